@@ -1,0 +1,1 @@
+"""Symbolic execution of the IR, proofs and witnesses."""

@@ -1,0 +1,1 @@
+"""The rules: each turns facts from the analysis into findings."""

@@ -1,0 +1,1 @@
+"""The finding, suppressions and the baseline."""

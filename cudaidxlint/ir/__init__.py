@@ -1,0 +1,1 @@
+"""The typed intermediate representation that the front end produces and the analysis reads."""

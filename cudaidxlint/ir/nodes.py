@@ -1,0 +1,424 @@
+"""The nodes of the IR: C++ as written, after the preprocessor, with nothing of libclang left in it.
+
+Templates are not instantiated and implicit conversions are not spelled out, because clang knows neither for
+dependent code. The analysis binds template arguments and applies C++'s conversions (`ir.integers`) itself.
+Parentheses are dropped, and an overloaded operator is the plain `Binary`, `Unary`, `Assign`, `Index` or `Call`.
+"""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple, TypeAlias
+
+
+class Span(NamedTuple):
+    """A range of bytes in a file. Code from a macro's body spans the macro's use."""
+
+    path: str
+    """Absolute and normalised. Code that we ship has a path that starts with `<`."""
+    start: int
+    end: int
+    macro: Span | None = None
+    """For an operator or a declaration written in a macro's body: where its token stands in the `#define`."""
+
+
+# Types. Qualifiers are dropped, and aliases that do not depend on a template parameter are resolved.
+
+
+class Int(NamedTuple):
+    bits: int
+    """8, 16, 32, 64 or 128, and 1 for `bool`."""
+    signed: bool
+
+
+class Float(NamedTuple):
+    bits: int
+
+
+class Pointer(NamedTuple):
+    to: Type
+
+
+class Reference(NamedTuple):
+    to: Type
+    const: bool = False
+
+
+class Array(NamedTuple):
+    of: Type
+    length: Expr | None = None
+
+
+class Named(NamedTuple):
+    """A class, an enum, a template parameter, or an alias that depends on one."""
+
+    name: str
+    """Qualified as far as it is known, without template arguments: `dim3`, `std::conditional_t`, `T`."""
+    args: tuple[Type | Expr, ...] = ()
+    owner: Type | None = None
+    """`Traits` in `typename Traits::index_t`, where `name` is `index_t`."""
+    home: str = ""
+    """The project file that defines it, if clang knows."""
+
+
+class DeclType(NamedTuple):
+    of: Expr
+
+
+class Special(NamedTuple):
+    """`unknown` is whatever clang could not resolve. It must never be mistaken for `int`."""
+
+    name: Literal["void", "auto", "unknown"]
+
+
+Type: TypeAlias = "Int | Float | Pointer | Reference | Array | Named | DeclType | Special"
+
+VOID = Special("void")
+AUTO = Special("auto")
+UNKNOWN = Special("unknown")
+
+
+# Expressions
+
+
+class Const(NamedTuple):
+    """A literal, an enumerator, or a name or call that clang evaluated to a constant."""
+
+    value: int | float
+    type: Int | Float
+    span: Span
+
+
+class Builtin(NamedTuple):
+    name: Literal["threadIdx", "blockIdx", "blockDim", "gridDim"]
+    axis: int | None
+    """0, 1 or 2 for x, y or z. None where the whole vector is used."""
+    span: Span
+
+
+class Local(NamedTuple):
+    """A use of a parameter or local variable, also from a lambda that captures it."""
+
+    slot: int
+    name: str
+    span: Span
+
+
+class Global(NamedTuple):
+    """Any other name: a function, a global or static variable, a template's value parameter, or an undeclared name."""
+
+    name: str
+    """Qualified as far as it is known, without template arguments."""
+    span: Span
+    args: tuple[Type | Expr, ...] = ()
+    """The explicit template arguments."""
+    owner: Type | None = None
+    """`Traits<T>` in `Traits<T>::kSize`, where `name` is `kSize`."""
+    homes: tuple[str, ...] = ()
+    """The project files that declare or define it or its overloads, as far as clang knows."""
+    type: Type = UNKNOWN
+    """A variable's type, if known."""
+
+
+class This(NamedTuple):
+    span: Span
+
+
+class Member(NamedTuple):
+    """`base.name` and `base->name` alike. An implicit `this` is written out."""
+
+    base: Expr
+    name: str
+    span: Span
+    args: tuple[Type | Expr, ...] = ()
+    type: Type = UNKNOWN
+    """A field's type, if known."""
+
+
+class Index(NamedTuple):
+    base: Expr
+    offset: Expr
+    span: Span
+
+
+class Unary(NamedTuple):
+    op: str
+    """One of `-`, `+`, `!`, `~`, `*`, `&`."""
+    operand: Expr
+    span: Span
+
+
+class Binary(NamedTuple):
+    op: str
+    """Arithmetic, bitwise, comparison, `&&`, `||` or `,`."""
+    left: Expr
+    right: Expr
+    span: Span
+
+
+class Assign(NamedTuple):
+    """`a = b` and `a op= b`. `++a` and `a++` are `a += 1`."""
+
+    op: str
+    """Empty for plain assignment, else the arithmetic operator."""
+    target: Expr
+    value: Expr
+    span: Span
+    postfix: bool = False
+
+
+class Choice(NamedTuple):
+    condition: Expr
+    then: Expr
+    otherwise: Expr
+    span: Span
+
+
+class Cast(NamedTuple):
+    """An explicit conversion of one operand, in any spelling: `static_cast<T>(x)`, `(T)x`, `T(x)`, `T{x}`."""
+
+    type: Type
+    operand: Expr
+    span: Span
+
+
+class Construct(NamedTuple):
+    """A constructor call or a braced list, with the arguments that were written. A bare list has type `auto`."""
+
+    type: Type
+    args: tuple[Expr, ...]
+    span: Span
+    fields: tuple[str, ...] = ()
+    """The designators of `{.a = 1, .b = 2}`."""
+
+
+class Call(NamedTuple):
+    callee: Expr
+    args: tuple[Expr, ...]
+    """The arguments that were written. Defaults come from the callee."""
+    span: Span
+    type: Type = UNKNOWN
+    """The result's type, if known."""
+
+
+class Launch(NamedTuple):
+    """`kernel<<<grid, block>>>(args)`, or a launch wrapper. `grid` and `block` are not yet converted to `dim3`."""
+
+    kernel: Expr
+    grid: Expr
+    block: Expr
+    args: tuple[Expr, ...] | None
+    """None where the arguments cannot be told, as with an untyped array that is filled elsewhere."""
+    span: Span
+
+
+class Lambda(NamedTuple):
+    function: Function
+    span: Span
+
+
+class SizeOf(NamedTuple):
+    of: Type
+    span: Span
+
+
+class Guard(NamedTuple):
+    """A check from a library table or `assert`: execution continues only if the condition holds."""
+
+    condition: Expr
+    span: Span
+
+
+class Abort(NamedTuple):
+    """`throw`, or a call that never returns."""
+
+    span: Span
+
+
+class Expand(NamedTuple):
+    """A pack expansion, `pattern...`."""
+
+    pattern: Expr
+    span: Span
+
+
+class Opaque(NamedTuple):
+    """Anything else. Its parts are still evaluated, and its value is unknown."""
+
+    parts: tuple[Expr, ...]
+    span: Span
+    type: Type = UNKNOWN
+
+
+Expr: TypeAlias = (
+    "Const | Builtin | Local | Global | This | Member | Index | Unary | Binary | Assign | Choice | Cast | Construct"
+    " | Call | Launch | Lambda | SizeOf | Guard | Abort | Expand | Opaque"
+)
+
+
+# Statements. Blocks are flattened, since a slot names one variable.
+
+
+class Variable(NamedTuple):
+    """A local declaration, a parameter with its default, a field with its initialiser, or a global."""
+
+    slot: int
+    """Unique in its unit for locals and parameters, else -1."""
+    name: str
+    type: Type
+    """As declared: `auto` stays `auto`."""
+    init: Expr | None
+    span: Span
+    """The whole declaration, from its first specifier to the end of the initialiser."""
+    storage: Literal["auto", "shared", "static", "pack"] = "auto"
+    """`shared` for `__shared__`, `static` also for globals and static members, `pack` for `Args... args`."""
+
+
+class Unpack(NamedTuple):
+    """A structured binding."""
+
+    variables: tuple[Variable, ...]
+    init: Expr
+
+
+class Alias(NamedTuple):
+    """`using` or `typedef`, in a function, a class or a namespace."""
+
+    name: str
+    type: Type
+    span: Span
+    template: tuple[TemplateParam, ...] = ()
+
+
+class Eval(NamedTuple):
+    expr: Expr
+
+
+class If(NamedTuple):
+    condition: Expr
+    then: tuple[Stmt, ...]
+    otherwise: tuple[Stmt, ...]
+    span: Span
+
+
+class Loop(NamedTuple):
+    """`for`, `while` and `do`. The body of `do … while (0)` that never breaks stands in place of its loop."""
+
+    init: tuple[Stmt, ...]
+    condition: Expr | None
+    step: Expr | None
+    body: tuple[Stmt, ...]
+    span: Span
+    test_first: bool = True
+
+
+class ForEach(NamedTuple):
+    variable: Variable
+    range: Expr
+    body: tuple[Stmt, ...]
+    span: Span
+
+
+class Case(NamedTuple):
+    """The statements after one or more labels, up to the next label. Without a `break` they fall through."""
+
+    labels: tuple[Expr | None, ...]
+    """None is `default`."""
+    body: tuple[Stmt, ...]
+
+
+class Switch(NamedTuple):
+    value: Expr
+    cases: tuple[Case, ...]
+    span: Span
+
+
+class Return(NamedTuple):
+    value: Expr | None
+    span: Span
+
+
+class Jump(NamedTuple):
+    kind: Literal["break", "continue", "goto"]
+    span: Span
+
+
+Stmt: TypeAlias = "Variable | Unpack | Alias | Eval | If | Loop | ForEach | Switch | Return | Jump"
+
+
+# Declarations
+
+
+class TemplateParam(NamedTuple):
+    name: str
+    type: Type | None = None
+    """The type of a value parameter. None for a type parameter."""
+    default: Type | Expr | None = None
+    pack: bool = False
+
+
+class Function(NamedTuple):
+    name: str
+    """Unqualified. A constructor has its class's name, an operator is `operator()`, and a lambda has no name."""
+    scope: str
+    """The enclosing namespaces and classes, joined by `::`."""
+    kind: Literal["host", "device", "both", "kernel"]
+    params: tuple[Variable, ...]
+    result: Type
+    body: tuple[Stmt, ...]
+    """A constructor's member initialisers come first, as assignments to members of `This`."""
+    span: Span
+    template: tuple[TemplateParam, ...] = ()
+    specializes: tuple[Type | Expr, ...] = ()
+    """The arguments of an explicit specialisation."""
+    launch_bounds: Expr | None = None
+    internal: bool = False
+    """Declared `static` outside a class, or in an anonymous namespace."""
+
+
+class Record(NamedTuple):
+    """A class, struct or union. Nested and function-local ones are listed in their unit like the rest."""
+
+    name: str
+    scope: str
+    fields: tuple[Variable, ...]
+    methods: tuple[Function, ...]
+    """Those with a body in this file, also if it stands outside the class."""
+    span: Span
+    aliases: tuple[Alias, ...] = ()
+    bases: tuple[Type, ...] = ()
+    template: tuple[TemplateParam, ...] = ()
+    specializes: tuple[Type | Expr, ...] = ()
+    """The argument pattern of a full or partial specialisation."""
+
+
+class Instantiation(NamedTuple):
+    """An explicit instantiation of a function or class template."""
+
+    of: Global | Named
+    """With all of its template arguments, also the deduced ones."""
+    span: Span
+
+
+class Census(NamedTuple):
+    """How many launches, or uses of built-ins, stand in a file's active code, and the lines of those not in the IR."""
+
+    seen: int = 0
+    lost: tuple[int, ...] = ()
+
+
+class Unit(NamedTuple):
+    """What one file itself defines. What it includes is in the units of those files."""
+
+    path: str
+    functions: tuple[Function, ...] = ()
+    """Definitions only. A method whose class is defined in another file is here too, with that class in `scope`."""
+    records: tuple[Record, ...] = ()
+    aliases: tuple[Alias, ...] = ()
+    variables: tuple[Variable, ...] = ()
+    instantiations: tuple[Instantiation, ...] = ()
+    launches: Census = Census()
+    builtins: Census = Census()
+    skipped_targets: tuple[str, ...] = ()
+    """`hip` or `cuda`, if the preprocessor skipped code that is written for that target."""
+    includes: tuple[str, ...] = ()
+    """Every project file that the parse read, directly or not."""

@@ -1,0 +1,128 @@
+"""What is known about frameworks whose headers we do not read: the tables of `rules/libraries/` and of the settings."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+
+class GuardEntry(NamedTuple):
+    """A macro or function after which a condition holds."""
+
+    argument: int = 0
+    compare: Literal["", "==", "!=", "<", "<=", ">", ">="] = ""
+    """Compares the argument with the next one, or with `limit`."""
+    limit: int | None = None
+    negate: bool = False
+
+
+class AbortEntry(NamedTuple):
+    """A macro or function that never returns."""
+
+
+class LaunchEntry(NamedTuple):
+    """A macro or function that launches a kernel. The numbers are positions among its arguments."""
+
+    kernel: int = 0
+    grid: int = 1
+    block: int = 2
+    arguments: int = 5
+    grid_field: str = ""
+    """The field to read, where the argument is a configuration or points to one."""
+    block_field: str = ""
+    packed: bool = False
+    """The kernel's arguments come as one array of pointers."""
+    scalars: bool = False
+    """The grid and the block are three arguments each."""
+
+
+class SizeEntry(NamedTuple):
+    """A method, function or field that gives a size of a tensor, or an array of them."""
+
+    kind: Literal["count", "axis", "stride"] = "count"
+    bits: int = 64
+    signed: bool = True
+    array: bool = False
+
+
+class BoundedEntry(NamedTuple):
+    """A method, function, field or constant whose value lies in a known range."""
+
+    min: int = 1
+    max: int = 1024
+    bits: int = 32
+    signed: bool = True
+
+
+class DividerEntry(NamedTuple):
+    """A class or function that divides by multiplying and shifting, and is right only up to `max`."""
+
+    methods: tuple[str, ...] = ()
+    """A class's methods that take the dividend first. Empty for a function."""
+    max: int = 2**31 - 1
+    exact_for: tuple[str, ...] = ()
+    """The template arguments, such as `int64_t`, for which the class divides every value correctly."""
+
+
+class AllocationEntry(NamedTuple):
+    """A function, method or class whose integer arguments size an allocation or a copy."""
+
+
+class PredicateEntry(NamedTuple):
+    """A function or method that is true only if every count and offset of its tensor is at most `max`."""
+
+    max: int = 2**31 - 1
+
+
+class Library(NamedTuple):
+    """Each table maps an unqualified name to its meaning."""
+
+    guard: Mapping[str, GuardEntry]
+    abort: Mapping[str, AbortEntry]
+    launch: Mapping[str, LaunchEntry]
+    size: Mapping[str, SizeEntry]
+    bounded: Mapping[str, BoundedEntry]
+    divider: Mapping[str, DividerEntry]
+    allocation: Mapping[str, AllocationEntry]
+    predicate: Mapping[str, PredicateEntry]
+    models: tuple[str, ...]
+    """C++ that stands in for helpers whose definitions are not visible."""
+
+
+ENTRIES: Mapping[str, Any] = {
+    "guard": GuardEntry,
+    "abort": AbortEntry,
+    "launch": LaunchEntry,
+    "size": SizeEntry,
+    "bounded": BoundedEntry,
+    "divider": DividerEntry,
+    "allocation": AllocationEntry,
+    "predicate": PredicateEntry,
+}
+
+
+def data_folder(name: Literal["rules", "fixtures"]) -> Path:
+    return Path(importlib.import_module(f"cudaidxlint.{name}").__path__[0])
+
+
+def load_library(extra: Iterable[Mapping[str, Any]] = ()) -> Library:
+    """The shipped tables, overridden by documents of the same form that the caller has validated."""
+    documents = [*_shipped(), *extra]
+    tables: dict[str, Any] = {table: {} for table in ENTRIES}
+    for document in documents:
+        for table, entry in ENTRIES.items():
+            for row in document.get(table, ()):
+                values = {key: tuple(v) if isinstance(v, list) else v for key, v in row.items() if key != "names"}
+                tables[table].update(dict.fromkeys(row["names"], entry(**values)))
+    return Library(**tables, models=tuple(document["models"] for document in documents if "models" in document))
+
+
+@cache
+def _shipped() -> tuple[dict[str, Any], ...]:
+    import tomli
+
+    paths = sorted((data_folder("rules") / "libraries").glob("*.toml"))
+    return tuple(tomli.loads(path.read_text(encoding="utf-8")) for path in paths)

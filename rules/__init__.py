@@ -1,0 +1,1 @@
+"""Rule descriptions and library tables, shipped as `cudaidxlint.rules`."""
