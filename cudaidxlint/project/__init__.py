@@ -1,0 +1,1 @@
+"""The files to lint, their settings, the cache and the worker processes."""

@@ -1,0 +1,66 @@
+"""A quick look at a file's words, which tells what is worth parsing. No finding rests on it."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+_NOT_CODE = re.compile(rb"""//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)|"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"?|'\\?"'""")
+_INCLUDE = re.compile(rb"""\#[ \t]*include[ \t]*(["<][^">\r\n\0]+)[">]""")
+_RECORD = re.compile(rb"(?:struct|class|union)\s([^;{}<:=,]{1,200})(?:[<:][^;{}]{0,1000})?\{")
+# Matched against the reversed text, where the search can skip from brace to brace: `head name<args>(parameters) {`.
+_FUNCTION = re.compile(
+    rb"\{[^(){};=]*\)[^(){};]*(?:(?:\)[^(){};]*(?:\)[^(){};]*\([^(){};]*)*\(|\}\{)[^(){};]*)*\("
+    rb"\s*(?:>[^<>(){};]*<)?(\w+)(?=([^{};]{0,200}))"
+)
+_PRIVATE = re.compile(rb"static|__global__|(?i:device)_*\s")
+_KEYWORDS = frozenset(b"if for while switch catch constexpr decltype noexcept requires alignas __attribute__".split())
+_DEVICE = frozenset(
+    [
+        *b"__global__ __device__ threadIdx blockIdx blockDim gridDim".split(),
+        *(b"hip%sIdx_%c" % (name, axis) for name in (b"Thread", b"Block") for axis in b"xyz"),
+    ]
+)
+_SPACES = bytes(byte if byte < 128 and (chr(byte).isalnum() or byte == ord("_")) else 32 for byte in range(256))
+
+
+class Scan(NamedTuple):
+    """A set of names is kept as one string with a space on both sides of each, which is quick to load and search."""
+
+    includes: tuple[str, ...] = ()
+    """Each name after its opening `"` or `<`."""
+    words: bytes = b""
+    defines: bytes = b""
+    """The functions and classes that it seems to define."""
+    exports: bytes = b""
+    """Those of them that look like free host functions which other files can call."""
+    device: bool = False
+    launches: bool = False
+
+
+def scan(content: bytes) -> Scan:
+    # Without its zeros, a UTF-16 file with device code is selected, and so gets its error message.
+    content = content.replace(b"\0", b"")
+    code = _NOT_CODE.sub(b" ", content)
+    words = set(code.translate(_SPACES).split())
+    defines, exports = set(), set()
+    for reversed_name, reversed_head in _FUNCTION.findall(code[::-1]):
+        name, head = reversed_name[::-1], reversed_head[::-1]
+        if name not in _KEYWORDS:
+            defines.add(name)
+            if not head.rpartition(b"\n")[2][:1].isspace() and not _PRIVATE.search(head):
+                exports.add(name)
+    for head in _RECORD.findall(code):
+        defines.update(head.replace(b" final", b"").translate(_SPACES).split()[-1:])
+    return Scan(
+        includes=tuple(dict.fromkeys(name.decode(errors="surrogateescape") for name in _INCLUDE.findall(content))),
+        words=_join(words),
+        defines=_join(defines),
+        exports=_join(exports),
+        device=not words.isdisjoint(_DEVICE),
+        launches=b"<<<" in code or b"<< <" in code,
+    )
+
+
+def _join(names: set[bytes]) -> bytes:
+    return b" " + b" ".join(names) + b" "

@@ -1,0 +1,113 @@
+"""The cache on disk. An entry that is missing, damaged or cannot be written only costs time."""
+
+from __future__ import annotations
+
+import io
+import os
+import pickle
+import sys
+import time
+import zlib
+from contextlib import suppress
+from hashlib import blake2b
+from importlib import import_module
+from typing import Any
+
+from cudaidxlint.project.atomic import replace
+
+MAX_BYTES = 2**30
+_PRUNE_EVERY_SECONDS = 600
+_RECORD_MODULES = frozenset(
+    f"cudaidxlint.{name}"
+    for name in ("ir.nodes", "findings.model", "analysis.interface", "project.lexical", "project.messages")
+)
+
+
+def digest(content: bytes) -> str:
+    return blake2b(content, digest_size=16).hexdigest()
+
+
+def key_of(*parts: object) -> str:
+    """The parts must print the same in every process, so they hold no sets."""
+    return digest(ascii(parts).encode())
+
+
+def default_folder() -> str:
+    base = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME")
+    usual = os.path.join(base or os.path.expanduser("~/.cache"), "cudaidxlint")
+    return os.path.abspath(os.environ.get("CUDAIDXLINT_CACHE_DIR") or usual)
+
+
+class _RecordsOnly(pickle.Unpickler):
+    """Builds plain values and our named tuples, and can call nothing else."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = vars(import_module(module)).get(name) if module in _RECORD_MODULES else None
+        if not (isinstance(found, type) and issubclass(found, tuple)):
+            raise pickle.UnpicklingError(f"{module}.{name} is not a record")
+        return found
+
+
+class Store:
+    def __init__(self, folder: str) -> None:
+        # We delete old files, so we keep to a folder of our own inside whichever one the user names.
+        self.folder = folder
+        self._entries = os.path.join(folder, "entries-1")
+
+    def is_writable(self) -> bool:
+        with suppress(OSError):
+            os.makedirs(self._entries, mode=0o700, exist_ok=True)
+        return os.path.isdir(self._entries) and os.access(self._entries, os.W_OK)
+
+    def scratch(self, key: str) -> str:
+        """A folder whose files are removed together."""
+        folder = os.path.join(self._entries, key)
+        with suppress(OSError):
+            os.makedirs(folder, exist_ok=True)
+        return folder
+
+    def load(self, key: str) -> Any:
+        try:
+            with open(f"{self._entries}{os.sep}{key}", "rb") as file:
+                check, blob = file.read(4), file.read()
+            return _RecordsOnly(io.BytesIO(blob)).load() if check == _checksum(key, blob) else None
+        except Exception:  # What a malformed pickle raises is not specified.
+            return None
+
+    def save(self, key: str, value: object) -> None:
+        with suppress(OSError, RecursionError):
+            blob = pickle.dumps(value, protocol=5)
+            replace(os.path.join(self._entries, key), _checksum(key, blob) + blob)
+
+    def prune(self) -> None:
+        """When the cache has outgrown its limit, keeps the most recently used half of it."""
+        stamp = os.path.join(self._entries, "pruned")
+        with suppress(OSError):
+            if os.path.exists(stamp) and time.time() - os.path.getmtime(stamp) < _PRUNE_EVERY_SECONDS:
+                return
+            replace(stamp, b"")
+            with os.scandir(self._entries) as listing:
+                entries = sorted((*_usage(entry), entry.path) for entry in listing)
+            total = sum(size for _, size, _ in entries)
+            if total <= MAX_BYTES:
+                return
+            import shutil
+
+            for _, size, path in entries:
+                if total > MAX_BYTES // 2:
+                    (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
+                    total -= size
+
+
+def _checksum(key: str, blob: bytes) -> bytes:
+    return zlib.crc32(blob, zlib.crc32(key.encode())).to_bytes(4, "big")
+
+
+def _usage(entry: os.DirEntry[str]) -> tuple[float, int]:
+    """When an entry was last used, and its size."""
+    if not entry.is_dir(follow_symlinks=False):
+        status = entry.stat(follow_symlinks=False)
+        return max(status.st_atime, status.st_mtime), status.st_size
+    with os.scandir(entry.path) as listing:
+        inner = [(entry.stat().st_mtime, 0), *map(_usage, listing)]
+    return max(used for used, _ in inner), sum(size for _, size in inner)

@@ -1,0 +1,35 @@
+"""What the fixes need from the project. All paths are absolute."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from cudaidxlint.findings.model import Finding
+
+if TYPE_CHECKING:
+    from cudaidxlint.ir.nodes import Unit
+
+
+class Problem(NamedTuple):
+    """Code that was not analysed."""
+
+    path: str
+    line: int
+    """0 for the whole file."""
+    reason: str
+
+
+class Workspace(Protocol):
+    def read(self, path: str) -> bytes:
+        """The bytes to which the findings refer. Raises `LintError`."""
+
+    def unit(self, path: str, overlay: Mapping[str, bytes] | None = None) -> Unit | None:
+        """A file's IR, with some files' contents replaced. None if it cannot be lowered."""
+
+    def lint(self, paths: Sequence[str], overlay: Mapping[str, bytes]) -> tuple[list[Finding], list[Problem]]:
+        """Analyses files with some files' contents replaced, in parallel and through the cache.
+
+        Gives every finding whose chain touches one of the paths, before any is suppressed or deselected, and the
+        files, launches and built-ins that were lost.
+        """
