@@ -1,0 +1,111 @@
+"""The results as a table, or as JSON."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from cudaidxlint.validator.arithmetic import evaluate
+from cudaidxlint.validator.case import BELOW, Case
+from cudaidxlint.validator.judge import Trial, failures, problem
+from cudaidxlint.validator.toolkit import Toolkit
+from cudaidxlint.validator.trial import Result
+
+_HEADINGS = ("Version", "Size", "Verdict", "What went wrong, or the cost of the fix")
+_HIP = "NVIDIA does not have HIP's limit: the real launcher's grid was checked against it, and the kernels were run"
+
+
+class Cost(NamedTuple):
+    """Before and after the fix, at the size below the threshold."""
+
+    milliseconds: tuple[float, float]
+    registers: tuple[int, int]
+
+    def __str__(self) -> str:
+        (before, after), (held, holds) = self.milliseconds, self.registers
+        change = round(100 * (after / before - 1))
+        return f"{before:.3f} -> {after:.3f} ms ({change:+}%), {held} -> {holds} registers"
+
+
+def cost(bad: Trial, fix: Trial) -> Cost | None:
+    before, after = bad.runs[BELOW], fix.runs[BELOW]
+    if not (before.milliseconds and after.milliseconds and before.registers and after.registers):
+        return None
+    return Cost((before.milliseconds, after.milliseconds), (before.registers, after.registers))
+
+
+def printable(text: str) -> str:
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def as_text(results: Sequence[Result], toolkit: Toolkit) -> str:
+    tables = [list(_rows(result)) for result in results]
+    widths = [max(len(row[n]) for table in [[_HEADINGS], *tables] for row in table) for n in range(len(_HEADINGS))]
+
+    def line(row: Sequence[str]) -> str:
+        return "  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+
+    lines = [line(_HEADINGS)] if any(tables) else []
+    for result, table in zip(results, tables, strict=True):
+        verdict, reason = result.judgement
+        lines.append(f"{result.name} [{result.rule}]: {verdict}{reason and ': '}{reason}")
+        lines += [f"  {note}" for note in _notes(result)] + [line(row) for row in table]
+    counts = Counter(result.judgement.verdict for result in results)
+    summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items()) or "Nothing to validate"
+    machine = f"on {toolkit.gpu}" if toolkit.gpu else "nothing was run"
+    lines.append(f"{summary} ({machine}; CuPy {toolkit.cupy}, NVRTC {toolkit.nvrtc})")
+    return "".join(f"{printable(text)}\n" for text in lines)
+
+
+def as_json(results: Sequence[Result], toolkit: Toolkit) -> str:
+    machine = {"gpu": toolkit.gpu, "cupy": toolkit.cupy, "nvrtc": toolkit.nvrtc}
+    return json.dumps({"version": 1, **machine, "cases": [_entry(result) for result in results]}, indent=2) + "\n"
+
+
+def _notes(result: Result) -> list[str]:
+    if not result.trials or not result.case:
+        return []
+    return [text for text in (result.case.title, result.witness, _HIP * (result.case.target == "hip")) if text]
+
+
+def _size(case: Case, size: str) -> str:
+    if not case.threshold:
+        return size
+    return f"{case.threshold.quantity} = {evaluate(case.threshold.quantity, case.sizes[size]):,}"
+
+
+def _rows(result: Result) -> Iterator[tuple[str, ...]]:
+    case = result.case
+    for trial in result.trials:
+        assert case is not None
+        wrong = failures(case, trial)
+        right = [size for size, seen in trial.runs.items() if size not in wrong and not seen.obstacle]
+        if trial.role in ("fixed", "automatic") and len(right) == len(trial.runs):
+            refused = any(seen.refusal is not None for seen in trial.runs.values())
+            sizes = "all; large ones refused" if refused else "all"
+            yield trial.name, sizes, "right", str(cost(result.trials[0], trial) or "")
+            continue
+        failed = "refuted" if trial.role == "wrong" else "wrong"
+        for number, size in enumerate(trial.runs):
+            verdict = failed if size in wrong else "right" if size in right else "not judged"
+            yield "" if number else trial.name, _size(case, size), verdict, problem(case, trial, size)
+
+
+def _entry(result: Result) -> dict[str, Any]:
+    verdict, reason = result.judgement
+    entry = {"name": result.name, "rule": result.rule, "verdict": verdict, "reason": reason, "witness": result.witness}
+    case = result.case
+    versions = [_version(case, result.trials[0], trial) for trial in result.trials] if case else []
+    return {**entry, "target": case.target if case else None, "sizes": case.sizes if case else {}, "versions": versions}
+
+
+def _version(case: Case, bad: Trial, trial: Trial) -> dict[str, Any]:
+    price = cost(bad, trial) if trial.role in ("fixed", "automatic") else None
+    return {
+        "name": trial.name,
+        "role": trial.role,
+        "problems": {size: problem(case, trial, size) or None for size in trial.runs},
+        "cost": price and price._asdict(),
+    }
