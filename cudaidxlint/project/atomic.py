@@ -29,7 +29,7 @@ def write_output(path: str, content: bytes) -> None:
         if not os.path.exists(path):
             os.makedirs(os.path.dirname(os.path.realpath(path)), exist_ok=True)
             replace(os.path.realpath(path), content)
-        elif os.path.isfile(path):
+        elif os.path.isfile(path) and not path.startswith(("/dev/std", "/dev/fd/")):
             replace(os.path.realpath(path), content, stat.S_IMODE(os.stat(path).st_mode))
         else:
             with open(path, "wb") as file:

@@ -31,7 +31,9 @@ def contents_at(root: str, revision: str) -> dict[str, bytes]:
     blobs = {name: record.split()[2] for record, name in zip(fields[::2], fields[1::2], strict=True)}
     blobs |= dict.fromkeys(_names(_git(root, "ls-files", "-z", "--others", "--exclude-standard").stdout), "0")
     return {
-        os.path.normpath(os.path.join(root, name)): _git(root, "cat-file", "blob", blob).stdout if int(blob, 16) else b""
+        os.path.normpath(os.path.join(root, name)): _git(root, "cat-file", "blob", blob).stdout
+        if int(blob, 16)
+        else b""
         for name, blob in blobs.items()
         if is_source(name) and not os.path.islink(os.path.join(root, name))
     }

@@ -67,9 +67,10 @@ class IncludeGraph:
         if not quoted and _SYSTEM.fullmatch(include[1:]):
             return None
         ending = os.sep + name
-        roots = [path[: -len(ending)] for path in self._by_name.get(os.path.basename(name), ()) if path.endswith(ending)]
+        roots = [
+            path[: -len(ending)] for path in self._by_name.get(os.path.basename(name), ()) if path.endswith(ending)
+        ]
         if not roots:
             return None
-        here = folder.split(os.sep)
-        root = min(roots, key=lambda root: (-len(os.path.commonprefix([root.split(os.sep), here])), root.count(os.sep)))
+        root = min(roots, key=lambda root: (-len(os.path.commonpath([root + ending, folder])), root.count(os.sep)))
         return root + ending, root

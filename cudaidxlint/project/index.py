@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Set
 from contextlib import suppress
 from typing import TypeAlias
 
@@ -59,8 +59,8 @@ class Index:
         self.definers = _Names({path: self.scan(path).defines for path in self.files}).files
 
     @staticmethod
-    def of(root: str, files: Iterable[str], store: Store) -> Index:
-        """Reads only the files that have changed since the last run on this root."""
+    def of(root: str, files: Set[str], store: Store) -> Index:
+        """Reads only the files that have changed since the last run on this root. A link to one of them is left out."""
         key = key_of("index", root, version_of("project/lexical.py"))
         known: dict[str, _Entry] = store.load(key) or {}
         entries = {}
@@ -68,17 +68,20 @@ class Index:
         for path in files:
             try:
                 status = os.lstat(path)
+                if stat.S_ISLNK(status.st_mode):
+                    status = os.stat(path)
+                    if os.path.realpath(path) in files:
+                        continue
             except FileNotFoundError:
                 continue
             except OSError:
                 entries[path] = _read_entry(path, (), None)
                 continue
-            if stat.S_ISREG(status.st_mode):
-                stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
-                entry = known.get(path)
-                if entry is None or entry[0] != stamp:
-                    entry = _read_entry(path, stamp if status.st_ctime_ns < settled else (), entry)
-                entries[path] = entry
+            stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
+            entry = known.get(path)
+            if entry is None or entry[0] != stamp:
+                entry = _read_entry(path, stamp if status.st_ctime_ns < settled else (), entry)
+            entries[path] = entry
         if entries != known:
             store.save(key, entries)
         return Index(entries, {})

@@ -36,6 +36,8 @@ class Scan(NamedTuple):
     """Those of them that look like free host functions which other files can call."""
     device: bool = False
     launches: bool = False
+    directives: bool = False
+    """A comment may address us."""
 
 
 def scan(content: bytes) -> Scan:
@@ -59,6 +61,7 @@ def scan(content: bytes) -> Scan:
         exports=_join(exports),
         device=not words.isdisjoint(_DEVICE),
         launches=b"<<<" in code or b"<< <" in code,
+        directives=b"cudaidxlint" in content,
     )
 
 

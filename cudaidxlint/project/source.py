@@ -6,6 +6,7 @@ import os
 import stat
 from bisect import bisect_right
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Callable
 from functools import cached_property
 from itertools import accumulate
 
@@ -72,3 +73,19 @@ class Source:
     def _position(self, offset: int) -> tuple[int, int]:
         line = max(bisect_right(self._starts, offset), 1)
         return line, len(self.text(self._starts[line - 1], offset)) + 1
+
+
+class SourceCache:
+    """Reads each file once. One that cannot be read is empty."""
+
+    def __init__(self, read: Callable[[str], bytes] = read_bytes) -> None:
+        self._read = read
+        self._sources: dict[str, Source] = {}
+
+    def __call__(self, path: str) -> Source:
+        if path not in self._sources:
+            try:
+                self._sources[path] = Source(path, self._read(path))
+            except LintError:
+                self._sources[path] = Source(path, b"")
+        return self._sources[path]

@@ -3,21 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from cudaidxlint.findings.model import Finding
+from cudaidxlint.report.model import Problem
 
 if TYPE_CHECKING:
     from cudaidxlint.ir.nodes import Unit
-
-
-class Problem(NamedTuple):
-    """Code that was not analysed."""
-
-    path: str
-    line: int
-    """0 for the whole file."""
-    reason: str
 
 
 class Workspace(Protocol):

@@ -1,0 +1,137 @@
+"""The command line."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+from typing import Any, NoReturn
+
+from cudaidxlint import __version__
+from cudaidxlint.errors import LintError
+from cudaidxlint.findings.model import LEVELS
+from cudaidxlint.findings.rules import rule_names, unknown
+
+_USAGE = """cudaidxlint [OPTION...] [PATH...]
+       cudaidxlint explain [RULE]
+       cudaidxlint validate [CASE_FOLDER | FILE.cu ...] [--compile-only] [--format text|json] [--keep DIR]"""
+_EXITS = "Exit 0: clean, or only findings below --fail-on. 1: findings. 2: something could not be linted."
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise LintError(message)
+
+    def parse(self, words: list[str]) -> argparse.Namespace:
+        """Options may stand between paths, up to a `--`."""
+        end = words.index("--") if "--" in words else len(words)
+        arguments, strays = self.parse_known_intermixed_args(words[:end])
+        if strays:
+            raise LintError(unknown("option", strays[0].partition("=")[0], self._option_string_actions))
+        arguments.paths += words[end + 1 :]
+        return arguments
+
+
+def lint_arguments(words: list[str]) -> argparse.Namespace:
+    parser = _Parser(prog="cudaidxlint", usage=_USAGE, description="Finds CUDA and HIP index-type bugs.", epilog=_EXITS)
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="files and folders (default: this folder)")
+    parser.add_argument("--version", action="version", version=f"cudaidxlint {__version__}")
+    add = parser.add_argument_group("report").add_argument
+    add("--format", choices=["text", "concise", "json", "sarif", "github", "gitlab"], default="text")
+    add("--output", metavar="FILE", help="write the report here, not to stdout")
+    add("--stats", action="store_true", help="print coverage, and list what was not analysed")
+    add("--fail-on", choices=LEVELS, help="the lowest level that gives exit 1 (default: warning)")
+    add = parser.add_argument_group("rules").add_argument
+    add("--target", action="append", choices=["cuda", "hip"], dest="targets", help="may be given twice (default: cuda)")
+    add("--strict", action="store_true", default=None, help="also list undecided steps and every narrowed built-in")
+    add("--select", action="extend", type=rule_list, metavar="RULES", help="only these rules, separated by commas")
+    add("--ignore", action="extend", type=rule_list, metavar="RULES", help="not these rules")
+    add = parser.add_argument_group("project").add_argument
+    add("-I", action="append", type=_folder, dest="include_dirs", metavar="DIR", help="search here for headers first")
+    add("-D", action="append", type=_define, dest="defines", metavar="NAME[=VALUE]", help="define a macro")
+    add(
+        "-p",
+        type=os.path.realpath,
+        dest="build_dir",
+        metavar="BUILD_DIR",
+        help="take -I and -D from its compile_commands.json",
+    )
+    add("--config", metavar="FILE", help="use these settings, and look for no others")
+    add("--jobs", type=_positive, metavar="N", help="worker processes (default: one a core)")
+    add("--no-cache", action="store_true", help="neither read nor write the cache")
+    add = parser.add_argument_group("fixes").add_argument
+    add("--fix", action="store_true", help="apply the safe fixes, and report what is left")
+    add("--unsafe-fixes", action="store_true", help="with --fix or --diff: also the fixes that need a review")
+    add("--diff", action="store_true", help="print the fixes as a patch, and change nothing")
+    add = parser.add_argument_group("old findings").add_argument
+    add("--baseline", type=os.path.realpath, metavar="FILE", help="leave out the findings that this file records")
+    add("--write-baseline", type=os.path.realpath, metavar="FILE", help="record today's findings")
+    add("--changed-since", metavar="REV", help="only the findings that are new since a git revision")
+    arguments = parser.parse(words)
+    _check_combinations(arguments)
+    return arguments
+
+
+def _check_combinations(arguments: argparse.Namespace) -> None:
+    if arguments.unsafe_fixes and not (arguments.fix or arguments.diff):
+        raise LintError("--unsafe-fixes needs --fix or --diff")
+    if arguments.write_baseline and (arguments.diff or arguments.changed_since is not None):
+        raise LintError("--write-baseline cannot be used with --diff or --changed-since")
+    if arguments.diff and arguments.format != "text":
+        raise LintError("--diff prints a patch, so it cannot be used with --format")
+
+
+def overrides(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The options that are also settings."""
+    given = vars(arguments)
+    names = ("select", "ignore", "fail_on", "strict", "baseline", "targets", "include_dirs", "defines", "build_dir")
+    values = {name: tuple(given[name]) if isinstance(given[name], list) else given[name] for name in names}
+    chosen = {name: value for name, value in values.items() if value is not None}
+    return {**chosen, "baseline": None} if arguments.write_baseline else chosen
+
+
+def explain_arguments(words: list[str]) -> argparse.Namespace:
+    parser = _Parser(prog="cudaidxlint explain", description="Describes a rule, or lists them all.")
+    parser.add_argument("rule", nargs="?", type=rule_name, metavar="RULE")
+    return parser.parse_args(words)
+
+
+def validate_arguments(words: list[str]) -> argparse.Namespace:
+    description = "Reproduces bugs on a GPU and confirms their fixes. Unlike linting, this runs the code."
+    parser = _Parser(prog="cudaidxlint validate", description=description)
+    parser.add_argument("paths", nargs="*", metavar="CASE_FOLDER|FILE.cu", help="default: the shipped cases")
+    parser.add_argument("--compile-only", action="store_true", help="compile, but launch nothing; needs no GPU")
+    parser.add_argument("--format", choices=["text", "json"], default="text")
+    parser.add_argument("--keep", metavar="DIR", help="write the cases that are built from a file's findings here")
+    return parser.parse(words)
+
+
+def rule_name(name: str) -> str:
+    if name not in rule_names():
+        raise LintError(unknown("rule", name, rule_names()))
+    return name
+
+
+def rule_list(text: str) -> list[str]:
+    return [rule_name(name) for name in text.replace(",", " ").split() or [""]]
+
+
+def _folder(path: str) -> str:
+    if not os.path.isdir(path):
+        raise argparse.ArgumentTypeError(f"{path} is not a folder")
+    return os.path.realpath(path)
+
+
+def _define(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*([=(].*)?", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME or NAME=VALUE")
+    return text
+
+
+def _positive(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 6 and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of processes")
+    return int(text)

@@ -1,0 +1,95 @@
+"""The main command."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import Namespace
+from contextlib import closing
+
+from cudaidxlint.cli.arguments import overrides
+from cudaidxlint.cli.terminal import ProgressBar, emit, say, wants_colour
+from cudaidxlint.findings.baseline import Baseline, read_baseline, write_baseline
+from cudaidxlint.project.mending import as_patch, mend, with_fixes, write_all
+from cudaidxlint.project.pool import Pool, available_cores
+from cudaidxlint.project.roots import is_within
+from cudaidxlint.project.run import lint, machine_for
+from cudaidxlint.project.settings_file import SettingsFinder
+from cudaidxlint.project.source import SourceCache
+from cudaidxlint.report.merge import merge
+from cudaidxlint.report.model import Report
+from cudaidxlint.report.summary import summary
+from cudaidxlint.report.words import counted, shown
+
+
+def run(arguments: Namespace) -> int:
+    paths = arguments.paths or ["."]
+    finder = SettingsFinder(arguments.config, overrides(arguments))
+    kept = _entries_elsewhere(arguments.write_baseline, paths) if arguments.write_baseline else None
+    remarks = []
+    with (
+        ProgressBar() as bar,
+        closing(Pool(arguments.jobs or available_cores())) as pool,
+        machine_for(pool, not arguments.no_cache, bar.update) as machine,
+    ):
+        groups = lint(paths, finder, machine, arguments.changed_since)
+        changes = mend(groups, arguments.unsafe_fixes) if arguments.fix or arguments.diff else {}
+        if changes and not arguments.diff:
+            before = len(merge([group.report for group in groups]).findings)
+            write_all(changes)
+            groups = lint(paths, finder, machine, arguments.changed_since)
+            after = len(merge([group.report for group in groups]).findings)
+            remarks.append(f"Fixed {counted(before - after, 'finding')} in {counted(len(changes), 'file')}.")
+        report = merge([group.report if kept is not None else with_fixes(group) for group in groups])
+    if kept is not None:
+        write_baseline(
+            arguments.write_baseline, Baseline(kept.entries | Baseline.of(report.findings, SourceCache()).entries)
+        )
+        remarks.append(f"Recorded {counted(len(report.findings), 'finding')} in {shown(arguments.write_baseline)}.")
+        report = report._replace(failing=False)
+    elif arguments.diff:
+        emit(as_patch(changes), arguments.output)
+    else:
+        content = _render(report, arguments)
+        emit(content.encode(), arguments.output)
+        if content and arguments.format == "text" and not arguments.output:
+            print(file=sys.stderr)
+    for line in (*summary(report, arguments.stats), *remarks):
+        say(line)
+    return int(report.failing) if report.complete else 2
+
+
+def _entries_elsewhere(baseline: str, paths: list[str]) -> Baseline:
+    """What a baseline that is being rewritten says of the files that this run leaves out."""
+    old = (
+        read_baseline(baseline)
+        if os.path.isfile(baseline) and os.path.getsize(baseline)
+        else Baseline.of([], SourceCache())
+    )
+    linted = [os.path.realpath(path) for path in paths]
+    for entry in list(old.entries):
+        if not os.path.exists(entry.path) or any(is_within(entry.path, path) for path in linted):
+            del old.entries[entry]
+    return old
+
+
+def _render(report: Report, arguments: Namespace) -> str:
+    sources = SourceCache()
+    match arguments.format:
+        case "text":
+            from cudaidxlint.report import text
+
+            notes_fail = report.failing and all(finding.level == "note" for finding in report.findings)
+            all_notes = bool(notes_fail or arguments.strict or arguments.fail_on == "note")
+            return text.render(report, sources, colour=not arguments.output and wants_colour(), all_notes=all_notes)
+        case "concise":
+            from cudaidxlint.report.concise import render
+        case "json":
+            from cudaidxlint.report.json_report import render
+        case "sarif":
+            from cudaidxlint.report.sarif import render
+        case "github":
+            from cudaidxlint.report.github import render
+        case _:
+            from cudaidxlint.report.gitlab import render
+    return render(report, sources)

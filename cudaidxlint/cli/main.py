@@ -1,0 +1,74 @@
+"""The entry point: picks the command, and turns every way of ending into an exit status."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from cudaidxlint.errors import LintError
+
+FAILED = 2
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        if argv is None:
+            _own_the_process()
+        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # Python flushes both streams at exit, which would fail again.
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return 141
+    except Exception as error:
+        from cudaidxlint.cli.terminal import say
+
+        if os.environ.get("CUDAIDXLINT_DEBUG") and not isinstance(error, LintError):
+            sys.excepthook(type(error), error, error.__traceback__)
+        say(f"error: {_describe(error)}")
+        return FAILED
+    return status
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, LintError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
+    return f"internal error ({type(error).__name__}: {error}); CUDAIDXLINT_DEBUG=1 shows the traceback"
+
+
+def _own_the_process() -> None:
+    gc.set_threshold(200_000, 10, 100)
+    sys.setrecursionlimit(5000)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+
+
+def _dispatch(words: list[str]) -> int:
+    from cudaidxlint.cli import arguments
+
+    match words:
+        case ["explain", *rest]:
+            from cudaidxlint.cli.terminal import emit
+            from cudaidxlint.findings.rules import load_rule
+            from cudaidxlint.report.explain import explanation, overview
+
+            rule = arguments.explain_arguments(rest).rule
+            emit((explanation(load_rule(rule)) if rule else overview()).encode(), None)
+            return 0
+        case ["validate", *rest]:
+            given = arguments.validate_arguments(rest)
+            from cudaidxlint.validator.command import validate
+
+            return validate(given.paths, compile_only=given.compile_only, output_format=given.format, keep=given.keep)
+        case _:
+            given = arguments.lint_arguments(words)
+            from cudaidxlint.cli.lint import run
+
+            return run(given)

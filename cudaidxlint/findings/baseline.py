@@ -1,0 +1,126 @@
+"""The findings that a project already knows of, in a form that survives moved lines and reformatting."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from cudaidxlint.errors import LintError
+from cudaidxlint.findings.comments import COMMENT_OR_LITERAL
+from cudaidxlint.findings.model import LEVELS, Finding, Level
+from cudaidxlint.project.atomic import write_output
+from cudaidxlint.project.source import Source, decode
+
+VERSION = 1
+_LONGEST_CODE = 200
+
+
+class Entry(NamedTuple):
+    """One finding as it affects one kernel, so that a new use of an old macro or helper is new."""
+
+    path: str
+    function: str
+    kernel: str
+    rule: str
+    code: str
+    """Its tokens, without spaces or comments."""
+    level: Level
+
+
+def entries_of(finding: Finding, sources: Callable[[str], Source]) -> list[Entry]:
+    place = finding.location
+    text = sources(place.path).content[place.start_byte : place.end_byte]
+    code = decode(re.sub(rb"[\s\\]+", b"", COMMENT_OR_LITERAL.sub(b"", text)))[:_LONGEST_CODE]
+    kernels = finding.kernels or ("",)
+    return [Entry(place.path, finding.function, kernel, finding.rule, code, finding.level) for kernel in kernels]
+
+
+class Baseline(NamedTuple):
+    entries: Counter[Entry]
+
+    @staticmethod
+    def of(findings: Iterable[Finding], sources: Callable[[str], Source]) -> Baseline:
+        return Baseline(Counter(entry for finding in findings for entry in entries_of(finding, sources)))
+
+    def new(self, findings: Sequence[Finding], sources: Callable[[str], Source]) -> list[Finding]:
+        """An entry excuses one finding at its level or below, and follows its function into another file."""
+        left = self.entries.copy()
+        unmatched = [
+            (finding, entry)
+            for finding in sorted(findings, key=lambda finding: -LEVELS.index(finding.level))
+            for entry in entries_of(finding, sources)
+            if not _take(left, [entry])
+        ]
+        homes: dict[Entry, list[str]] = {}
+        for entry in +left:
+            homes.setdefault(entry._replace(path="", level="note"), []).append(entry.path)
+
+        def former(entry: Entry) -> Iterator[Entry]:
+            for path in homes.get(entry._replace(path="", level="note"), ()):
+                if _has_left(entry.function, sources(path).content):
+                    yield entry._replace(path=path)
+
+        new = {finding for finding, entry in unmatched if not _take(left, former(entry))}
+        return [finding for finding in findings if finding in new]
+
+
+def _take(left: Counter[Entry], candidates: Iterable[Entry]) -> bool:
+    for entry in candidates:
+        for level in LEVELS[LEVELS.index(entry.level) :]:
+            if left[known := entry._replace(level=level)] > 0:
+                left[known] -= 1
+                return True
+    return False
+
+
+def _has_left(function: str, content: bytes) -> bool:
+    from cudaidxlint.project.lexical import scan
+
+    name = function.rpartition("::")[2].encode(errors="replace")
+    return not content or (
+        name.isascii() and name.decode().isidentifier() and b" %s " % name not in scan(content).defines
+    )
+
+
+def read_baseline(path: str) -> Baseline:
+    import json
+
+    shown = os.path.relpath(path)
+    try:
+        with open(path, "rb") as file:
+            document = json.load(file)
+    except OSError as error:
+        raise LintError(f"{shown}: cannot read the baseline: {error.strerror}; --write-baseline makes one") from None
+    except (ValueError, RecursionError) as error:
+        raise LintError(f"{shown}: the baseline is not valid JSON: {error}") from None
+    match document:
+        case {"version": int(version)} if version != VERSION:
+            raise LintError(f"{shown}: a baseline of version {version} needs another release of cudaidxlint")
+        case {"version": int(), "findings": list(rows)}:
+            entries: Counter[Entry] = Counter()
+        case _:
+            raise LintError(f"{shown}: not a cudaidxlint baseline, which has `version` and `findings`")
+    for number, row in enumerate(rows, 1):
+        values = [row.get(field) for field in Entry._fields] if isinstance(row, dict) else [None]
+        valid = all(isinstance(value, str) for value in values) and row["level"] in LEVELS and "\0" not in row["path"]
+        if not valid or type(row.get("count", 1)) is not int:
+            raise LintError(f"{shown}: entry {number} of the baseline needs the strings {', '.join(Entry._fields)}")
+        place = os.path.normpath(os.path.join(os.path.dirname(path), row["path"]))
+        entries[Entry._make(values)._replace(path=place)] += row.get("count", 1)
+    return Baseline(entries)
+
+
+def write_baseline(path: str, baseline: Baseline) -> None:
+    """One sorted entry a line, so that changes merge. Paths are relative to the baseline."""
+    import json
+
+    folder = os.path.dirname(path)
+    entries = sorted(
+        (entry._replace(path=os.path.relpath(entry.path, folder).replace(os.sep, "/")), count)
+        for entry, count in baseline.entries.items()
+    )
+    rows = ",".join("\n" + json.dumps({**entry._asdict(), "count": count}) for entry, count in entries)
+    write_output(path, f'{{"version": {VERSION}, "findings": [{rows}\n]}}\n'.encode())

@@ -1,0 +1,87 @@
+"""Reads the comments that address the linter: suppressions and facts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+from cudaidxlint.analysis.interface import Fact
+from cudaidxlint.findings.rules import rule_names, unknown
+
+# Literals are matched too, so that nothing inside one is taken for a comment.
+COMMENT_OR_LITERAL = re.compile(
+    rb"""//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)|R"([^\s()\\]{0,16})\((?s:.*?)(?:\)\1"|\Z)"""
+    rb"""|"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"?|'\\?"'"""
+)
+_DIRECTIVE = re.compile(rb"cudaidxlint[ \t]*:[ \t]*([\w-]*)((?:(?!\*/|cudaidxlint[ \t]*:)[^\r\n])*)")
+_RULES = re.compile(r"\s*\[([^\]]*)\]")
+_NAME = r"[A-Za-z_]\w*"
+_FACT = (
+    rf"\s*({_NAME}(?:\s*\*\s*{_NAME})*)\s*(<=|>=|==|<|>)\s*"
+    r"(?:(0[xX][0-9a-fA-F]{1,16}|\d[\d'_]{0,30})[uUlL]*|(?:2\s*(?:\^|\*\*)|1[uUlL]*\s*<<)\s*(\d\d?))"
+    # A reason may follow, but no more arithmetic, which would be lost.
+    r"(?:\s*$|\s*(?:[;:(]|--|//)|[,.]\s|\s+(?!and\b|or\b)[^\W\d])"
+)
+_VERBS = ("ignore", "ignore-next-line", "ignore-file", "assume")
+
+
+class Suppression(NamedTuple):
+    verb: str
+    rules: tuple[str, ...]
+
+
+class Invalid(NamedTuple):
+    message: str
+
+
+Meaning: TypeAlias = Suppression | Fact | Invalid
+
+
+class Directive(NamedTuple):
+    meaning: Meaning
+    start: int
+    end: int
+    comment: tuple[int, int]
+    """The bytes of the comment that holds it."""
+
+
+def directives_in(content: bytes) -> Iterator[Directive]:
+    if b"cudaidxlint" not in content:
+        return
+    for comment in COMMENT_OR_LITERAL.finditer(content):
+        if comment[0].startswith(b"/"):
+            for found in _DIRECTIVE.finditer(content, *comment.span()):
+                meaning = _meaning(found[1].decode(), found[2].decode(errors="replace"))
+                yield Directive(meaning, found.start(), found.start() + len(found[0].rstrip()), comment.span())
+
+
+def facts_in(content: bytes) -> list[Fact]:
+    found = directives_in(content)
+    return [each.meaning._replace(offset=each.comment[0]) for each in found if isinstance(each.meaning, Fact)]
+
+
+def parse_fact(text: str) -> Fact | None:
+    if (found := re.match(_FACT, text)) is None:
+        return None
+    op: Any
+    names, op, number, power = found.groups()
+    value = 2 ** int(power) if power else int(re.sub("['_]", "", number), 16 if "x" in number.lower() else 10)
+    return Fact(tuple(name.strip() for name in names.split("*")), op, value)
+
+
+def _meaning(verb: str, rest: str) -> Meaning:
+    if verb not in _VERBS:
+        return Invalid(unknown("directive", verb, _VERBS))
+    if verb == "assume":
+        return parse_fact(rest) or Invalid(
+            "`assume` needs one fact, such as `head_size <= 512` or `rows * cols < 2^31`"
+        )
+    listed = _RULES.match(rest)
+    rules = tuple(dict.fromkeys(listed[1].replace(",", " ").split())) if listed else ()
+    if not rules:
+        return Invalid(f"`{verb}` needs the rules in brackets, as in `{verb}[offset-overflow]`")
+    for rule in rules:
+        if rule not in rule_names():
+            return Invalid(unknown("rule", rule, rule_names()))
+    return Suppression(verb, rules)

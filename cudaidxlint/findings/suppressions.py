@@ -1,0 +1,103 @@
+"""Leaves out the findings that comments suppress, and reports the comments that do nothing."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from cudaidxlint.findings.comments import Directive, Invalid, Suppression, directives_in
+from cudaidxlint.findings.model import Finding, Location
+from cudaidxlint.findings.rules import COMMENT_RULES, INVALID_COMMENT, UNUSED_SUPPRESSION, Rule
+from cudaidxlint.project.source import Source
+
+_GAP = re.compile(rb"(?:[\s\\]+|//[^\r\n]*|/\*(?s:.*?)\*/)*")
+_STATEMENT_ENDS = re.compile(rb"[;{}]|(?:\A|[\r\n])[ \t]*#|//|/\*")
+_LONGEST_STATEMENT = 20
+
+
+class _Cover(NamedTuple):
+    """One rule of one comment, and the lines on which it holds."""
+
+    rule: str
+    first: int
+    last: int
+    comment: Location
+
+    def holds_for(self, finding: Finding) -> bool:
+        return (
+            finding.rule == self.rule and finding.location.line <= self.last and self.first <= finding.location.end_line
+        )
+
+
+def suppress(
+    findings: Sequence[Finding],
+    linted: Sequence[str],
+    sources: Callable[[str], Source],
+    was_sought: Callable[[str, str], bool],
+) -> tuple[list[Finding], list[Finding]]:
+    """The findings that remain, and those about the comments of the linted files.
+
+    A suppression is unused only if its rule was sought in all of its file.
+    """
+    covers: dict[str, list[_Cover]] = {}
+    remarks = []
+    for path in {*linted, *(finding.location.path for finding in findings)}:
+        source = sources(path)
+        covers[path] = []
+        for directive in directives_in(source.content):
+            place = source.locate(directive.start, directive.end)
+            if isinstance(directive.meaning, Suppression):
+                lines = _lines(directive.meaning.verb, directive, source)
+                covers[path] += [_Cover(rule, *lines, place) for rule in directive.meaning.rules]
+            elif isinstance(directive.meaning, Invalid) and path in linted:
+                remarks.append(_remark(INVALID_COMMENT, directive.meaning.message, place))
+    used: set[_Cover] = set()
+
+    def remaining(candidates: Sequence[Finding]) -> Iterator[Finding]:
+        for finding in candidates:
+            holding = [cover for cover in covers[finding.location.path] if cover.holds_for(finding)]
+            used.update(holding)
+            if not holding:
+                yield finding
+
+    kept = list(remaining(findings))
+    unused: dict[Location, list[str]] = {}
+    for cover in (cover for path in linted for cover in covers[path]):
+        if cover not in used and cover.rule not in COMMENT_RULES and was_sought(cover.rule, cover.comment.path):
+            unused.setdefault(cover.comment, []).append(f"`{cover.rule}`")
+    for place, rules in unused.items():
+        remarks.append(_remark(UNUSED_SUPPRESSION, f"no finding of {' or '.join(rules)} to suppress here", place))
+    return kept, list(remaining(remarks))
+
+
+def _remark(rule: Rule, message: str, place: Location) -> Finding:
+    return Finding(rule.name, rule.level, message, place)
+
+
+def _lines(verb: str, directive: Directive, source: Source) -> tuple[int, int]:
+    """A formatter may spread a line over several, so a comment holds for all the lines of the statement."""
+    if verb == "ignore-file":
+        return 1, sys.maxsize
+    comment = source.locate(*directive.comment)
+    before = source.content[source.line_range(comment.line)[0] : comment.start_byte]
+    if verb == "ignore" and before.strip():
+        first = comment.line
+        while comment.line - first < _LONGEST_STATEMENT and first > 1 and _continues(source, first - 1):
+            first -= 1
+        return first, comment.line
+    after = comment.end_byte if verb == "ignore" else source.line_range(comment.end_line)[1]
+    gap = _GAP.match(source.content, after)
+    assert gap
+    first = last = source.locate(gap.end(), gap.end()).line
+    while last - first < _LONGEST_STATEMENT and _continues(source, last):
+        last += 1
+    return first, last
+
+
+def _continues(source: Source, number: int) -> bool:
+    """Whether a line stops in the middle of a statement."""
+    start, end = source.line_range(number)
+    line = source.content[start:end].rstrip(b" \t\\")
+    return bool(line) and not line.endswith(b")") and not _STATEMENT_ENDS.search(line)

@@ -1,0 +1,135 @@
+"""Worker processes. A crash or a hang in one costs only the job that it was doing."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from cudaidxlint.errors import LintError
+from cudaidxlint.project.messages import TIMED_OUT, Failure, Job, Question
+
+T = TypeVar("T")
+
+# With `-m`, a worker would import modules from the folder that is being linted.
+_BOOT = "import sys; sys.path[:] = sys.argv[1:]; from cudaidxlint.project.worker import main; main()"
+
+
+def debugging() -> bool:
+    return bool(os.environ.get("CUDAIDXLINT_DEBUG"))
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+class Worker:
+    def __init__(self) -> None:
+        import subprocess
+
+        try:
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", _BOOT, *sys.path],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=None if debugging() else subprocess.DEVNULL,
+                env={**os.environ, "PYTHONHASHSEED": "0", "LIBCLANG_DISABLE_CRASH_RECOVERY": "1"},
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise LintError(f"cannot start a worker process: {error.strerror}") from None
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def do(self, job: Job, answer: Callable[[Question], object]) -> object:
+        """The job's result, or a `Failure`."""
+        requests, replies = self._process.stdin, self._process.stdout
+        assert requests and replies
+        outgoing: object = job
+        while True:
+            try:
+                requests.write(pickle.dumps(outgoing))
+                requests.flush()
+                incoming = pickle.load(replies)
+            except (OSError, EOFError, pickle.UnpicklingError):
+                return Failure(self._cause_of_death(job))
+            if not isinstance(incoming, Question):
+                return incoming
+            outgoing = answer(incoming)
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def close(self) -> None:
+        self.kill()
+        with suppress(OSError), self._process:
+            pass
+
+    def _cause_of_death(self, job: Job) -> str:
+        status = self._process.wait()
+        if status == TIMED_OUT:
+            return f"took longer than the limit of {job.timeout} s"
+        return f"the worker crashed or ran out of memory ({f'signal {-status}' if status < 0 else f'status {status}'})"
+
+
+class Pool:
+    """Workers start when there is work for them, and stay for later calls."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._workers: list[Worker | None] = []
+
+    def each(self, items: Sequence[T], action: Callable[[Worker, T], bool]) -> None:
+        """Calls the action with each item, on one thread for each worker. It returns False to be given it again."""
+        queue = deque(items)
+        errors: list[BaseException] = []
+
+        def serve(slot: int) -> None:
+            try:
+                while not errors:
+                    try:
+                        item = queue.popleft()
+                    except IndexError:
+                        return
+                    if not action(self._worker(slot), item):
+                        queue.appendleft(item)
+            except BaseException as error:
+                errors.append(error)
+
+        count = min(self._size, len(items))
+        self._workers += [None] * (count - len(self._workers))
+        threads = [threading.Thread(target=serve, args=(slot,), daemon=True) for slot in range(count)]
+        try:
+            for thread in threads:
+                thread.start()
+            for thread in threads:
+                thread.join()
+        except BaseException as error:
+            errors.insert(0, error)
+            for worker in filter(None, self._workers):
+                worker.kill()
+        if errors:
+            self.close()
+            raise errors[0]
+
+    def close(self) -> None:
+        workers, self._workers = self._workers, []
+        for worker in filter(None, workers):
+            worker.kill()
+        for worker in filter(None, workers):
+            worker.close()
+
+    def _worker(self, slot: int) -> Worker:
+        worker = self._workers[slot]
+        if worker is None or not worker.alive:
+            if worker:
+                worker.close()
+            worker = self._workers[slot] = Worker()
+        return worker

@@ -1,0 +1,113 @@
+"""Analyses one group of files, once for each target."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from cudaidxlint.analysis.interface import Options, Status
+from cudaidxlint.findings.model import Finding
+from cudaidxlint.project.backend import Machine, ProjectBackend
+from cudaidxlint.project.compile_commands import Flags, with_database
+from cudaidxlint.project.discovery import Group
+from cudaidxlint.project.messages import Summary
+from cudaidxlint.project.units import Target, Units, target_of
+from cudaidxlint.report.merge import distinct
+from cudaidxlint.report.model import Count, Operations, Problem, Report
+
+if TYPE_CHECKING:
+    from cudaidxlint.ir.nodes import Unit
+
+
+class Session:
+    """It is also the `Workspace` of the fixes."""
+
+    def __init__(self, group: Group, machine: Machine) -> None:
+        self.group = group
+        self.partly_read: set[str] = set()
+        """The files with code that was lost, or that is written for a target which was not linted for."""
+        self._machine = machine
+        settings = group.settings
+        self._flags = Flags(settings.include_dirs, settings.defines)
+        if settings.build_dir:
+            self._flags = with_database(self._flags, settings.build_dir, group.tree.files)
+
+    def read(self, path: str) -> bytes:
+        return self.group.tree.read(path)
+
+    def unit(self, path: str, overlay: Mapping[str, bytes] | None = None) -> Unit | None:
+        backend = self._backend(target_of(path, self.group.settings.targets[0]), overlay or {})
+        return backend.unit(path)
+
+    def lint(self, paths: Sequence[str], overlay: Mapping[str, bytes]) -> tuple[list[Finding], list[Problem]]:
+        report = self.analyse(paths, overlay)
+        return list(report.findings), list(report.problems)
+
+    def analyse(self, paths: Sequence[str], overlay: Mapping[str, bytes]) -> Report:
+        """Every finding, before any is suppressed or deselected."""
+        from cudaidxlint.analysis.plan import analyse
+
+        targets = self.group.settings.targets
+        findings: list[Finding] = []
+        problems = list(self.group.problems)
+        summaries: dict[str, list[Summary]] = {path: [] for path in paths}
+        operations: Counter[Status] = Counter()
+        passes: tuple[Target, ...] = ("cuda", "hip")
+        for target in passes:
+            if not (files := [path for path in paths if any(target_of(path, each) == target for each in targets)]):
+                continue
+            backend = self._backend(target, overlay)
+            backend.outlines(files)
+            result = analyse(files, backend)
+            findings += result.findings
+            problems += [Problem(gap.location.path, gap.location.line, gap.text, "budget") for gap in result.gaps]
+            for path, reason in backend.failures.items():
+                problems.append(Problem(path, 0, reason, "file" if path in summaries else "context"))
+            for path in backend.summaries.keys() & files:
+                summaries[path].append(backend.summaries[path])
+            # A file that is linted for both targets has mostly the same steps in each.
+            counts: Counter[Status] = Counter(result.operations)
+            operations = operations | counts if len(set(targets)) > 1 else operations + counts
+        launches, lost_launches = _census({path: [s.launches for s in both] for path, both in summaries.items()})
+        builtins, lost_builtins = _census({path: [s.builtins for s in both] for path, both in summaries.items()})
+        problems += [Problem(*place, "a launch was not analysed", "launch") for place in lost_launches]
+        problems += [Problem(*place, "a built-in was not analysed", "builtin") for place in lost_builtins]
+        skipped = {
+            (path, target)
+            for path, both in summaries.items()
+            for summary in both
+            for target in summary.skipped_targets
+            if target not in targets
+        }
+        self.partly_read.update((path for path, _ in skipped), (problem.path for problem in problems))
+        return Report(
+            findings=distinct(findings),
+            problems=tuple(sorted(set(problems))),
+            files=tuple(paths),
+            launches=launches,
+            builtins=builtins,
+            operations=Operations(operations["proved"], operations["reported"], operations["undecided"]),
+            skipped_targets=tuple(sorted({target for _, target in skipped})),
+        )
+
+    def _backend(self, target: Target, overlay: Mapping[str, bytes]) -> ProjectBackend:
+        settings = self.group.settings
+        options = Options(
+            settings.library, frozenset({target}), settings.strict, settings.max_elements, settings.assume
+        )
+        units = Units(self.group.tree.with_overlay(overlay), self._flags, settings.library, target, self._machine.store)
+        return ProjectBackend(units, options, settings.timeout, self._machine)
+
+
+def _census(files: Mapping[str, Iterable[tuple[int, tuple[int, ...]]]]) -> tuple[Count, list[tuple[str, int]]]:
+    """Counts each file once, with what was lost for either target."""
+    seen, places = 0, []
+    for path, censuses in files.items():
+        most = 0
+        lost: Counter[int] = Counter()
+        for count, lines in censuses:
+            most, lost = max(most, count), lost | Counter(lines)
+        seen += max(most, lost.total())
+        places += [(path, line) for line in lost.elements()]
+    return Count(seen, seen - len(places)), places

@@ -1,0 +1,77 @@
+"""Knows how each file is lowered, and everything that its IR depends on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+from cudaidxlint.library import Library
+from cudaidxlint.project.compile_commands import Flags
+from cudaidxlint.project.includes import IncludeGraph
+from cudaidxlint.project.index import Index
+from cudaidxlint.project.messages import Recipe
+from cudaidxlint.project.source import require_text
+from cudaidxlint.project.store import Store, key_of
+from cudaidxlint.project.versions import version_of
+
+Target: TypeAlias = Literal["cuda", "hip"]
+MODELS = "<models>"
+
+
+def target_of(path: str, default: Target) -> Target:
+    return "hip" if path.lower().endswith(".hip") else default
+
+
+class Units:
+    def __init__(self, index: Index, flags: Flags, library: Library, target: Target, store: Store) -> None:
+        self.index = index
+        self.graph = IncludeGraph(index.files, lambda path: index.scan(path).includes, flags.include_dirs)
+        self._flags = flags
+        self._models = "\n".join(library.models).encode()
+        self._target = target
+        self._store = store
+        self._version = key_of(version_of("frontend", "ir", "library.py"), library._replace(models=()))
+        self._keys: dict[str, str] = {}
+
+    def read(self, path: str) -> bytes:
+        if path.startswith("<"):
+            return self._models if path == MODELS else b""
+        return require_text(self.index.read(path))
+
+    def digest(self, path: str) -> str:
+        return key_of(self._version, self.read(path)) if path.startswith("<") else self.index.digest(path)
+
+    def recipe(self, path: str) -> Recipe:
+        """Raises `LintError` if the file cannot be read."""
+        target, scratch = target_of(path, self._target), self._store.scratch(self._version)
+        if path == MODELS:
+            return Recipe(self._models, (), (), target, scratch, {})
+        overlay = {header: text for header, text in self.index.overlay.items() if header != path}
+        return Recipe(
+            self.read(path), self.graph.closure(path).roots, self._flags.defines(path), target, scratch, overlay
+        )
+
+    def key(self, path: str) -> str:
+        """Changes with the file, its headers, the flags and our front end."""
+        if path not in self._keys:
+            base = self._base_key(path)
+            self._keys[path] = self._with(base, self._store.load(key_of("unforeseen", base)) or ())
+        return self._keys[path]
+
+    def record(self, path: str, includes: Sequence[str]) -> str:
+        """The key of a file that was just lowered. It may have read headers that no plain `#include` line names."""
+        if path != MODELS and (unforeseen := sorted(set(includes) - self.graph.closure(path).headers - {path})):
+            base = self._base_key(path)
+            self._store.save(key_of("unforeseen", base), unforeseen)
+            self._keys[path] = self._with(base, unforeseen)
+        return self.key(path)
+
+    def _base_key(self, path: str) -> str:
+        if path == MODELS:
+            return key_of(self.digest(path), self._target)
+        headers, roots = self.graph.closure(path)
+        flags = (roots, self._flags.defines(path), target_of(path, self._target))
+        return self._with(key_of(self._version, flags), [path, *sorted(headers)])
+
+    def _with(self, key: str, paths: Sequence[str]) -> str:
+        return key_of(key, "|".join(paths), "|".join(map(self.index.digest, paths)))

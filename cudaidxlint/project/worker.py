@@ -1,0 +1,207 @@
+"""A worker process. It lowers and analyses, and learns all it knows of the project by asking the main process."""
+
+from __future__ import annotations
+
+import faulthandler
+import gc
+import os
+import pickle
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from cudaidxlint.analysis.interface import Fact, Options, Task
+from cudaidxlint.errors import LintError
+from cudaidxlint.findings.model import Location
+from cudaidxlint.project.messages import MEMORY_LIMIT, Failure, Fetch, Job, Question, Recipe, Summary
+from cudaidxlint.project.pool import debugging
+from cudaidxlint.project.source import Source
+from cudaidxlint.project.store import Store
+
+if TYPE_CHECKING:
+    from cudaidxlint.ir.nodes import Span, Unit
+
+_RECURSION_LIMIT = 20_000
+_STACK_BYTES = 256 * 2**20
+_UNITS_KEPT = 150
+
+
+class _Link:
+    """The pipes to the main process, and what is worth keeping from one job to the next."""
+
+    def __init__(self, requests: BinaryIO, replies: BinaryIO) -> None:
+        self._requests = requests
+        self._replies = replies
+        self.options: dict[str, Options] = {}
+        self.units: dict[str, Unit] = {}
+
+    def receive(self) -> Any:
+        try:
+            return pickle.load(self._requests)
+        except EOFError:
+            os._exit(0)
+
+    def send(self, message: object) -> None:
+        self._replies.write(pickle.dumps(message))
+        self._replies.flush()
+
+    def ask(self, question: Question) -> Any:
+        self.send(question)
+        return self.receive()
+
+
+class _Sources:
+    """The `Sources` of one job. It asks each question once, so the main process sees what the job depends on."""
+
+    def __init__(self, link: _Link, job: Job) -> None:
+        self._link = link
+        self._job = job
+        self._store = Store(job.cache)
+        self._answers: dict[Question, Any] = {}
+        self._units: dict[str, Unit | None] = {}
+        self._sources: dict[str, Source] = {}
+        if job.options not in link.options:
+            link.options[job.options] = link.ask(Question("options"))
+        self.options = link.options[job.options]
+
+    def unit(self, path: str) -> Unit | None:
+        if path not in self._units:
+            self._units[path] = self._find_unit(path)
+        return self._units[path]
+
+    def models(self) -> Unit:
+        if (unit := self.unit("<models>")) is None:
+            raise LintError("the library's models could not be parsed")
+        return unit
+
+    def definers(self, name: str) -> Sequence[str]:
+        paths: Sequence[str] = self._ask_once(Question("definers", name))
+        return paths
+
+    def facts(self, path: str) -> Sequence[Fact]:
+        facts: Sequence[Fact] = self._ask_once(Question("facts", path))
+        return facts
+
+    def locate(self, span: Span) -> Location:
+        return self._source(span.path).locate(span.start, span.end)
+
+    def text(self, span: Span) -> str:
+        return self._source(span.path).text(span.start, span.end)
+
+    def _source(self, path: str) -> Source:
+        if path not in self._sources:
+            self._sources[path] = Source(path, self._link.ask(Question("source", path)))
+        return self._sources[path]
+
+    def _ask_once(self, question: Question) -> Any:
+        if question not in self._answers:
+            self._answers[question] = self._link.ask(question)
+        return self._answers[question]
+
+    def _find_unit(self, path: str) -> Unit | None:
+        key = self._link.ask(Question("unit", path))
+        if key is None:
+            return None
+        kept = self._link.units
+        unit: Unit | None = kept.pop(key, None) or self._store.load(key)
+        if unit is None:
+            if (unit := self._lower(path)) is None:
+                return None
+            key = self._link.ask(Question("lowered", path, unit.includes))
+            self._store.save(key, unit)
+        kept[key] = unit
+        if len(kept) > _UNITS_KEPT:
+            del kept[next(iter(kept))]
+        return unit
+
+    def _lower(self, path: str) -> Unit | None:
+        from cudaidxlint.frontend.api import ParseOptions, lower
+
+        recipe: Recipe | None = self._link.ask(Question("lowering", path))
+        if recipe is None:
+            return None
+        _set_deadline(self._job.timeout)
+        try:
+            options = ParseOptions(recipe.include_dirs, recipe.defines, recipe.target, recipe.scratch)
+            if recipe.overlay:
+                options = options._replace(overlay=recipe.overlay)
+            return lower(path, recipe.source, options, self.options.library)
+        except Exception as error:
+            self._link.ask(Question("failed", path, _describe(error)))
+            return None
+        finally:
+            _set_deadline(self._job.timeout)
+
+
+def _do(job: Job, sources: _Sources) -> object:
+    if isinstance(job.work, Fetch):
+        return sources.unit(job.work.path)
+    if isinstance(job.work, Task):
+        from cudaidxlint.checks.run import run_task
+
+        return run_task(job.work, sources, sources.options)
+    if (unit := sources.unit(job.work)) is None:
+        return None
+    from cudaidxlint.analysis.outline import outline
+
+    return Summary(
+        tuple(outline(unit, sources.options.library)),
+        (unit.launches.seen, unit.launches.lost),
+        (unit.builtins.seen, unit.builtins.lost),
+        unit.skipped_targets,
+        unit.includes,
+    )
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, LintError):
+        return str(error)
+    if debugging():
+        sys.excepthook(type(error), error, error.__traceback__)
+    if isinstance(error, RecursionError):
+        return "nested too deeply"
+    if isinstance(error, MemoryError):
+        return f"needs more memory than the limit of {MEMORY_LIMIT >> 30} GiB"
+    return f"internal error ({type(error).__name__}: {str(error)[:200]}); CUDAIDXLINT_DEBUG=1 shows the traceback"
+
+
+def _set_deadline(seconds: int) -> None:
+    """The watchdog is a C thread, so it also ends a hang inside libclang, even with the main process gone."""
+    faulthandler.dump_traceback_later(seconds, exit=True)
+
+
+def _serve(link: _Link) -> None:
+    while True:
+        job = link.receive()
+        _set_deadline(job.timeout)
+        try:
+            link.send(_do(job, _Sources(link, job)))
+        except Exception as error:
+            link.send(Failure(_describe(error)))
+        faulthandler.cancel_dump_traceback_later()
+        # What survives a job is IR and modules, which later collections need not visit again.
+        gc.collect()
+        gc.freeze()
+
+
+def _limit_resources() -> None:
+    if sys.platform != "win32":
+        import resource
+
+        for limit, value in ((resource.RLIMIT_DATA, MEMORY_LIMIT), (resource.RLIMIT_CORE, 0)):
+            with suppress(ValueError, OSError):
+                resource.setrlimit(limit, (value, value))
+
+
+def main() -> None:
+    link = _Link(open(os.dup(0), "rb"), open(os.dup(1), "wb"))  # noqa: SIM115
+    # Nothing that a source includes, and nothing that libclang prints, may touch those pipes.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    _limit_resources()
+    gc.set_threshold(500_000, 4, 1000)
+    sys.setrecursionlimit(_RECURSION_LIMIT)
+    threading.stack_size(_STACK_BYTES - 4096)  # Windows takes only less than 256 MiB.
+    threading.Thread(target=_serve, args=(link,)).start()

@@ -1,0 +1,1 @@
+"""One module per report format. They only render."""

@@ -1,0 +1,64 @@
+"""Everything that a run found, for programs."""
+
+from __future__ import annotations
+
+from cudaidxlint import __version__
+from cudaidxlint.findings.model import Finding, Fix, Label, Location, Witness
+from cudaidxlint.project.source import SourceCache
+from cudaidxlint.report.model import Report
+from cudaidxlint.report.words import shown, to_json
+
+VERSION = 1
+
+
+def render(report: Report, sources: SourceCache) -> str:
+    document = {
+        "version": VERSION,
+        "tool": {"name": "cudaidxlint", "version": __version__},
+        "findings": [_finding(finding) for finding in report.findings],
+        "coverage": {
+            "launches": report.launches._asdict(),
+            "builtins": report.builtins._asdict(),
+            "operations": report.operations._asdict(),
+        },
+        "operations": report.operations._asdict(),
+        "problems": [{**problem._asdict(), "path": shown(problem.path)} for problem in report.problems],
+        "files": [shown(path) for path in report.files],
+        "skipped_targets": report.skipped_targets,
+        "suppressed": report.suppressed,
+        "known": report.known,
+    }
+    return to_json(document)
+
+
+def _finding(finding: Finding) -> dict[str, object]:
+    return {
+        "rule": finding.rule,
+        "level": finding.level,
+        "message": finding.message,
+        **_location(finding.location),
+        "label": finding.label,
+        "function": finding.function,
+        "kernels": finding.kernels,
+        "witness": finding.witness and _witness(finding.witness),
+        "flow": [_label(label) for label in finding.flow],
+        "related": [_label(label) for label in finding.related],
+        "fix": finding.fix and _fix(finding.fix),
+    }
+
+
+def _location(location: Location) -> dict[str, object]:
+    return {**location._asdict(), "path": shown(location.path)}
+
+
+def _label(label: Label) -> dict[str, object]:
+    return {**_location(label.location), "text": label.text}
+
+
+def _witness(witness: Witness) -> dict[str, object]:
+    return {**witness._asdict(), "sizes": dict(witness.sizes), "coordinates": dict(witness.coordinates)}
+
+
+def _fix(fix: Fix) -> dict[str, object]:
+    edits = [{**_location(edit.location), "text": edit.text} for edit in fix.edits]
+    return {"description": fix.description, "safe": fix.safe, "edits": edits}

@@ -1,0 +1,55 @@
+"""The result of a run."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from cudaidxlint.findings.model import Finding
+
+
+class Problem(NamedTuple):
+    """Code that was not analysed."""
+
+    path: str
+    line: int
+    """0 for the whole file."""
+    reason: str
+    kind: Literal["file", "context", "launch", "builtin", "budget"] = "file"
+    """`file`: a file to be linted failed. `context`: another file failed, which the analysis wanted to read.
+    `launch`, `builtin`: one of these did not reach the IR. `budget`: the analysis of a function was cut short."""
+
+
+class Count(NamedTuple):
+    seen: int = 0
+    analysed: int = 0
+
+
+class Operations(NamedTuple):
+    """The 32-bit index steps."""
+
+    proved: int = 0
+    reported: int = 0
+    undecided: int = 0
+
+
+class Report(NamedTuple):
+    findings: tuple[Finding, ...] = ()
+    """Sorted by place. Paths are absolute."""
+    problems: tuple[Problem, ...] = ()
+    files: tuple[str, ...] = ()
+    """The files that were to be linted."""
+    launches: Count = Count()
+    builtins: Count = Count()
+    operations: Operations = Operations()
+    skipped_targets: tuple[str, ...] = ()
+    """The targets that were not linted for, though some code is written for them."""
+    suppressed: int = 0
+    known: int = 0
+    """The findings left out because the baseline or the older revision has them."""
+    failing: bool = False
+    """A finding is at the `fail-on` level or above."""
+
+    @property
+    def complete(self) -> bool:
+        """No file that was to be linted failed."""
+        return not any(problem.kind == "file" for problem in self.problems)

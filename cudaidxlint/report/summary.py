@@ -1,0 +1,83 @@
+"""The closing lines on stderr: what was found, and what was not analysed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from cudaidxlint.findings.model import LEVELS, Finding
+from cudaidxlint.report.model import Count, Report
+from cudaidxlint.report.words import counted, shown
+
+_LOSSES = {"launch": ("launch", "launches"), "builtin": ("built-in", ""), "budget": ("function", "")}
+
+
+def summary(report: Report, stats: bool) -> Iterator[str]:
+    for problem in report.problems:
+        if problem.kind == "file":
+            yield f"error: {shown(problem.path)}: {problem.reason}"
+        elif problem.kind == "context":
+            yield f"warning: {shown(problem.path)}: {problem.reason} (it may hold launches or guards)"
+        elif stats:
+            yield f"{shown(problem.path)}:{problem.line}: {problem.reason}"
+    if stats:
+        yield _coverage("launches", report.launches)
+        yield _coverage("built-ins", report.builtins)
+        yield "32-bit index steps: " + ", ".join(f"{n} {status}" for status, n in report.operations._asdict().items())
+    if not report.files and not report.problems:
+        yield "No CUDA or HIP code to lint."
+        return
+    if len({finding.rule for finding in report.findings}) > 1:
+        yield from _table(report.findings)
+    yield _verdict(report)
+    yield from _fixable(report.findings)
+    yield from _caveats(report, stats)
+
+
+def _coverage(name: str, count: Count) -> str:
+    share = f" ({count.analysed / count.seen:.1%})" if count.seen else ""
+    return f"{name}: {count.analysed} of {count.seen} analysed{share}"
+
+
+def _table(findings: tuple[Finding, ...]) -> Iterator[str]:
+    counts = Counter((finding.rule, finding.level) for finding in findings)
+    levels = LEVELS[::-1]
+    rows = {rule: [counts[rule, level] for level in levels] for rule, _ in sorted(counts)}
+    yield f"{'':22}" + "".join(f"{level + 's':>10}" for level in levels)
+    for rule, row in sorted(rows.items(), key=lambda item: item[1], reverse=True):
+        yield f"{rule:22}" + "".join(f"{number or '-':>10}" for number in row)
+
+
+def _verdict(report: Report) -> str:
+    levels = Counter(finding.level for finding in report.findings)
+    found = ", ".join(counted(levels[level], level) for level in LEVELS[::-1] if levels[level])
+    failed = {problem.path for problem in report.problems if problem.kind == "file"}
+    files = counted(len(set(report.files) - failed), "file")
+    left_out = [f"{n} {how}" for n, how in ((report.suppressed, "suppressed"), (report.known, "already known")) if n]
+    return (
+        f"{found or ('No new findings' if report.known else 'No findings')} in {files}"
+        + (f" ({', '.join(left_out)})" if left_out else "")
+        + (f"; {counted(len(failed), 'file')} could not be analysed." if failed else ".")
+    )
+
+
+def _fixable(findings: tuple[Finding, ...]) -> Iterator[str]:
+    safety = Counter(finding.fix.safe for finding in findings if finding.fix and finding.fix.edits)
+    if safety[True]:
+        yield f"--fix can mend {safety[True]}" + (
+            f", and {safety[False]} more with --unsafe-fixes." if safety[False] else "."
+        )
+    elif safety[False]:
+        yield f"--fix --unsafe-fixes can mend {safety[False]}."
+
+
+def _caveats(report: Report, stats: bool) -> Iterator[str]:
+    kinds: Counter[str] = Counter(problem.kind for problem in report.problems)
+    kinds["launch"], kinds["builtin"] = (count.seen - count.analysed for count in (report.launches, report.builtins))
+    if lost := ", ".join(counted(kinds[kind], *nouns) for kind, nouns in _LOSSES.items() if kinds[kind]):
+        yield f"Not analysed in full: {lost}" + ("." if stats else "; --stats lists them.")
+    if report.operations.undecided and not stats:
+        steps = counted(report.operations.undecided, "index step")
+        yield f"{steps} could be neither proved nor broken; --strict lists them."
+    for target in report.skipped_targets:
+        yield f"Code for {target.upper()} was skipped; --target cuda --target hip lints both."

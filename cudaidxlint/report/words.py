@@ -1,0 +1,62 @@
+"""Wording that the formats share, and the escaping that keeps users' text plain."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import lru_cache
+
+from cudaidxlint.findings.model import Finding
+
+
+def shown(path: str) -> str:
+    """Relative to the working directory, with forward slashes."""
+    return path if path.startswith("<") else _relative(path, os.getcwd())
+
+
+@lru_cache(maxsize=4096)
+def _relative(path: str, folder: str) -> str:
+    same_drive = os.path.splitdrive(path)[0] == os.path.splitdrive(folder)[0]
+    return (os.path.relpath(path, folder) if same_drive else path).replace(os.sep, "/")
+
+
+def printable(text: str) -> str:
+    """Spells out control characters, and replaces the bytes that were not UTF-8."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() or char == "\u3000" else _spelled(char) for char in text)
+
+
+def _spelled(char: str) -> str:
+    return repr(_replace_surrogate(char))[1:-1]
+
+
+def inert(line: str) -> str:
+    """A printable line that no CI runner takes for a command."""
+    line = printable(line).replace("##[", "##\\[").replace("##vso[", "##vso\\[")
+    return line.replace("::", "\\::", 1) if line.lstrip().startswith("::") else line
+
+
+def one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
+
+
+def sentence(finding: Finding) -> str:
+    """The message with its witness."""
+    return one_line(f"{finding.message}; {finding.witness}" if finding.witness else finding.message)
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def to_json(document: object) -> str:
+    """Without lone surrogates, which strict parsers refuse, and with nothing that a terminal or a runner acts on."""
+    import json
+
+    text = json.dumps(document, ensure_ascii=False).replace("##", "#\\u0023")
+    return re.sub(r"[^ -~]", lambda found: json.dumps(_replace_surrogate(found[0]))[1:-1], text) + "\n"
+
+
+def _replace_surrogate(char: str) -> str:
+    return "\ufffd" if "\ud800" <= char <= "\udfff" else char
