@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import pickle
 import re
 import shlex
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 from cudaidxlint.validator import harness
 from cudaidxlint.validator.case import Case, Kernel
-from cudaidxlint.validator.toolkit import Toolkit
+from cudaidxlint.validator.toolkit import Toolkit, child_environment
 
 STANDARD_HEADERS = (
     "array",
@@ -39,7 +41,7 @@ _HEADERS = {
     "stdint.h": "#include <cstdint>\n",
     "cuda_runtime.h": "",
 }
-_NVCC_SECONDS = 300
+_SECONDS = 300
 
 
 class BuildError(Exception):
@@ -93,21 +95,17 @@ def build(
 
 
 def compile_kernel(source: str, name: str, toolkit: Toolkit, options: list[str], kernel: str = "") -> tuple[bytes, str]:
-    from cupy.cuda import nvrtc
-
+    """The machine code and the kernel's symbol."""
     options = [*options, f"-arch=sm_{toolkit.architecture}", "-std=c++20", "-default-device", "-device-int128", "-w"]
-    program = nvrtc.createProgram(
-        source, name, [text.encode() for text in _HEADERS.values()], [key.encode() for key in _HEADERS]
-    )
-    try:
-        if kernel:
-            nvrtc.addNameExpression(program, kernel)
-        nvrtc.compileProgram(program, options + [f"-I{folder}" for folder in toolkit.includes])
-        return nvrtc.getCUBIN(program), kernel and nvrtc.getLoweredName(program, kernel)
-    except nvrtc.NVRTCError as error:
-        raise BuildError(nvrtc.getProgramLog(program) or str(error)) from None
-    finally:
-        nvrtc.destroyProgram(program)
+    options += [f"-I{folder}" for folder in toolkit.includes]
+    request = pickle.dumps((source, name, _HEADERS, options, kernel))
+    done = _run([sys.executable, "-m", "cudaidxlint.validator.nvrtc_child"], request)
+    if done.returncode:
+        raise BuildError(f"NVRTC crashed with status {done.returncode}")
+    cubin, text = pickle.loads(done.stdout)
+    if not cubin:
+        raise BuildError(text)
+    return cubin, text
 
 
 def _nvcc(source: str, name: str, toolkit: Toolkit, options: list[str], include: Path, scratch: Path) -> Library:
@@ -129,13 +127,19 @@ def _nvcc(source: str, name: str, toolkit: Toolkit, options: list[str], include:
             "program.so",
         ),
     ]
-    try:
-        done = subprocess.run(
-            command, cwd=folder, capture_output=True, text=True, errors="replace", timeout=_NVCC_SECONDS
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise BuildError(f"nvcc did not run: {error}") from None
-    log = done.stdout + done.stderr
+    done = _run(command, folder=folder)
+    log = (done.stdout + done.stderr).decode(errors="replace")
     if done.returncode:
         raise BuildError(log.replace("program.cu", name))
     return Library(str(folder / "program.so"), max(map(int, re.findall(r"Used (\d+) registers", log)), default=0))
+
+
+def _run(command: list[str], request: bytes = b"", folder: Path | None = None) -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(
+            command, input=request, cwd=folder, env=child_environment(), capture_output=True, timeout=_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        raise BuildError(f"the compiler took more than {_SECONDS} s") from None
+    except OSError as error:
+        raise BuildError(f"cannot run {command[0]}: {error.strerror}") from None

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import difflib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import tomli
 
 from cudaidxlint.errors import LintError
-from cudaidxlint.library import data_folder
+from cudaidxlint.findings.rules import rule_names, unknown
 from cudaidxlint.validator.arithmetic import evaluate
 from cudaidxlint.validator.case import (
     ABOVE,
@@ -48,7 +47,7 @@ class _Table:
             raise ValueError(f"{where} must be a table")
         self.data, self.prefix = data, where and f"{where}."
         for key in data:
-            _one_of(key, keys.split(), f"key {self.prefix}")
+            _one_of(key, keys.split(), f"{where} key".strip())
 
     def get(self, key: str, kinds: tuple[type, ...], default: Any = None) -> Any:
         if key not in self.data and default is None:
@@ -65,12 +64,9 @@ def _typed(value: Any, kinds: tuple[type, ...], where: str) -> Any:
     return value
 
 
-def _one_of(name: str, valid: Iterable[str], what: str) -> str:
-    names = list(valid)
-    if name not in names:
-        near = difflib.get_close_matches(name, names, 1)
-        hint = f"did you mean {near[0]}?" if near else f"use one of {', '.join(names)}"
-        raise ValueError(f"unknown {what}{name}; {hint}")
+def _one_of(name: str, valid: Collection[str], what: str) -> str:
+    if name not in valid:
+        raise ValueError(unknown(what, name, valid))
     return name
 
 
@@ -98,21 +94,20 @@ def _case(data: dict[str, Any], folder: Path) -> Case:
     top = _Table(data, "", keys)
     if ("kernel" in data) == ("launcher" in data):
         raise ValueError("give either [kernel] or [launcher]")
-    rules = sorted(path.stem for path in data_folder("rules").glob("*.toml"))
     sizes = _sizes(top.get("sizes", (dict,)))
     wrong = [_Table(row, "wrong", "file title") for row in top.array("wrong", (dict,), [])]
     case = Case(
         folder=folder,
         title=top.get("title", (str,), ""),
-        rule=_one_of(top.get("rule", (str,)), rules, "rule "),
-        target=_one_of(top.get("target", (str,), "cuda"), ("cuda", "hip"), "target "),
+        rule=_one_of(top.get("rule", (str,)), rule_names(), "rule"),
+        target=_one_of(top.get("target", (str,), "cuda"), ("cuda", "hip"), "target"),
         entry=_kernel(data["kernel"]) if "kernel" in data else _launcher(data["launcher"]),
         sizes=sizes,
         buffers=tuple(_buffer(name, row) for name, row in top.get("buffers", (dict,)).items()),
         threshold=_threshold(data["threshold"]) if "threshold" in data else None,
         reference=top.get("reference", (str,), ""),
         tolerance=top.get("tolerance", _NUMBER, 0),
-        refuses=frozenset(_one_of(size, list(sizes)[1:], "size ") for size in top.array("refuses", (str,), [])),
+        refuses=frozenset(_one_of(size, list(sizes)[1:], "size") for size in top.array("refuses", (str,), [])),
         wrong=tuple(WrongFix(row.get("file", (str,)), row.get("title", (str,), "")) for row in wrong),
     )
     if case.reference and any(buffer.expect for buffer in case.buffers):
@@ -163,7 +158,7 @@ def _buffer(name: str, data: Any) -> Buffer:
     table = _Table(data, f"buffers.{name}", "type length guard fill expect")
     return Buffer(
         name,
-        ELEMENTS[_one_of(table.get("type", (str,)), ELEMENTS, "type ")],
+        ELEMENTS[_one_of(table.get("type", (str,)), ELEMENTS, "type")],
         table.get("length", _FORMULA),
         table.get("guard", _FORMULA, GUARD),
         table.get("fill", (str,), ""),

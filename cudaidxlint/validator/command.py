@@ -12,11 +12,14 @@ from pathlib import Path
 
 from cudaidxlint.errors import LintError
 from cudaidxlint.library import data_folder
+from cudaidxlint.project.pool import Pool, available_cores
+from cudaidxlint.project.run import machine_for
+from cudaidxlint.report.words import inert
 from cudaidxlint.validator.case import Case
 from cudaidxlint.validator.casefile import load_case
 from cudaidxlint.validator.judge import exit_code
 from cudaidxlint.validator.linting import consult
-from cudaidxlint.validator.results import as_json, as_text, printable
+from cudaidxlint.validator.results import as_json, as_text
 from cudaidxlint.validator.runner import Runner
 from cudaidxlint.validator.toolkit import find_toolkit
 from cudaidxlint.validator.trial import Bench, Experiment, Result
@@ -32,15 +35,16 @@ def validate(paths: Sequence[str], *, compile_only: bool, output_format: str, ke
     toolkit = find_toolkit(need_gpu=not compile_only)
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="cudaidxlint-")))
-        compilers = ThreadPoolExecutor(min(os.cpu_count() or 1, 16))
+        compilers = ThreadPoolExecutor(min(available_cores(), 16))
         stack.callback(compilers.shutdown, cancel_futures=True)
         bench = Bench(toolkit, compilers, stack.enter_context(closing(Runner())), scratch)
+        machine = stack.enter_context(machine_for(stack.enter_context(closing(Pool(available_cores()))), cache=True))
         work: list[Experiment | Result] = [
-            Experiment(case.folder.resolve().name, case, consult(case), bench) for case in cases
+            Experiment(case.folder.resolve().name, case, consult(case, machine), bench) for case in cases
         ]
         results = []
         for number, item in enumerate(work, 1):
-            print(printable(f"[{number}/{len(work)}] {item.name}"), end=" ", file=sys.stderr, flush=True)
+            print(inert(f"[{number}/{len(work)}] {item.name}"), end=" ", file=sys.stderr, flush=True)
             results.append(item.result(compile_only=compile_only) if isinstance(item, Experiment) else item)
             print(results[-1].judgement.verdict, file=sys.stderr)
     sys.stdout.write((as_json if output_format == "json" else as_text)(results, toolkit))

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from cudaidxlint.report.words import inert, to_json
 from cudaidxlint.validator.arithmetic import evaluate
 from cudaidxlint.validator.case import BELOW, Case
 from cudaidxlint.validator.judge import Trial, failures, problem
@@ -24,7 +24,8 @@ class Cost(NamedTuple):
     registers: tuple[int, int]
 
     def __str__(self) -> str:
-        (before, after), (held, holds) = self.milliseconds, self.registers
+        before, after = self.milliseconds
+        held, holds = self.registers
         change = round(100 * (after / before - 1))
         return f"{before:.3f} -> {after:.3f} ms ({change:+}%), {held} -> {holds} registers"
 
@@ -36,13 +37,10 @@ def cost(bad: Trial, fix: Trial) -> Cost | None:
     return Cost((before.milliseconds, after.milliseconds), (before.registers, after.registers))
 
 
-def printable(text: str) -> str:
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
-
-
 def as_text(results: Sequence[Result], toolkit: Toolkit) -> str:
     tables = [list(_rows(result)) for result in results]
-    widths = [max(len(row[n]) for table in [[_HEADINGS], *tables] for row in table) for n in range(len(_HEADINGS))]
+    rows = [_HEADINGS, *(row for table in tables for row in table)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
 
     def line(row: Sequence[str]) -> str:
         return "  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
@@ -56,12 +54,12 @@ def as_text(results: Sequence[Result], toolkit: Toolkit) -> str:
     summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items()) or "Nothing to validate"
     machine = f"on {toolkit.gpu}" if toolkit.gpu else "nothing was run"
     lines.append(f"{summary} ({machine}; CuPy {toolkit.cupy}, NVRTC {toolkit.nvrtc})")
-    return "".join(f"{printable(text)}\n" for text in lines)
+    return "".join(f"{inert(text)}\n" for text in lines)
 
 
 def as_json(results: Sequence[Result], toolkit: Toolkit) -> str:
     machine = {"gpu": toolkit.gpu, "cupy": toolkit.cupy, "nvrtc": toolkit.nvrtc}
-    return json.dumps({"version": 1, **machine, "cases": [_entry(result) for result in results]}, indent=2) + "\n"
+    return to_json({"version": 1, **machine, "cases": [_entry(result) for result in results]})
 
 
 def _notes(result: Result) -> list[str]:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from cudaidxlint.validator.build import Library, Module
 from cudaidxlint.validator.case import Case
 from cudaidxlint.validator.observation import Observation
+from cudaidxlint.validator.toolkit import child_environment
 
 _WORKER = (sys.executable, "-m", "cudaidxlint.validator.worker")
 _SPARES = 3
@@ -38,7 +39,9 @@ class Runner:
             pipe = subprocess.PIPE
             # In a session of its own, a child does not see Ctrl-C, and `close` ends it.
             self._children.append(
-                subprocess.Popen(self._command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+                subprocess.Popen(
+                    self._command, stdin=pipe, stdout=pipe, stderr=pipe, env=child_environment(), start_new_session=True
+                )
             )
         child = self._children[0]
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,3 +50,8 @@ def find_toolkit(*, need_gpu: bool) -> Toolkit:
     ]
     includes = tuple(str(folder) for folder in folders if folder)
     return Toolkit(cupy.__version__, nvrtc, cupy.cuda.get_nvcc_path(), includes, gpu, architecture)
+
+
+def child_environment() -> dict[str, str]:
+    """CuPy imports NumPy, whose idle threads would otherwise spin in every child."""
+    return {**os.environ, "OPENBLAS_NUM_THREADS": "1"}

@@ -53,8 +53,9 @@ class Experiment:
         self._versions = [self._version(BAD, "bad")]
         if (case.folder / FIXED).exists():
             self._versions.append(self._version(FIXED, "fixed"))
-        if opinion.fixed_source is not None:
-            self._versions.append(self._version("--fix", "automatic", opinion.fixed_source))
+        if opinion.fix:
+            flags, source = opinion.fix
+            self._versions.append(self._version(flags, "automatic", source))
         self._versions += [self._version(fix.file, "wrong") for fix in case.wrong]
 
     def result(self, *, compile_only: bool) -> Result:

@@ -1,0 +1,49 @@
+// Stands in for what kernels take from the C library and from frameworks whose headers are not read.
+// An extracted kernel gets only the parts that it names, and a project's own definition wins.
+
+#define INFINITY __builtin_huge_valf()
+#define NAN __builtin_nanf("")
+#define M_PI 3.14159265358979323846
+#define M_PI_2 1.57079632679489661923
+#define M_SQRT2 1.41421356237309504880
+#define M_SQRT1_2 0.70710678118654752440
+#define M_2_SQRTPI 1.12837916709551257390
+#define M_LOG2E 1.44269504088896340736
+#define M_LN2 0.69314718055994530942
+
+typedef unsigned int uint;
+typedef unsigned short ushort;
+typedef long long ssize_t;
+
+#define C10_HOST_DEVICE __host__ __device__
+#define C10_DEVICE __device__
+#define C10_ALWAYS_INLINE __forceinline__
+#define C10_WARP_SIZE 32
+#define C10_LAUNCH_BOUNDS_1(threads) __launch_bounds__(threads)
+#define C10_LAUNCH_BOUNDS_2(threads, blocks) __launch_bounds__(threads, blocks)
+#define CUDA_KERNEL_ASSERT(condition) assert(condition)
+#define CUDA_KERNEL_LOOP_TYPE(i, n, Index)                                                     \
+  int64_t wide_##i = static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x;              \
+  for (Index i = wide_##i; wide_##i < (n); wide_##i += blockDim.x * gridDim.x, i = wide_##i)
+#define CUDA_KERNEL_LOOP(i, n) CUDA_KERNEL_LOOP_TYPE(i, n, int)
+
+namespace c10 {
+using Half = __half;
+using BFloat16 = __nv_bfloat16;
+using Float8_e4m3fn = __nv_fp8_e4m3;
+}  // namespace c10
+
+namespace at {
+using Half = __half;
+using BFloat16 = __nv_bfloat16;
+template <typename T> using opmath_type = std::conditional_t<(sizeof(T) < 4), float, T>;
+template <typename T, bool> using acc_type = std::conditional_t<std::is_integral_v<T>, int64_t, opmath_type<T>>;
+}  // namespace at
+
+template <typename T, typename Value> __device__ T gpuAtomicAdd(T* address, Value value) {
+  return atomicAdd(address, static_cast<T>(value));
+}
+
+// A case launches one kernel alone, so there is no other grid to wait for or to release.
+#define cudaGridDependencySynchronize()
+#define cudaTriggerProgrammaticLaunchCompletion()

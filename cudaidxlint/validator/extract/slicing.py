@@ -1,0 +1,182 @@
+"""Choose the declarations and macros that a kernel needs, and write them out in their order."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import tomli
+
+from cudaidxlint.validator.extract.declarations import Declaration, Splitter
+from cudaidxlint.validator.extract.macros import ExtractionError
+from cudaidxlint.validator.extract.preprocess import Files, Preprocessor
+from cudaidxlint.validator.extract.tokens import words
+
+_PRELUDE = "<prelude>"
+
+
+class Slice(NamedTuple):
+    text: str
+    lines: Mapping[int, int]
+    """For each line of the text, the position of its last token."""
+
+
+class Slicer:
+    """The kernel is the declaration that holds a given byte of a file which `root` includes."""
+
+    def __init__(self, files: Files, defines: Mapping[str, str], root: str, path: str, offset: int) -> None:
+        source = Preprocessor(files, defines)
+        source.feed(Path(__file__).with_name("prelude.cuh").read_bytes(), _PRELUDE)
+        source.include(root)
+        source.include(path)
+        self._tokens = tokens = source.tokens
+        declarations = list(Splitter(tokens, source.macros).split(0, len(tokens)))
+        holders = [d for d in declarations if self._holds(d, path, offset)]
+        if not holders:
+            raise ExtractionError("the kernel is in a branch of #if that a plain CUDA build leaves out")
+        self._kernel = holders[0]
+        self._declared: dict[str, list[Declaration]] = defaultdict(list)
+        own = {(d.scope, d.names) for d in declarations if tokens[d.start].path != _PRELUDE}
+        for declaration in declarations:
+            replaced = tokens[declaration.start].path == _PRELUDE and (declaration.scope, declaration.names) in own
+            for name in () if replaced or declaration.kind in ("host", "kernel") else declaration.names:
+                self._declared[name].append(declaration)
+        self._directives: dict[str, list[int]] = defaultdict(list)
+        for position, token in enumerate(tokens):
+            if token.text[0] == "#" and (parts := words(token.text))[0].text != "pragma":
+                self._directives[parts[1].text].append(position)
+        self._records = {name for d in declarations if d.kind == "record" for name in d.names}
+        self._dropped: set[int] = set()
+        self._hollow: set[int] = set()
+        self._kept: list[Declaration] = []
+
+    def cut(self, also: str) -> Slice:
+        """`also` is further code whose names must be declared, such as the kernel's template arguments."""
+        chosen: dict[int, str] = {}
+        needed: set[str] = set()
+        waiting: list[Declaration] = []
+        self._kept = []
+        pending = [
+            *self._keep(self._kernel, chosen),
+            "namespace",
+            "operator",
+            *(word.text for word in words(f"#{also}")),
+        ]
+        while pending:
+            name = pending.pop()
+            if name not in needed:
+                needed.add(name)
+                for position in self._definitions(name):
+                    chosen[position] = self._tokens[position].text
+                    pending += [word.text for word in words(chosen[position])]
+                waiting += self._declared.get(name, ())
+            if not pending:
+                pending = [word for d in waiting if self._applies(d, needed) for word in self._keep(d, chosen)]
+                waiting = [d for d in waiting if d.start not in chosen]
+        return self._render(chosen, needed)
+
+    def give_up(self, position: int) -> tuple[str, ...]:
+        """Do without the declaration at which the compiler found an error, and return its names.
+
+        A function or record whose head is sound stays declared. So if the kernel does use it, the build fails, and
+        never falls back on another overload or specialisation.
+        """
+        around = [d for d in self._kept if d.start <= position < d.end and d != self._kernel]
+        if not around:
+            return ()
+        declaration = max(around, key=lambda d: d.start)
+        records = [d for d in around if d.kind == "record"]
+        if declaration.kind == "other" and records:
+            declaration = max(records, key=lambda d: d.start)  # Without a field, it would have another layout.
+        (self._hollow if position > declaration.body else self._dropped).add(declaration.start)
+        return declaration.names or ("",)
+
+    def _holds(self, declaration: Declaration, path: str, offset: int) -> bool:
+        first, last = self._tokens[declaration.start], self._tokens[declaration.end - 1]
+        return first.path == path and first.offset <= offset <= last.offset
+
+    def _definitions(self, name: str) -> list[int]:
+        positions = self._directives.get(name, [])
+        return [position for position in positions if self._tokens[position].path != _PRELUDE] or positions
+
+    def _applies(self, declaration: Declaration, needed: set[str]) -> bool:
+        """An operator, an overload or a specialisation matters only once the records that it is about are in use."""
+        name = declaration.names[0]
+        head = [token.text for token in self._tokens[declaration.start : declaration.body]]
+        if declaration.kind == "other" or name not in head:
+            return True
+        rest = head[head.index(name) + 1 :]
+        if declaration.kind == "record":
+            rest = rest[: [*rest, ":"].index(":")]
+        elif name != "operator" and len(self._declared[name]) == 1:
+            return True
+        return self._records.intersection(rest) <= needed
+
+    def _keep(self, declaration: Declaration, chosen: dict[int, str]) -> list[str]:
+        """Add a declaration, and return the words in it."""
+        if declaration.start in chosen or declaration.start in self._dropped or declaration.kind == "host":
+            return []
+        self._kept.append(declaration)
+        for part in declaration.frame:
+            chosen.update((position, self._tokens[position].text) for position in part)
+        if declaration.start in self._hollow:
+            return self._keep_head(declaration, chosen)
+        found: list[str] = []
+        start = declaration.start
+        for member in declaration.members:
+            found += self._copy(range(start, member.start), chosen) + self._keep(member, chosen)
+            start = member.end
+        found += self._copy(range(start, declaration.end), chosen)
+        if declaration.kind == "record":
+            # A case sets the fields of a struct argument one by one, since its host constructor is gone.
+            gaps = set(range(declaration.body, declaration.end)).intersection(chosen)
+            chosen.update((n, "public") for n in gaps if chosen[n] in ("private", "protected"))
+            if any(token.text == "class" for token in self._tokens[declaration.start : declaration.body]):
+                chosen[declaration.body] = "{ public:"
+        return found
+
+    def _keep_head(self, declaration: Declaration, chosen: dict[int, str]) -> list[str]:
+        head = range(declaration.start, declaration.body)
+        end = next((position for position in head if self._tokens[position].text == ":"), declaration.body)
+        chosen[end] = ";"
+        return self._copy(range(declaration.start, end), chosen)
+
+    def _copy(self, positions: Iterable[int], chosen: dict[int, str]) -> list[str]:
+        found = []
+        for position in positions:
+            text = chosen[position] = self._tokens[position].text
+            found += [word.text for word in words(text)] if text[0] == "#" else [text]
+        return found
+
+    def _render(self, chosen: Mapping[int, str], needed: set[str]) -> Slice:
+        unknown = needed - self._directives.keys()
+        parts = [
+            f"#include <{header}>\n" for header, names in _system_headers().items() if not names or unknown & names
+        ]
+        line = len(parts) + 1
+        lines: dict[int, int] = {}
+        starts = {part.start for declaration in self._kept for part in (declaration, *declaration.frame)}
+        previous = ""
+        for position in sorted(chosen):
+            text, space = chosen[position].replace("\r", ""), self._tokens[position].space
+            if text in ("__device__", "__host__") and previous == "]" and chosen.get(position - 2) != "]":
+                continue  # NVRTC refuses the annotation on a lambda, and does not need it.
+            if "\n" not in space and (text[0] == "#" or previous[:1] == "#" or position in starts):
+                space = "\n" if previous else ""
+            if position in starts and previous == "}" and space == "\n":
+                space = "\n\n"
+            line += space.count("\n")
+            lines[line] = position
+            line += text.count("\n")
+            parts += [space, text]
+            previous = text
+        return Slice("".join([*parts, "\n"]).encode("latin-1").decode(errors="replace"), lines)
+
+
+@cache
+def _system_headers() -> dict[str, frozenset[str]]:
+    table = tomli.loads(Path(__file__).with_name("headers.toml").read_text(encoding="utf-8"))
+    return {header: frozenset(names.split()) for header, names in table.items()}
