@@ -1,0 +1,1 @@
+"""libclang to the IR. The entry point is `api.lower`."""

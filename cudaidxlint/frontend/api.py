@@ -1,0 +1,84 @@
+"""Lowers one file to the IR."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+from cudaidxlint.errors import LintError
+from cudaidxlint.frontend import census, drafts, phrases, units, wrappers
+from cudaidxlint.frontend.context import Context
+from cudaidxlint.frontend.drafts import MainFile
+from cudaidxlint.frontend.editor import Surroundings
+from cudaidxlint.frontend.headers import Headers
+from cudaidxlint.frontend.macros import DEFINITION
+from cudaidxlint.frontend.parsing import Parser
+from cudaidxlint.frontend.repair_expressions import BUILTINS, LAUNCH
+from cudaidxlint.frontend.scopes import Scope
+from cudaidxlint.frontend.spans import Spans
+from cudaidxlint.frontend.symbols import Symbols
+from cudaidxlint.frontend.tokens import Pieces
+from cudaidxlint.ir.nodes import Builtin, Launch, Unit
+from cudaidxlint.ir.walk import walk
+from cudaidxlint.library import Library
+
+_RECURSION_LIMIT = 20_000
+
+
+class ParseOptions(NamedTuple):
+    include_dirs: tuple[str, ...] = ()
+    defines: tuple[str, ...] = ()
+    """Each is `NAME` or `NAME=VALUE`."""
+    target: str = "cuda"
+    scratch: str = ""
+    """Not used: the stubs are too small to be worth precompiling."""
+    overlay: Mapping[str, bytes] = MappingProxyType({})
+    """Headers to read in place of those on disk, by absolute path."""
+
+
+def lower(path: str, source: bytes, options: ParseOptions, library: Library) -> Unit:
+    """The file need not exist. Raises `LintError` if it cannot be lowered."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        return _lower(path, source, options, library)
+    except RecursionError:
+        raise LintError("its code is nested too deeply") from None
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+def _lower(path: str, source: bytes, options: ParseOptions, library: Library) -> Unit:
+    pieces, wrapping = drafts.cut(source), wrappers.names(library)
+    headers = Headers(path, drafts.includes(pieces), options.include_dirs, options.overlay, wrapping)
+    parser = Parser(path, headers, options.target, options.defines)
+    skipped = parser.skipped(pieces, wrapping)
+    main = MainFile(pieces, skipped, _surroundings(pieces, headers, options, wrapping))
+    headers.add_main(path, main.draft)
+    unit = Unit(path)
+    if main.tokens.count:
+        with parser.parse(main) as translation:
+            symbols = Symbols(main.words)
+            spans = Spans(path, main, headers, translation, parser.paths)
+            context = Context(spans, Scope(headers, symbols, phrases.read_type), library)
+            unit = units.unit(path, context, symbols, translation.root)
+    nodes = [node for node in walk(unit[1:6]) if isinstance(node, (Builtin, Launch))]
+    launches, builtins = ([node.span for node in nodes if isinstance(node, kind)] for kind in (Launch, Builtin))
+    return unit._replace(
+        launches=census.count(main.tokens, source, headers, {*LAUNCH, *library.launch}, launches),
+        builtins=census.count(main.tokens, source, headers, BUILTINS, builtins),
+        skipped_targets=census.skipped_targets(pieces, skipped, options.target),
+        includes=tuple(sorted(headers.paths)),
+    )
+
+
+def _surroundings(pieces: Pieces, headers: Headers, options: ParseOptions, wrapping: frozenset[str]) -> Surroundings:
+    own = [found for number in pieces.directives if (found := DEFINITION.match(pieces.parts[number]))]
+    headers.macro_names.update(found[1] for found in own)
+    headers.macro_names.update(define.partition("=")[0].partition("(")[0] for define in options.defines)
+    marked = {found[1] for found in own if "::" in found.string or "<" in found.string}
+    marked.update(macro.name for draft in headers.drafts.values() for _, macro in draft.placed if macro.marked)
+    types = set[str]().union(*(draft.names.types for draft in headers.drafts.values()))
+    return Surroundings(headers.macro_names, marked, types, wrapping)

@@ -1,0 +1,82 @@
+"""Counts the launches and built-ins in a file's active tokens, and finds those that did not reach the IR."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Sequence
+
+from cudaidxlint.frontend import drafts
+from cudaidxlint.frontend.headers import Headers
+from cudaidxlint.frontend.shapes import KEYWORDS
+from cudaidxlint.frontend.tokens import Pieces, Tokens, is_word
+from cudaidxlint.ir import nodes as ir
+
+_HIP = re.compile(r"(!\s*(?:defined)?[\s(]*|ifndef\s+)?\w*(?:HIP|ROCM)")
+
+
+def count(
+    tokens: Tokens, source: bytes, headers: Headers, signs: Collection[str], spans: Iterable[ir.Span]
+) -> ir.Census:
+    """A use of a macro that always expands to one of the signs counts once."""
+    texts = tokens.texts
+    bearing = _bearing(headers, signs, set(texts))
+    seen = [index for index, text in enumerate(texts) if text in bearing and _is_use(tokens, index, signs)]
+    starts, covered = [tokens.starts[index] for index in seen], set[int]()
+    for span in set(spans):
+        covered.update(range(bisect_left(starts, span.start), bisect_left(starts, span.end)))
+    lost, line, offset = [], 1, 0
+    for number, start in enumerate(starts):
+        if number not in covered:
+            line, offset = line + source.count(b"\n", offset, start), start
+            lost.append(line)
+    return ir.Census(len(seen), tuple(lost))
+
+
+def _is_use(tokens: Tokens, index: int, signs: Collection[str]) -> bool:
+    """Not a field of the same name, and not the declaration of a variable or of a launch wrapper."""
+    text, before = tokens.texts[index], tokens.texts[index - 1]
+    if text not in signs or not is_word(text):
+        return before != "operator"
+    declared = is_word(before) and (before not in KEYWORDS or before in ("void", "auto", "int"))
+    return not declared and before not in (".", "->")
+
+
+def _bearing(headers: Headers, signs: Collection[str], words: set[str]) -> set[str]:
+    reached = {macro.name for _, macro in headers.reached(words)}
+    bearing, size = set(signs), 0
+    while size < len(bearing):
+        size = len(bearing)
+        for name in reached - bearing:
+            definitions = headers.macros(name)
+            own = [macro for path, macro in definitions if path[0] != "<"] or [macro for _, macro in definitions]
+            if all(_holds(macro.tokens, bearing, signs) for macro in own):
+                bearing.add(name)
+    return bearing
+
+
+def _holds(tokens: Tokens, bearing: set[str], signs: Collection[str]) -> bool:
+    if bearing.isdisjoint(tokens.texts):
+        return False
+    return any(text in bearing and _is_use(tokens, index, signs) for index, text in enumerate(tokens.texts))
+
+
+def skipped_targets(pieces: Pieces, skipped: Sequence[tuple[int, int]], target: str) -> tuple[str, ...]:
+    """The other target, if a skipped branch that holds code is the one for it."""
+    groups: list[bool | None] = []
+    for position, number in enumerate(pieces.directives):
+        text = pieces.parts[number]
+        word = drafts.keyword(text)
+        previous = groups.pop() if groups and (word.startswith("el") or word == "endif") else None
+        if not word.startswith(("if", "el")):
+            continue
+        found = _HIP.search(text.partition("/")[0])
+        for_hip = not found[1] if found else None if previous is None else not previous
+        groups.append(for_hip)
+        if for_hip == (target == "cuda") and any(start <= number < end for start, end in skipped):
+            later = (
+                n for n in pieces.directives[position + 1 :] if drafts.keyword(pieces.parts[n])[:2] in ("el", "en")
+            )
+            if bisect_left(pieces.code, number) < bisect_left(pieces.code, next(later, len(pieces.parts))):
+                return ("hip" if for_hip else "cuda",)
+    return ()

@@ -1,0 +1,367 @@
+"""Edits declarations. Functions and classes get unique names, so clang never overloads or instantiates anything."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from cudaidxlint.frontend import repair, repair_expressions, shapes
+from cudaidxlint.frontend.editor import Editor, Kind
+from cudaidxlint.frontend.shapes import Head, is_name, looks_like_macro, words
+
+_CLASS_KEYS = ("struct", "class", "union", "enum")
+_DROPPED = words("typename struct class union enum virtual explicit friend register thread_local consteval constinit")
+_AFTER_VARIABLE = words("= ; , ( { [ :")
+
+
+def declaration(editor: Editor, start: int, end: int, place: repair.Place) -> int:
+    """Returns the index after the declaration that starts here, or 0 if none does."""
+    tokens, texts = editor.tokens, editor.texts
+    head = shapes.head(tokens, start, end)
+    following = texts[head.end] if head.end < end else ""
+    if head.keywords and (key := next((key for key in _CLASS_KEYS[::-1] if key in head.keywords), "")):
+        if following in ("{", ":") and not head.pointer:
+            return _class(editor, head, key, end, place)
+        if following == ";" and len(head.names) == 1 and "typedef" not in head.keywords:
+            editor.names.types.add(texts[head.names[0][0]])
+            return repair.discard(editor, start, end)
+    if following == "[" and "auto" in head.keywords and not head.names:
+        return _binding(editor, head, end)
+    if following == "(" and texts[head.end + 1] in ("*", "&") and texts[head.end + 3] == ")":
+        if texts[head.end + 4] in ("(", "[") and (head.scalar or head.keywords or place.kind != "block"):
+            return _function_pointer(editor, head, end, place)
+    if not head.names or head.names[-1][1] != head.end:
+        return 0
+    typed = head.scalar or len(head.names) > 1
+    if following == "(" and _is_function(editor, head, end, place, typed):
+        return _function(editor, head, end, place)
+    if not typed or (following and following not in _AFTER_VARIABLE):
+        return 0
+    product = head.pointer and not head.keywords and following != "=" and not editor.is_type(texts[start])
+    if product and editor.mode == "macro" and texts[head.end] != ":":
+        return 0
+    return _variables(editor, head, end, place)
+
+
+def types(editor: Editor, head: Head, names: Sequence[tuple[int, int]], typeless: bool = False) -> str:
+    """Tells the type from the macros among a head's names, and returns its text."""
+    texts, macros = editor.texts, editor.around.macros
+    for keyword in _DROPPED.intersection(head.keywords):
+        editor.out[head.keywords[keyword]] = " "
+    candidates = [] if head.scalar or typeless else [name for name in names if not 0 < head.pointer < name[0]]
+    plain = [name for name in candidates if not looks_like_macro(texts[name[0]]) or texts[name[0] + 1] in ("<", "::")]
+    chosen = (plain or [name for name in candidates if texts[name[0]] not in macros] or candidates or [(0, 0)])[-1]
+    for name in names:
+        if name == chosen:
+            if texts[name[0] + 1] != "(" or texts[name[0]] not in macros:
+                editor.mark_type(*name)
+        elif texts[name[0]] not in macros or editor.mode == "header":
+            editor.blank(*name)
+    scalars = " ".join(text for text in texts[head.start : head.end] if text in shapes.SCALARS)
+    return (scalars or editor.tokens.join(*chosen)) + "*" * (texts[head.pointer] == "*" and head.pointer > 0)
+
+
+def _variables(editor: Editor, head: Head, end: int, place: repair.Place) -> int:
+    tokens, texts, keywords = editor.tokens, editor.texts, head.keywords
+    kind = types(editor, head, head.names[:-1])
+    if "auto" in keywords and (editor.mode != "header" or "constexpr" not in keywords):
+        editor.out[keywords["auto"]] = "__auto"
+    for keyword in ("extern", "constexpr") if place.kind == "block" else ():
+        if keyword in keywords:
+            editor.out[keywords[keyword]] = "const" if keyword == "constexpr" and "const" not in keywords else " "
+    start, index = head.names[-1]
+    if index > start + 1:
+        editor.mark("__FUNCTION", start, index)
+    while True:
+        name = shapes.components(tokens, start, index)[-1]
+        if "typedef" in keywords:
+            editor.names.types.add(name)
+        if place.kind != "block":
+            member = place.kind == "class" and "static" not in keywords
+            role: Kind = "alias" if "typedef" in keywords else "field" if member else "variable"
+            editor.names.declare(name, role, place.scope, kind + "*" * (texts[index] == "["))
+        index = _declarator_tail(editor, index, end, plain=head.scalar and "auto" not in keywords)
+        if index >= end or texts[index] != ",":
+            break
+        start, index = index + 1, shapes.head(tokens, index, end).end
+        while texts[start] in shapes.POINTERS or texts[start] in shapes.QUALIFIERS:
+            start += 1
+        index = start + 1
+    constant = "constexpr" in keywords or ("const" in keywords and "extern" not in keywords)
+    wanted = "typedef" in keywords or (constant and not head.pointer and texts[head.end] != "[")
+    if wanted and place.kind == "namespace" and texts[head.start - 1] != ">" and texts[index] == ";":
+        editor.kept.append(range(head.start, index + 1))
+    return index
+
+
+def _declarator_tail(editor: Editor, index: int, end: int, plain: bool) -> int:
+    """The bounds and the initialiser."""
+    tokens, texts = editor.tokens, editor.texts
+    index = _bounds(editor, index, end)
+    if index < end and texts[index] in ("(", "{") and not (plain and texts[index] == "{"):
+        after = repair_expressions.group(editor, index)
+        if not plain:
+            editor.wrap(index, after, *(("=__construct", "") if texts[index] == "(" else ("=__construct(", ")")))
+        index = after
+    elif index < end and texts[index] == ":":
+        after = shapes.find(tokens, index, end, (",", ";"))
+        editor.blank(index, after)
+        index = after
+    return repair_expressions.initialiser(editor, index, end)
+
+
+def _bounds(editor: Editor, index: int, end: int) -> int:
+    while index < end and editor.texts[index] == "[":
+        after = editor.tokens.after(index)
+        if after == index + 2:
+            editor.out[index] = "[__BOUND()"
+        else:
+            editor.mark("__BOUND", index + 1, after - 1)
+        index = after
+    return index
+
+
+def _binding(editor: Editor, head: Head, end: int) -> int:
+    """`auto [a, b] = c` becomes `__unpack a, b = c`."""
+    after = editor.tokens.after(head.end)
+    editor.blank(head.start, head.end + 1)
+    editor.out[head.start], editor.out[after - 1] = "__unpack ", " "
+    return repair_expressions.statement(editor, after, end)
+
+
+def _function_pointer(editor: Editor, head: Head, end: int, place: repair.Place) -> int:
+    name, after = head.end + 2, editor.tokens.after(head.end + 4)
+    editor.blank(head.start, after)
+    alias = "typedef" in head.keywords
+    editor.out[head.start], editor.out[name] = "typedef " * alias + "__unknown*", editor.texts[name]
+    if alias:
+        editor.names.types.add(editor.texts[name])
+        editor.names.declare(editor.texts[name], "alias", place.scope)
+    return repair_expressions.statement(editor, after, end)
+
+
+def _is_function(editor: Editor, head: Head, end: int, place: repair.Place, typed: bool) -> bool:
+    tokens, texts = editor.tokens, editor.texts
+    if place.kind != "block":
+        return not texts[head.end + 1][:1].isdigit()
+    after = tokens.after(head.end)
+    returns_nothing = "void" in head.keywords and not head.pointer
+    defined = texts[after] in ("{", "const", "noexcept") or (after == end and head.scalar)
+    return returns_nothing or (typed and defined) or texts[head.start - 1] == ">"
+
+
+def _function(editor: Editor, head: Head, end: int, place: repair.Place) -> int:
+    tokens, texts, keywords = editor.tokens, editor.texts, head.keywords
+    *qualifiers, name = shapes.components(tokens, *head.names[-1])
+    scope = place.scope + tuple(qualifiers)
+    in_class = place.kind == "class" and "friend" not in keywords
+    conversion = name.startswith("operator") and name[8:9].isalpha() and name[8:11] not in ("new", "del")
+    typeless = name.lstrip("~") in scope[-1:] and (in_class or bool(qualifiers))
+    typeless = not head.scalar and (typeless or len(head.names) == 1 or (conversion and texts[head.end - 1] != name))
+    result = types(editor, head, head.names[:-1], typeless)
+    tail = tokens.after(head.end)
+    stop = shapes.find(tokens, tail, end, ("{", ";", ":", "=") if editor.mode != "macro" else ("{", ";", ":"))
+    if not typeless and not qualifiers and place.kind != "block":
+        role: Kind = "method" if in_class and "static" not in keywords else "function"
+        returns = "noreturn" not in "".join(texts[head.start : head.names[-1][0]]).lower()
+        editor.names.declare(name, role if returns else "noreturn", scope, result)
+    body = _initialisers_end(editor, stop, end) if texts[stop] == ":" else stop
+    defined = body < end and texts[body] == "{"
+    if editor.mode == "header":
+        return tokens.after(body) if defined else body
+    has_defaults = shapes.find(tokens, head.end + 1, tail - 1, ("=",)) < tail - 1
+    if not defined and body < end and (texts[body] == "=" or not has_defaults):
+        after = shapes.find(tokens, body, end, (";",))
+        editor.blank(head.start, after)
+        editor.out[head.start] = "void __FUNCTION()()" * (texts[head.start - 1] == ">")
+        return after
+    editor.mark("__FUNCTION", *head.names[-1], prefix="friend " * ("friend" in keywords))
+    if typeless:
+        editor.out[head.names[-1][0]] = " void" + editor.out[head.names[-1][0]]
+    if "constexpr" in keywords:
+        editor.out[keywords["constexpr"]] = "__CONSTEXPR"
+    parameters(editor, head.end)
+    arrow = shapes.find(tokens, tail, stop, ("->",))
+    editor.blank(tail, arrow)
+    editor.mark("__TYPE", arrow + 1, stop)
+    if "auto" in keywords and arrow == stop:
+        editor.out[keywords["auto"]] = "__auto"
+    if not defined:
+        return body
+    if body > stop:
+        _initialisers(editor, stop, body)
+    repair.block(editor, body + 1, tokens.partner[body])
+    return tokens.after(body)
+
+
+def _initialisers_end(editor: Editor, index: int, end: int) -> int:
+    texts = editor.texts
+    while index < end and texts[index] != ";" and (texts[index] != "{" or texts[index - 1] not in (")", "}", "...")):
+        index = editor.tokens.after(index)
+    return index
+
+
+def _initialisers(editor: Editor, colon: int, body: int) -> None:
+    """`: a(x), b{y} {` becomes `{ __NAME(=a)(x); __NAME(=b)(y);`."""
+    editor.out[colon], editor.out[body] = "{", ";"
+    for start, end in shapes.split(editor.tokens, colon + 1, body, typed=True):
+        opening = shapes.name_end(editor.tokens, start, typed=True)
+        if start < opening < end and editor.texts[opening] in ("(", "{"):
+            editor.mark("__NAME", start, opening, "=")
+            after = repair_expressions.group(editor, opening)
+            editor.blank(after, end)
+            editor.out[opening], editor.out[after - 1], editor.out[end] = "(", ")", ";"
+
+
+def parameters(editor: Editor, opening: int) -> int:
+    for start, end in shapes.split(editor.tokens, opening + 1, editor.tokens.partner[opening], typed=True):
+        _parameter(editor, start, end)
+    return editor.tokens.after(opening)
+
+
+def _parameter(editor: Editor, start: int, end: int) -> None:
+    tokens, texts = editor.tokens, editor.texts
+    head = shapes.head(tokens, start, end)
+    names, index = head.names, head.end
+    if index < end and texts[index] == "(":
+        if texts[start] in editor.around.macros and len(names) == 1:
+            repair_expressions.arguments(editor, index)
+            return
+        # A pointer to a function, a reference to an array, or an unknown macro round the name.
+        inner = [text for text in texts[index : tokens.after(index)] if is_name(text)]
+        index = shapes.find(tokens, index, end, ("=",))
+        editor.blank(start, index)
+        editor.out[start] = f"__unknown {inner[-1] if inner else ''}"
+    else:
+        named = len(names) > 1 - head.scalar and names[-1][1] == names[-1][0] + 1
+        types(editor, head, names[:-1] if named else names)
+    repair_expressions.scan(editor, _bounds(editor, index, end), end)
+
+
+def template_parameters(editor: Editor, opening: int) -> int:
+    """Defaults are quoted, since libclang hides those that are built-in types."""
+    tokens, texts = editor.tokens, editor.texts
+    after = shapes.angle_end(tokens, opening)
+    if not after or editor.mode == "header":
+        return after or opening + 1
+    for start, end in shapes.split(tokens, opening + 1, after - 1, typed=True):
+        sign = shapes.find(tokens, start, end, ("=",))
+        if texts[start] == "template":
+            editor.blank(start, shapes.angle_end(tokens, start + 1) or start)
+        head = shapes.head(tokens, start, sign)
+        qualified = bool(head.names) and head.names[0][1] > head.names[0][0] + 1
+        if texts[start] in ("typename", "class", "template") and not qualified:
+            editor.mark("__TYPE", sign + 1, end)
+            if is_name(texts[sign - 1]):
+                editor.names.types.add(texts[sign - 1])
+        else:
+            _parameter(editor, start, sign)
+            editor.mark("__NAME", sign + 1, end)
+    return after
+
+
+def template(editor: Editor, start: int, end: int, place: repair.Place) -> int:
+    """The head of a template, or an explicit instantiation."""
+    tokens, texts = editor.tokens, editor.texts
+    if texts[start + 1] != "<":
+        after = shapes.find(tokens, start, end, (";",))
+        editor.mark("__INSTANCE", start, after)
+        return after
+    after = template_parameters(editor, start + 1)
+    if after == start + 3:
+        editor.blank(start, after)
+    elif texts[after : after + 2] == ["template", "<"] and texts[after + 2] != ">":
+        inner = template_parameters(editor, after + 1)
+        editor.out[after - 1 : after + 2] = ",", " ", " "
+        after = inner
+    if texts[after] == "requires":
+        clause = after
+        while texts[after] in ("requires", "&&", "||"):
+            after = max(shapes.name_end(tokens, after + 1, typed=True), tokens.after(after + 1))
+        editor.blank(clause, after)
+    if texts[after] in ("concept", "friend") and texts[after + 1] in ("class", "struct") or texts[after] == "concept":
+        return repair.discard(editor, start, end)
+    return after
+
+
+def using(editor: Editor, start: int, end: int, place: repair.Place) -> int:
+    tokens, texts = editor.tokens, editor.texts
+    stop = shapes.find(tokens, start, end, (";",))
+    sign = shapes.find(tokens, start, stop, ("=",))
+    if sign == stop or not is_name(texts[start + 1]):
+        if texts[start + 1] == "typename":
+            editor.names.types.add(texts[stop - 1])
+        editor.blank(start, stop)
+        return stop
+    editor.blank(start + 2, sign)
+    editor.names.types.add(texts[start + 1])
+    if place.kind != "block":
+        editor.names.declare(texts[start + 1], "alias", place.scope)
+    if not shapes.SCALARS.issuperset(texts[sign + 1 : stop]):
+        editor.mark_type(sign + 1, stop)
+    if place.kind == "namespace" and texts[start - 1] != ">" and stop < end:
+        editor.kept.append(range(start, stop + 1))
+    return stop
+
+
+def _class(editor: Editor, head: Head, key: str, end: int, place: repair.Place) -> int:
+    tokens, texts = editor.tokens, editor.texts
+    opening = shapes.find(tokens, head.end, end, ("{", ";"))
+    if texts[opening] != "{":
+        return repair.discard(editor, head.start, end)
+    closing = tokens.partner[opening]
+    names = [name for name in head.names if name[0] > head.keywords[key] and texts[name[0]] != "final"]
+    aliased = "typedef" in head.keywords and is_name(texts[closing + 1]) and texts[closing + 2] == ";"
+    title = (closing + 1, closing + 2) if aliased else names[-1] if names else None
+    name = shapes.components(tokens, *title)[-1] if title else ""
+    if name:
+        editor.names.declare(name, "class", place.scope)
+        editor.names.types.update((name, *(texts[start] for start, _ in names[-1:])))
+    if key == "enum":
+        _enum(editor, head, opening, place)
+    else:
+        bases = list(shapes.split(tokens, head.end + 1, opening, typed=True))
+        editor.names.bases[name] = [shapes.components(tokens, *base)[-1] for base in bases]
+        repair.block(editor, opening + 1, closing, repair.Place("class", place.scope + (name,) * bool(name)))
+        editor.blank(head.start, opening)
+        quoted = f"{tokens.join(*title)} {tokens.join(head.end, opening)}" if title else ""
+        editor.out[head.start] = "union" if key == "union" else "struct"
+        editor.out[head.start] += f" __CLASS({quoted})" if title else " "
+    if aliased:
+        editor.blank(closing + 1, closing + 2)
+    declares = texts[closing + 1] == "*" or (is_name(texts[closing + 1]) and texts[closing + 2] in _AFTER_VARIABLE)
+    return shapes.find(tokens, closing + 1, end, (";",)) if declares else tokens.after(opening)
+
+
+def _enum(editor: Editor, head: Head, opening: int, place: repair.Place) -> None:
+    """Enumerators become constants, so that one with an unknown value leaves its successors unknown too."""
+    tokens, texts = editor.tokens, editor.texts
+    closing = tokens.partner[opening]
+    scoped = "class" in head.keywords or "struct" in head.keywords
+    name = texts[head.names[-1][0]] if head.names else ""
+    base = tokens.join(head.end + 1, opening).replace("std::", "") or "auto"
+    editor.blank(head.start, opening + 1)
+    editor.out[closing] = ";" if texts[closing + 1] == ";" or "typedef" in head.keywords else "; __unknown "
+    if scoped and place.kind == "namespace":
+        editor.out[head.start], editor.out[closing] = f"namespace __scope_{name}{{", "}" + editor.out[closing]
+    previous = ""
+    for start, end in shapes.split(tokens, opening + 1, closing):
+        sign = shapes.find(tokens, start, end, ("=",))
+        if start == end or not is_name(texts[start]) or (scoped and place.kind != "namespace"):
+            editor.blank(start, min(end + 1, closing))
+            continue
+        editor.blank(start + 1, sign)
+        repair_expressions.scan(editor, sign, end)
+        editor.out[start] = f"static constexpr {base} {texts[start]}"
+        if sign == end:
+            editor.out[start] += f"={previous}+1" if previous else "=0"
+        if end < closing:
+            editor.out[end] = ";"
+        else:
+            editor.out[end - 1] += ";"
+        previous = texts[start]
+        if not scoped and place.kind != "block":
+            editor.names.declare(previous, "variable", place.scope)
+    if place.kind == "namespace":
+        editor.kept.append(range(head.start, closing + 1))
+        if editor.mode == "header":
+            editor.out[closing] = editor.out[closing].replace("__unknown", "")

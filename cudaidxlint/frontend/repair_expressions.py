@@ -1,0 +1,259 @@
+"""Edits expressions so that clang has nothing to look up or check in them, and therefore nothing to drop."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+
+from cudaidxlint.frontend import repair, repair_declarations, shapes
+from cudaidxlint.frontend.editor import Editor
+from cudaidxlint.frontend.shapes import CASTS, SCALARS, STATEMENTS, is_name, words
+from cudaidxlint.frontend.tokens import is_word
+
+BUILTINS = ("threadIdx", "blockIdx", "blockDim", "gridDim")
+LAUNCH = ("<<<", "<< <")
+
+_UNEVALUATED = words("sizeof alignof __alignof__ __alignof typeid noexcept offsetof")
+_SPECIAL = words("( [ { . -> :: <<< this new delete typename operator decltype") | _UNEVALUATED | {"<< <"}
+_ARITHMETIC = SCALARS | words("size_t int32_t uint32_t int64_t uint64_t")
+_AFTER_NAME = words("( { < ::")
+_STATEMENT_END = STATEMENTS - {"template"} | {";"}
+_DECLARATOR_END = _STATEMENT_END | {","}
+
+
+def statement(editor: Editor, start: int, end: int) -> int:
+    """Returns the index of the `;`, or of the keyword with which the next statement starts."""
+    return scan(editor, start, end, _STATEMENT_END)
+
+
+def initialiser(editor: Editor, start: int, end: int) -> int:
+    return scan(editor, start, end, _DECLARATOR_END)
+
+
+def scan(editor: Editor, index: int, end: int, stops: Container[str] = ()) -> int:
+    texts = editor.texts
+    while index < end:
+        text = texts[index]
+        if text in stops:
+            return index
+        if text in _SPECIAL:
+            index = _special(editor, index, end)
+        elif texts[index + 1] in _AFTER_NAME and is_name(text):
+            index = _name(editor, index)
+        else:
+            index += 1
+    return end
+
+
+def _special(editor: Editor, index: int, end: int) -> int:
+    tokens, texts = editor.tokens, editor.texts
+    text = texts[index]
+    if text == "(":
+        return _parentheses(editor, index)
+    if text == "[":
+        return _square(editor, index, end)
+    if text == "{":
+        return _braces(editor, index)
+    if text in (".", "->"):
+        return _member(editor, index)
+    if text in LAUNCH:
+        return _launch(editor, index, end)
+    if text == "new":
+        return _new(editor, index, end)
+    if text in _UNEVALUATED:
+        opening = index + 1 + (texts[index + 1] == "...")
+        after = tokens.after(opening)
+        if texts[opening] == "(" and not _ARITHMETIC.issuperset(texts[opening + 1 : after - 1]):
+            editor.mark("__NAME", index, after)
+        return after
+    if text == "this":
+        editor.out[index] = "__this"
+    elif text == "typename":
+        editor.blank(index, index + 1)
+    elif text == "delete":
+        after = index + 1 + 2 * (texts[index + 1] == "[")
+        editor.blank(index, after)
+        return after
+    else:
+        return _name(editor, index)
+    return index + 1
+
+
+def _name(editor: Editor, start: int) -> int:
+    tokens, texts = editor.tokens, editor.texts
+    end = shapes.name_end(tokens, start)
+    if end == start:
+        return start + 1
+    if texts[end] == "{" and not _holds_statements(editor, end):
+        editor.mark("__NAME", start, end, "^")
+        after = _braces(editor, end)
+        editor.wrap(end, after, "(", ")")
+        return after
+    if texts[start] == "static_cast" and _ARITHMETIC.issuperset(texts[start + 2 : end - 1]):
+        return group(editor, end) if texts[end] == "(" else end
+    if end > start + 1 or (texts[end] == "(" and texts[start] in editor.around.wrappers):
+        editor.mark("__NAME", start, end)
+    if texts[end] != "(":
+        return end
+    if texts[start] in CASTS:
+        return group(editor, end)
+    return arguments(editor, end)
+
+
+def group(editor: Editor, opening: int) -> int:
+    closing = editor.tokens.partner[opening]
+    scan(editor, opening + 1, closing)
+    return editor.tokens.after(opening)
+
+
+def arguments(editor: Editor, opening: int) -> int:
+    """The arguments of a call or of a macro, which may also be types, parameters and statements."""
+    tokens, texts = editor.tokens, editor.texts
+    closing, callee = tokens.partner[opening], texts[opening - 1]
+    expanded = callee in editor.around.macros and callee not in editor.around.wrappers
+    if not expanded and not shapes.looks_like_macro(callee):
+        return group(editor, opening)
+    semicolon = shapes.find(tokens, opening + 1, closing, (";",))
+    if semicolon < closing:
+        start = max((start for start, _ in shapes.split(tokens, opening + 1, semicolon)), default=semicolon)
+        scan(editor, opening + 1, start)
+        repair.block(editor, start, closing)
+        if not expanded:
+            editor.wrap(start, closing, "({", ";})")
+        return tokens.after(opening)
+    if expanded:
+        return group(editor, opening)
+    for start, end in shapes.split(tokens, opening + 1, closing):
+        head = shapes.head(tokens, start, end)
+        whole = head.end == end and (texts[end - 1] in shapes.POINTERS or len(head.names) == 1 - head.scalar)
+        whole = whole and (bool(head.names) or head.scalar)
+        if whole and (head.keywords or head.pointer or _names_type(editor, *head.names[0])):
+            editor.mark("__NAME", start, end)
+            continue
+        scan(editor, start, end)
+        if texts[start] == "{" and _holds_statements(editor, start):
+            editor.wrap(start, end, "(", ")")
+    return tokens.after(opening)
+
+
+def _names_type(editor: Editor, start: int, end: int) -> bool:
+    return editor.is_type(shapes.components(editor.tokens, start, end)[-1])
+
+
+def _parentheses(editor: Editor, opening: int) -> int:
+    tokens, texts = editor.tokens, editor.texts
+    closing = tokens.partner[opening]
+    following = texts[closing + 1]
+    operand = (is_word(following) and following not in STATEMENTS and following not in ("and", "or")) or (
+        following[:1].isdigit() or following in ("~", "!", "{")
+    )
+    pointer = texts[closing - 1] in shapes.POINTERS or texts[closing - 1] in shapes.QUALIFIERS
+    if operand or pointer or following in ("(", "-", "&", "*"):
+        head = shapes.head(tokens, opening + 1, closing)
+        named = head.end == closing and len(head.names) == 1 and not head.scalar
+        if named and (operand or pointer or head.keywords or _names_type(editor, *head.names[0])):
+            repair_declarations.types(editor, head, head.names)
+            return closing + 1
+    return group(editor, opening)
+
+
+def _holds_statements(editor: Editor, opening: int) -> bool:
+    closing = editor.tokens.partner[opening]
+    return editor.texts[opening + 1] in STATEMENTS or shapes.find(editor.tokens, opening + 1, closing, (";",)) < closing
+
+
+def _braces(editor: Editor, opening: int) -> int:
+    if not _holds_statements(editor, opening):
+        return group(editor, opening)
+    repair.block(editor, opening + 1, editor.tokens.partner[opening])
+    return editor.tokens.after(opening)
+
+
+def _member(editor: Editor, dot: int) -> int:
+    """`a.b` becomes `a[__dep].b`, whose base has no type that could lack the member.
+
+    libclang does not name a dependent member, so it is quoted wherever the file's own text will not tell it.
+    """
+    texts = editor.texts
+    if texts[dot - 1] in ("{", ","):
+        return dot + 2
+    start = dot + 1 + (texts[dot + 1] == "template")
+    end = shapes.name_end(editor.tokens, start)
+    if end > dot + 2 or (end > start and (editor.mode == "macro" or texts[start] in editor.around.macros)):
+        editor.mark("__NAME", dot, end)
+        editor.wrap(dot, end, "[", "]")
+    elif texts[dot - 2] not in (".", "->") and texts[dot - 1] not in BUILTINS:
+        editor.out[dot] = "[__dep]."
+    return max(end, start)
+
+
+def _launch(editor: Editor, opening: int, end: int) -> int:
+    """`k<<<g, b>>>(a)` becomes `k(__launch, g, b)(a)`."""
+    tokens, texts = editor.tokens, editor.texts
+    index = opening + 1
+    while index < end and texts[index] != ";":
+        if texts[index : index + 3] == [">", ">", ">"] and texts[index + 3] != ">":
+            scan(editor, opening + 1, index)
+            editor.out[opening] = "(__launch,"
+            editor.out[index : index + 3] = " ", " ", ")"
+            return group(editor, index + 3) if texts[index + 3] == "(" else index + 3
+        index = tokens.after(index)
+    return opening + 1
+
+
+def _new(editor: Editor, start: int, end: int) -> int:
+    tokens, texts = editor.tokens, editor.texts
+    after = shapes.head(tokens, tokens.after(start + 1) if texts[start + 1] == "(" else start + 1, end).end
+    editor.mark("__NAME", start, after)
+    if texts[after] not in shapes.OPENERS:
+        return after
+    closed = group(editor, after)
+    editor.out[after], editor.out[closed - 1] = "(", ")"
+    return closed
+
+
+def _square(editor: Editor, opening: int, end: int) -> int:
+    tokens, texts = editor.tokens, editor.texts
+    before = texts[opening - 1]
+    if is_name(before) or before in (")", "]") or before[:1] == '"':
+        return group(editor, opening)
+    captures_end = tokens.after(opening)
+    body = shapes.find(tokens, captures_end, end, ("{", ";"))
+    if texts[body] != "{" and editor.mode != "macro":
+        return group(editor, opening)
+    _lambda_head(editor, captures_end, body)
+    variables = _captures(editor, opening, captures_end)
+    if texts[body] != "{":
+        return body
+    editor.out[body] += variables
+    repair.block(editor, body + 1, tokens.partner[body])
+    return tokens.after(body)
+
+
+def _captures(editor: Editor, opening: int, end: int) -> str:
+    """Captures everything by reference, and returns the init-captures as declarations."""
+    variables = ""
+    for start, stop in shapes.split(editor.tokens, opening + 1, end - 1):
+        sign = shapes.find(editor.tokens, start, stop, ("=",))
+        if sign < stop and is_name(editor.texts[sign - 1]) and editor.texts[sign + 1] != editor.texts[sign - 1]:
+            scan(editor, sign + 1, stop)
+            variables += f"__auto {' '.join(editor.out[start:stop])};"
+    editor.blank(opening, end)
+    editor.out[opening] = "[&]"
+    return variables
+
+
+def _lambda_head(editor: Editor, index: int, body: int) -> None:
+    tokens, texts = editor.tokens, editor.texts
+    while index < body:
+        after = tokens.after(index)
+        if texts[index] == "<":
+            after = repair_declarations.template_parameters(editor, index)
+        elif texts[index] == "(" and texts[index - 1] not in ("noexcept", "__attribute__"):
+            repair_declarations.parameters(editor, index)
+        elif texts[index] == "->":
+            editor.out[index] = "->" if texts[index - 1] in (")", "mutable") else "()->"
+            editor.mark("__TYPE", index + 1, body)
+            return
+        else:
+            editor.blank(index, after)
+        index = after
