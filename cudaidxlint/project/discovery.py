@@ -12,12 +12,14 @@ from cudaidxlint.errors import LintError
 from cudaidxlint.library import Library
 from cudaidxlint.project.index import Index
 from cudaidxlint.project.listing import GPU_SUFFIXES, Listing, is_source, list_project, walk
-from cudaidxlint.project.roots import is_within, project_root
+from cudaidxlint.project.roots import is_repository, is_within, project_root
 from cudaidxlint.project.settings import Settings
 from cudaidxlint.project.store import Store
 from cudaidxlint.report.model import Problem
 
 _GPU_WORD = re.compile(rb"(?i:cuda|gpu|rocm)| hip| dim3 ")
+_LARGEST_GUESSED_PROJECT = 100_000
+"""A larger tree that is no repository is more likely a disk than a project."""
 
 
 class Group(NamedTuple):
@@ -49,7 +51,12 @@ def _existing(path: str) -> str:
 
 
 def _groups(root: str, named: list[str], settings_for: Callable[[str], Settings], store: Store) -> Iterator[Group]:
-    listing = list_project(root) if os.path.isdir(root) else Listing([], {})
+    if not os.path.isdir(root):
+        listing = Listing([], {})
+    elif root in named or is_repository(root):
+        listing = list_project(root)
+    else:
+        listing = walk(root, _LARGEST_GUESSED_PROJECT)
     files = set(listing.files)
     explicit = {path for path in named if not os.path.isdir(path)}
     wanted, problems = set(explicit), []

@@ -7,6 +7,7 @@ import subprocess
 
 from cudaidxlint.errors import LintError
 from cudaidxlint.project.listing import is_source
+from cudaidxlint.project.roots import is_repository
 
 
 def listed_files(root: str) -> tuple[list[str], bool]:
@@ -17,7 +18,7 @@ def listed_files(root: str) -> tuple[list[str], bool]:
 
 def contents_at(root: str, revision: str) -> dict[str, bytes]:
     """What each source file that has changed held where the current branch left a revision. A new file was empty."""
-    if not os.path.exists(os.path.join(root, ".git")):
+    if not is_repository(root):
         raise LintError(f"--changed-since needs a git repository, and {root} is in none")
     try:
         commit = _git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").stdout

@@ -39,8 +39,8 @@ def list_project(root: str) -> Listing:
     return walk(root)
 
 
-def walk(root: str) -> Listing:
-    """Links to folders are not followed."""
+def walk(root: str, budget: float = float("inf")) -> Listing:
+    """Links to folders are not followed. A tree with more entries than the budget gives nothing."""
     found = Listing([], {})
     pending: list[tuple[str, list[tuple[str, GitIgnoreSpec]]]] = [(root, [])]
     while pending:
@@ -53,6 +53,8 @@ def walk(root: str) -> Listing:
         except OSError as error:
             found.unreadable[folder] = f"cannot read the folder: {error.strerror}"
             continue
+        if (budget := budget - len(entries)) < 0:
+            return Listing([], {})
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
                 if entry.name != ".git" and not _is_ignored(entry.path + "/", ignores):

@@ -23,11 +23,15 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
+def is_repository(folder: str) -> bool:
+    return os.path.exists(os.path.join(folder, ".git"))
+
+
 def project_root(folder: str) -> str | None:
     """The repository around a folder, or else the source tree. None for a home or temporary folder."""
     own = [above for above in ancestors(folder) if not _is_shared(above)]
     for above in own:
-        if os.path.exists(os.path.join(above, ".git")):
+        if is_repository(above):
             return above
     top = 0
     for height, above in enumerate(own):
@@ -41,6 +45,8 @@ def _looks_like_a_project(folder: str) -> bool:
         names = os.listdir(folder)
     except OSError:
         return False
+    if os.path.basename(folder) in _SOURCE_FOLDERS:
+        return True
     return any(name in _BUILD_FILES or name in _SOURCE_FOLDERS or is_source(name) for name in names)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from cudaidxlint.errors import LintError
 from cudaidxlint.library import load_library
+from cudaidxlint.project.roots import is_repository
 from cudaidxlint.project.settings import Settings
 from cudaidxlint.project.source import read_bytes, require_text
 
@@ -26,7 +27,7 @@ class SettingsFinder:
             return self._named
         if folder not in self._by_folder:
             parent = os.path.dirname(folder)
-            at_top = parent == folder or os.path.exists(os.path.join(folder, ".git"))
+            at_top = parent == folder or is_repository(folder)
             own = self._read(os.path.join(folder, "cudaidxlint.toml")) or self._read(
                 os.path.join(folder, "pyproject.toml")
             )

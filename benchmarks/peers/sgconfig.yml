@@ -1,0 +1,3 @@
+ruleDirs: []
+languageGlobs:
+  cpp: ["*.cu", "*.cuh"]
