@@ -20,7 +20,7 @@ from cudaidxlint.frontend.scopes import Scope
 from cudaidxlint.frontend.spans import Spans
 from cudaidxlint.frontend.symbols import Symbols
 from cudaidxlint.frontend.tokens import Pieces
-from cudaidxlint.ir.nodes import Builtin, Launch, Unit
+from cudaidxlint.ir.nodes import Builtin, Launch, Local, Unit, Variable
 from cudaidxlint.ir.walk import walk
 from cudaidxlint.library import Library
 
@@ -64,11 +64,19 @@ def _lower(path: str, source: bytes, options: ParseOptions, library: Library) ->
             spans = Spans(path, main, headers, translation, parser.paths)
             context = Context(spans, Scope(headers, symbols, phrases.read_type), library)
             unit = units.unit(path, context, symbols, translation.root)
-    nodes = [node for node in walk(unit[1:6]) if isinstance(node, (Builtin, Launch))]
-    launches, builtins = ([node.span for node in nodes if isinstance(node, kind)] for kind in (Launch, Builtin))
+    launches, builtins, namesakes = [], [], []
+    for node in walk(unit[1:6]):
+        if isinstance(node, (Local, Variable)):
+            if node.name in BUILTINS:
+                namesakes.append(node.span)
+        elif isinstance(node, Builtin):
+            builtins.append(node.span)
+        elif isinstance(node, Launch):
+            launches.append(node.span)
+    counter = census.Counter(main.tokens, source, headers)
     return unit._replace(
-        launches=census.count(main.tokens, source, headers, {*LAUNCH, *library.launch}, launches),
-        builtins=census.count(main.tokens, source, headers, BUILTINS, builtins),
+        launches=counter.count({*LAUNCH, *library.launch}, launches),
+        builtins=counter.count(BUILTINS, builtins, namesakes),
         skipped_targets=census.skipped_targets(pieces, skipped, options.target),
         includes=tuple(sorted(headers.paths)),
     )

@@ -15,22 +15,41 @@ from cudaidxlint.ir import nodes as ir
 _HIP = re.compile(r"(!\s*(?:defined)?[\s(]*|ifndef\s+)?\w*(?:HIP|ROCM)")
 
 
-def count(
-    tokens: Tokens, source: bytes, headers: Headers, signs: Collection[str], spans: Iterable[ir.Span]
-) -> ir.Census:
-    """A use of a macro that always expands to one of the signs counts once."""
-    texts = tokens.texts
-    bearing = _bearing(headers, signs, set(texts))
-    seen = [index for index, text in enumerate(texts) if text in bearing and _is_use(tokens, index, signs)]
-    starts, covered = [tokens.starts[index] for index in seen], set[int]()
-    for span in set(spans):
-        covered.update(range(bisect_left(starts, span.start), bisect_left(starts, span.end)))
-    lost, line, offset = [], 1, 0
-    for number, start in enumerate(starts):
-        if number not in covered:
-            line, offset = line + source.count(b"\n", offset, start), start
-            lost.append(line)
-    return ir.Census(len(seen), tuple(lost))
+class Counter:
+    def __init__(self, tokens: Tokens, source: bytes, headers: Headers) -> None:
+        self._tokens = tokens
+        self._source = source
+        self._headers = headers
+        self._macros = {macro.name for _, macro in headers.reached(set(tokens.texts))}
+
+    def count(self, signs: Collection[str], lowered: Iterable[ir.Span], namesakes: Iterable[ir.Span] = ()) -> ir.Census:
+        """A use of a macro that always expands to one of the signs counts once. A namesake is a local variable."""
+        tokens, bearing = self._tokens, self._bearing(signs)
+        uses = [index for index, text in enumerate(tokens.texts) if text in bearing and _is_use(tokens, index, signs)]
+        starts = [tokens.starts[index] for index in uses]
+        covered = _within(starts, lowered)
+        seen = sorted(set(starts) - (_within(starts, namesakes) - covered))
+        lost, line, offset = [], 1, 0
+        for start in seen:
+            if start not in covered:
+                line, offset = line + self._source.count(b"\n", offset, start), start
+                lost.append(line)
+        return ir.Census(len(seen), tuple(lost))
+
+    def _bearing(self, signs: Collection[str]) -> set[str]:
+        bearing, size = set(signs), 0
+        while size < len(bearing):
+            size = len(bearing)
+            for name in self._macros - bearing:
+                definitions = self._headers.macros(name)
+                own = [macro for path, macro in definitions if path[0] != "<"] or [macro for _, macro in definitions]
+                if all(_holds(macro.tokens, bearing, signs) for macro in own):
+                    bearing.add(name)
+        return bearing
+
+
+def _within(starts: list[int], spans: Iterable[ir.Span]) -> set[int]:
+    return {s for span in set(spans) for s in starts[bisect_left(starts, span.start) : bisect_left(starts, span.end)]}
 
 
 def _is_use(tokens: Tokens, index: int, signs: Collection[str]) -> bool:
@@ -40,19 +59,6 @@ def _is_use(tokens: Tokens, index: int, signs: Collection[str]) -> bool:
         return before != "operator"
     declared = is_word(before) and (before not in KEYWORDS or before in ("void", "auto", "int"))
     return not declared and before not in (".", "->")
-
-
-def _bearing(headers: Headers, signs: Collection[str], words: set[str]) -> set[str]:
-    reached = {macro.name for _, macro in headers.reached(words)}
-    bearing, size = set(signs), 0
-    while size < len(bearing):
-        size = len(bearing)
-        for name in reached - bearing:
-            definitions = headers.macros(name)
-            own = [macro for path, macro in definitions if path[0] != "<"] or [macro for _, macro in definitions]
-            if all(_holds(macro.tokens, bearing, signs) for macro in own):
-                bearing.add(name)
-    return bearing
 
 
 def _holds(tokens: Tokens, bearing: set[str], signs: Collection[str]) -> bool:

@@ -60,7 +60,7 @@ def variable(context: Context, cursor: Cursor, local: bool = True) -> ir.Variabl
     if "shared" in notes:
         storage = "shared"
     elif cursor.kind == kinds.PARAMETER:
-        storage = "pack" if spelling.endswith("...") else "auto"
+        storage = "pack" if "pack" in notes else "auto"
     elif cursor.kind == kinds.VARIABLE and (not local or libclang.storage_class(cursor) == _STATIC):
         storage = "static"
     slot = context.scope.declare(name) if local else -1
@@ -120,18 +120,16 @@ def template_parameters(context: Context, cursor: Cursor) -> tuple[ir.TemplatePa
         if child.kind not in (kinds.TYPE_PARAMETER, kinds.VALUE_PARAMETER):
             continue
         name, span = libclang.spelling(child), context.spans.of(child)
-        name = "" if name.endswith(":auto") else name
-        if child.kind == kinds.TYPE_PARAMETER:
-            given = [each for each in child.children if each.kind in kinds.EXPRESSIONS]
-            default = phrases.read_type(expressions.string(given[0]), context.scope, span) if given else None
-            found.append(ir.TemplateParam(name, None, default, "..." in libclang.printed(child).partition("=")[0]))
-            context.scope.bind(name, ir.Named(name))
-        else:
-            spelling = libclang.type_spelling(libclang.type_of(child))
-            given = values(child, spelling)
-            value = expressions.expression(context, given[-1]) if given else None
-            found.append(ir.TemplateParam(name, _type(context, child, spelling, span), value, spelling.endswith("...")))
-            context.scope.bind(name, -1)
+        if name.endswith(":auto"):
+            continue
+        spelling = "" if child.kind == kinds.TYPE_PARAMETER else libclang.type_spelling(libclang.type_of(child))
+        given = values(child, spelling)
+        text = expressions.string(given[-1]) if given else ""
+        read = phrases.read_expression if spelling else phrases.read_type
+        default = None if text in ("", "...") else read(text, context.scope, span)
+        kind = _type(context, child, spelling, span) if spelling else None
+        found.append(ir.TemplateParam(name, kind, default, text == "..."))
+        context.scope.bind(name, -1 if spelling else ir.Named(name))
     return tuple(found)
 
 
@@ -160,8 +158,6 @@ def function(context: Context, cursor: Cursor, internal: bool = False) -> ir.Fun
     """None for a prototype, of which only the default arguments are kept."""
     scope, span, notes = context.scope, context.spans.of(cursor), annotations(cursor)
     title = notes.get("name", libclang.spelling(cursor)).removeprefix("friend ")
-    if not title:
-        return None
     with scope.nested():
         template = template_parameters(context, cursor)
         phrase = Phrase(title, scope, span)

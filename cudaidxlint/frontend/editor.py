@@ -78,7 +78,7 @@ class Editor:
         if end == start + 1 and self.texts[start] not in self.around.marked:
             self.names.types.add(self.texts[start])
         else:
-            self.mark("__TYPE", start, end)
+            self.mark("__AS_TYPE", start, end)
 
     def is_type(self, name: str) -> bool:
         return name in self.names.types or name in self.around.types or name.endswith("_t")

@@ -13,7 +13,7 @@ from cudaidxlint.frontend.phrases import Phrase
 from cudaidxlint.frontend.scopes import Part
 from cudaidxlint.frontend.shapes import CASTS, is_name
 from cudaidxlint.ir import nodes as ir
-from cudaidxlint.ir.integers import I64, U64
+from cudaidxlint.ir.integers import U64
 
 MAX_DEPTH = 6000
 
@@ -43,7 +43,18 @@ def plain(cursor: Cursor) -> Cursor:
 
 
 def _all(context: Context, cursors: Sequence[Cursor]) -> tuple[ir.Expr, ...]:
-    return tuple([expression(context, cursor) for cursor in cursors if cursor.kind in kinds.EXPRESSIONS])
+    values: list[ir.Expr] = []
+    for cursor in cursors:
+        if cursor.kind in kinds.EXPRESSIONS:
+            _append(values, expression(context, cursor))
+    return tuple(values)
+
+
+def _append(values: list[ir.Expr], value: ir.Expr) -> None:
+    if values and is_mark(value, "__expand"):
+        values[-1] = ir.Expand(values[-1], values[-1].span)
+    else:
+        values.append(value)
 
 
 def is_mark(value: ir.Expr, name: str) -> bool:
@@ -58,7 +69,7 @@ def string(cursor: Cursor) -> str:
 
 
 def _quoted(context: Context, cursor: Cursor) -> str | None:
-    """What `__NAME` quotes, if the cursor is that mark."""
+    """What `__AS_NAME` quotes, if the cursor is that mark."""
     if cursor.kind == kinds.SUBSCRIPT and len(cursor.children) == 2 and cursor.children[1].kind == kinds.STRING:
         if context.spans.word(libclang.extent(cursor).begin) == "__dep":
             return string(cursor)
@@ -136,9 +147,9 @@ def _apply(context: Context, callee: Cursor, operands: Sequence[Cursor], span: i
         return ir.Opaque(args, span)
     if phrase.next in CASTS and args:
         return ir.Cast(phrases.read_type(text[text.find("<") + 1 : text.rfind(">")], scope, span), args[0], span)
-    if phrase.next == "decltype":
+    if phrase.next == "decltype" and text.endswith(")"):
         return build.construct(phrases.read_type(text, scope, span), args, span)
-    parts = phrase.attempt(phrase.parts, ("",))
+    parts = None if phrase.next == "decltype" else phrase.attempt(phrase.parts, ("",))
     if parts and parts[-1].name not in context.library.launch and scope.names_type(parts):
         return build.construct(scope.type(parts), args, span)
     named = scope.value(parts, context.spans.of(callee)) if parts else _named(context, text, span)
@@ -157,6 +168,8 @@ def _invoke(context: Context, callee: ir.Expr, args: tuple[ir.Expr, ...], span: 
     if not isinstance(callee, ir.Global):
         return ir.Call(callee, args, span)
     name = callee.name.rpartition(":")[2]
+    if name == "__opaque":
+        return ir.Opaque((), span)
     if name == "__builtin_expect" and args:
         return args[0]
     if special := wrappers.wrapped(name, args, span, context.library, context.lists):
@@ -178,13 +191,14 @@ def _cast(context: Context, cursor: Cursor) -> ir.Expr:
 
 
 def _list(context: Context, cursor: Cursor) -> ir.Expr:
-    items, fields = [], []
+    items: list[ir.Expr] = []
+    fields = []
     for child in cursor.children:
         designated = child.kind == kinds.UNEXPOSED and libclang.node_class(child) == kinds.DESIGNATED
         if designated:
             dot = libclang.extent(child).begin
             fields.append(context.spans.neighbour(dot, 1))
-        items.append(expression(context, child.children[-1] if designated else child))
+        _append(items, expression(context, child.children[-1] if designated else child))
     return ir.Construct(ir.AUTO, tuple(items), context.spans.of(cursor), tuple(fields) * (len(fields) == len(items)))
 
 
@@ -257,8 +271,6 @@ def _recovered(context: Context, cursor: Cursor) -> ir.Expr:
         return build.unary("x" + sign, expression(context, children[0]), spans.covering(extent))
     if sign == "?" and len(children) == 3:
         return _choice(context, cursor)
-    if sign == "[" and len(children) == 2:
-        return _subscript(context, cursor)
     if sign and sign in kinds.BINARY_OPERATORS and len(children) == 2:
         left, right = _all(context, children)
         return build.binary(sign, left, right, spans.operator(cursor, sign, *children))
@@ -278,7 +290,7 @@ def _statement_expression(context: Context, cursor: Cursor) -> ir.Expr:
     return last.expr if isinstance(last, ir.Eval) else ir.Opaque((), context.spans.of(cursor))
 
 
-_REAL = frozenset({kinds.RECOVERY, kinds.PARENTHESISED_LIST, kinds.FOLD, kinds.VALUE_INITIALISATION})
+_REAL = frozenset({kinds.RECOVERY, kinds.PARENTHESISED_LIST, kinds.VALUE_INITIALISATION})
 _LOWERINGS: dict[int, Callable[[Context, Cursor], ir.Expr]] = {
     **dict.fromkeys((kinds.INTEGER, kinds.REAL, kinds.CHARACTER, kinds.BOOLEAN), _literal),
     **dict.fromkeys((kinds.C_CAST, kinds.STATIC_CAST, kinds.FUNCTIONAL_CAST, kinds.COMPOUND_LITERAL), _cast),
@@ -293,12 +305,6 @@ _LOWERINGS: dict[int, Callable[[Context, Cursor], ir.Expr]] = {
     kinds.LIST: _list,
     kinds.SIZEOF: _size_of,
     kinds.STATEMENT_EXPRESSION: _statement_expression,
-    kinds.NULL_POINTER: lambda context, cursor: ir.Cast(
-        ir.Pointer(ir.VOID), ir.Const(0, I64, context.spans.of(cursor)), context.spans.of(cursor)
-    ),
     kinds.THROW: lambda context, cursor: ir.Abort(context.spans.of(cursor)),
-    kinds.EXPANSION: lambda context, cursor: ir.Expand(
-        expression(context, cursor.children[0]), context.spans.of(cursor)
-    ),
     kinds.LAMBDA: lambda context, cursor: declarations.closure(context, cursor),
 }

@@ -74,41 +74,19 @@ def _bind(name: str, result: Any, *arguments: Any) -> Any:
 
 extent = _bind("getCursorExtent", Range)
 location = _bind("getCursorLocation", Location)
-referenced = _bind("getCursorReferenced", Cursor)
-definition = _bind("getCursorDefinition", Cursor)
-semantic_parent = _bind("getCursorSemanticParent", Cursor)
-specialized_template = _bind("getSpecializedCursorTemplate", Cursor)
-template_kind = _bind("getTemplateCursorKind", c_int)
-initializer = _bind("Cursor_getVarDeclInitializer", Cursor)
 is_definition = _bind("isCursorDefinition", c_uint)
 is_invalid = _bind("isInvalidDeclaration", c_uint)
-is_anonymous = _bind("Cursor_isAnonymous", c_uint)
 storage_class = _bind("Cursor_getStorageClass", c_int)
-argument_count = _bind("Cursor_getNumArguments", c_int)
-argument = _bind("Cursor_getArgument", Cursor)
-overload_count = _bind("getNumOverloadedDecls", c_uint)
-overload = _bind("getOverloadedDecl", Cursor)
 binary_operator = _bind("getCursorBinaryOperatorKind", c_int)
 unary_operator = _bind("getCursorUnaryOperatorKind", c_int)
-enumerator_value = _bind("getEnumConstantDeclValue", ctypes.c_longlong)
-enum_type = _bind("getEnumDeclIntegerType", CType)
 type_of = _bind("getCursorType", CType)
 result_type = _bind("getCursorResultType", CType)
 underlying_type = _bind("getTypedefDeclUnderlyingType", CType)
 canonical = _bind("getCanonicalType", CType)
-pointee = _bind("getPointeeType", CType)
-element_type = _bind("getArrayElementType", CType)
-array_size = _bind("getArraySize", ctypes.c_longlong)
 is_const = _bind("isConstQualifiedType", c_uint)
-type_declaration = _bind("getTypeDeclaration", Cursor)
 
 _cursor_spelling = _bind("getCursorSpelling", _String)
-_display_name = _bind("getCursorDisplayName", _String)
 _type_spelling = _bind("getTypeSpelling", _String)
-_pretty = _bind("getCursorPrettyPrinted", _String)
-_policy = _bind("getCursorPrintingPolicy", c_void_p)
-_set_policy = _bind("PrintingPolicy_setProperty", None)
-_dispose_policy = _bind("PrintingPolicy_dispose", None)
 _c_string = _bind("getCString", c_char_p)
 _dispose_string = _bind("disposeString", None)
 _visit = _bind("visitChildren", c_uint)
@@ -137,7 +115,6 @@ _parse = _bind("parseTranslationUnit2", c_int)
 _dispose_unit = _bind("disposeTranslationUnit", None)
 
 _PARSE_FLAGS = 0x200 | 0x02 | 0x01  # keep going, instantiate no function bodies, record skipped ranges
-_TERSE_OUTPUT = 17
 
 
 def _text(string: _String) -> str:
@@ -150,21 +127,8 @@ def spelling(cursor: Cursor) -> str:
     return _text(_cursor_spelling(cursor))
 
 
-def display_name(cursor: Cursor) -> str:
-    return _text(_display_name(cursor))
-
-
 def type_spelling(kind: CType) -> str:
     return _text(_type_spelling(kind))
-
-
-def printed(cursor: Cursor) -> str:
-    """A declaration after macro expansion, without its body."""
-    policy = c_void_p(_policy(cursor))
-    _set_policy(policy, _TERSE_OUTPUT, 1)
-    text = _text(_pretty(cursor, policy))
-    _dispose_policy(policy)
-    return text
 
 
 def node_class(cursor: Cursor) -> int:

@@ -226,6 +226,8 @@ class Phrase:
             return ir.Cast(kinds[0] if kinds else ir.UNKNOWN, self._one(), span)
         if text in SCALARS or text in ("typename", "decltype"):
             kind = self.type()
+            if isinstance(kind, ir.Named) and isinstance(kind.owner, ir.DeclType) and text == "decltype":
+                return ir.Global(kind.name, span, kind.args, kind.owner)
             return build.construct(kind, self._values(), span) if self.next in ("(", "{") else ir.Opaque((), span)
         parts = self.parts(typed=False)
         if self.next == "{" or (self.next == "(" and self._scope.names_type(parts)):

@@ -3,8 +3,8 @@
 Clang drops what it cannot check, so the copy leaves it little to check: every class is one arithmetic stand-in, every
 function and unknown name is a dependent value, and a qualified or templated name is quoted for us to read back.
 
-    at::Tensor t = in.to<float>();    ->    __TYPE(at::Tensor) t = in[__NAME(.to<float>)]();
-    k<T><<<grid, 256>>>(t);           ->    __NAME(k<T>)(__launch, grid, 256)(t);
+    at::Tensor t = in.to<float>();    ->    __AS_TYPE(at::Tensor) t = in[__AS_NAME(.to<float>)]();
+    k<T><<<grid, 256>>>(t);           ->    __AS_NAME(k<T>)(__launch, grid, 256)(t);
 """
 
 from __future__ import annotations
@@ -29,10 +29,10 @@ _BLOCK = Place("block")
 def block(editor: Editor, start: int, end: int, place: Place = _BLOCK) -> None:
     """A control statement's head is an item of its own, so only brackets make this recurse."""
     while start < end:
-        start = max(_item(editor, start, end, place), start + 1)
+        start = max(item(editor, start, end, place), start + 1)
 
 
-def _item(editor: Editor, start: int, end: int, place: Place) -> int:
+def item(editor: Editor, start: int, end: int, place: Place) -> int:
     tokens, texts = editor.tokens, editor.texts
     text = texts[start]
     if text == ";":
@@ -49,6 +49,8 @@ def _item(editor: Editor, start: int, end: int, place: Place) -> int:
             return start + 2
         block(editor, start + 3, tokens.partner[start + 2], place)
         return tokens.after(start + 2)
+    if text == "extern" and texts[start + 1] in editor.around.macros and texts[start + 2] == "(":
+        return start + 1
     if is_name(text):
         if texts[start + 1] == ":" and place.kind == "block":
             return start + 2
@@ -172,6 +174,11 @@ def _namespace(editor: Editor, start: int, end: int, place: Place) -> int:
     closing = tokens.partner[opening]
     editor.kept += range(start, opening + 1), range(closing, closing + 1)
     names = tuple(text for text in texts[start + 1 : opening] if is_name(text))
+    for index in range(start + 1, opening):
+        if is_name(texts[index]):
+            editor.out[index] = f"__AS_NAMESPACE({texts[index]})" if texts[index + 1] in ("::", "{") else " "
+        elif texts[index] != "::":
+            editor.out[index] = " "
     block(editor, opening + 1, closing, Place("namespace", place.scope + names))
     return tokens.after(opening)
 
@@ -218,7 +225,7 @@ def _unknown_definition(editor: Editor, start: int, after: int) -> int:
     editor.blank(start, after)
     if texts[body] == "{":
         name = "_".join(filter(is_word, texts[start + 2 : after])) or "anonymous"
-        editor.out[start] = f"void __FUNCTION({name})" + "()" * (body == after)
+        editor.out[start] = f"void __AS_FUNCTION({name})" + "()" * (body == after)
         if body > after:
             repair_declarations.parameters(editor, after)
         return body

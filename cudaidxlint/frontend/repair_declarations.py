@@ -70,7 +70,7 @@ def _variables(editor: Editor, head: Head, end: int, place: repair.Place) -> int
             editor.out[keywords[keyword]] = "const" if keyword == "constexpr" and "const" not in keywords else " "
     start, index = head.names[-1]
     if index > start + 1:
-        editor.mark("__FUNCTION", start, index)
+        editor.mark("__AS_FUNCTION", start, index)
     while True:
         name = shapes.components(tokens, start, index)[-1]
         if "typedef" in keywords:
@@ -113,9 +113,9 @@ def _bounds(editor: Editor, index: int, end: int) -> int:
     while index < end and editor.texts[index] == "[":
         after = editor.tokens.after(index)
         if after == index + 2:
-            editor.out[index] = "[__BOUND()"
+            editor.out[index] = "[__AS_BOUND()"
         else:
-            editor.mark("__BOUND", index + 1, after - 1)
+            editor.mark("__AS_BOUND", index + 1, after - 1)
         index = after
     return index
 
@@ -129,11 +129,12 @@ def _binding(editor: Editor, head: Head, end: int) -> int:
 
 
 def _function_pointer(editor: Editor, head: Head, end: int, place: repair.Place) -> int:
-    name, after = head.end + 2, editor.tokens.after(head.end + 4)
-    editor.blank(head.start, after)
-    alias = "typedef" in head.keywords
-    editor.out[head.start], editor.out[name] = "typedef " * alias + "__unknown*", editor.texts[name]
-    if alias:
+    """`T (*name)(…)`, `T (*name)[…]` and `T (&name)[…]` become `T* name`."""
+    name, after = head.end + 2, shapes.find(editor.tokens, head.end, end, ("=", ";", ","))
+    types(editor, head, head.names)
+    editor.blank(head.end, after)
+    editor.out[name] = "*" + editor.texts[name]
+    if "typedef" in head.keywords:
         editor.names.types.add(editor.texts[name])
         editor.names.declare(editor.texts[name], "alias", place.scope)
     return repair_expressions.statement(editor, after, end)
@@ -172,9 +173,8 @@ def _function(editor: Editor, head: Head, end: int, place: repair.Place) -> int:
     if not defined and body < end and (texts[body] == "=" or not has_defaults):
         after = shapes.find(tokens, body, end, (";",))
         editor.blank(head.start, after)
-        editor.out[head.start] = "void __FUNCTION()()" * (texts[head.start - 1] == ">")
         return after
-    editor.mark("__FUNCTION", *head.names[-1], prefix="friend " * ("friend" in keywords))
+    editor.mark("__AS_FUNCTION", *head.names[-1], prefix="friend " * ("friend" in keywords))
     if typeless:
         editor.out[head.names[-1][0]] = " void" + editor.out[head.names[-1][0]]
     if "constexpr" in keywords:
@@ -182,7 +182,7 @@ def _function(editor: Editor, head: Head, end: int, place: repair.Place) -> int:
     parameters(editor, head.end)
     arrow = shapes.find(tokens, tail, stop, ("->",))
     editor.blank(tail, arrow)
-    editor.mark("__TYPE", arrow + 1, stop)
+    editor.mark("__AS_TYPE", arrow + 1, stop)
     if "auto" in keywords and arrow == stop:
         editor.out[keywords["auto"]] = "__auto"
     if not defined:
@@ -201,12 +201,12 @@ def _initialisers_end(editor: Editor, index: int, end: int) -> int:
 
 
 def _initialisers(editor: Editor, colon: int, body: int) -> None:
-    """`: a(x), b{y} {` becomes `{ __NAME(=a)(x); __NAME(=b)(y);`."""
+    """`: a(x), b{y} {` becomes `{ __AS_NAME(=a)(x); __AS_NAME(=b)(y);`."""
     editor.out[colon], editor.out[body] = "{", ";"
     for start, end in shapes.split(editor.tokens, colon + 1, body, typed=True):
         opening = shapes.name_end(editor.tokens, start, typed=True)
         if start < opening < end and editor.texts[opening] in ("(", "{"):
-            editor.mark("__NAME", start, opening, "=")
+            editor.mark("__AS_NAME", start, opening, "=")
             after = repair_expressions.group(editor, opening)
             editor.blank(after, end)
             editor.out[opening], editor.out[after - 1], editor.out[end] = "(", ")", ";"
@@ -218,7 +218,7 @@ def parameters(editor: Editor, opening: int) -> int:
     return editor.tokens.after(opening)
 
 
-def _parameter(editor: Editor, start: int, end: int) -> None:
+def _parameter(editor: Editor, start: int, end: int, in_function: bool = True) -> None:
     tokens, texts = editor.tokens, editor.texts
     head = shapes.head(tokens, start, end)
     names, index = head.names, head.end
@@ -228,12 +228,18 @@ def _parameter(editor: Editor, start: int, end: int) -> None:
             return
         # A pointer to a function, a reference to an array, or an unknown macro round the name.
         inner = [text for text in texts[index : tokens.after(index)] if is_name(text)]
-        index = shapes.find(tokens, index, end, ("=",))
-        editor.blank(start, index)
-        editor.out[start] = f"__unknown {inner[-1] if inner else ''}"
+        name, after = inner[-1] if inner else "", shapes.find(tokens, index, end, ("=",))
+        pointer = texts[index + 1] in ("*", "&")
+        types(editor, head, names[:-1] if not pointer and len(names) > 1 - head.scalar else names)
+        editor.blank(index if pointer else start, after)
+        editor.out[index], index = f"{'*' if pointer else '__unknown'} {name}", after
     else:
         named = len(names) > 1 - head.scalar and names[-1][1] == names[-1][0] + 1
         types(editor, head, names[:-1] if named else names)
+        dots = shapes.find(tokens, start + 1, index, ("...",))
+        if dots < index:
+            editor.out[dots] = " "
+            editor.out[end - 1] += ' __NOTE("pack")' * in_function
     repair_expressions.scan(editor, _bounds(editor, index, end), end)
 
 
@@ -249,13 +255,19 @@ def template_parameters(editor: Editor, opening: int) -> int:
             editor.blank(start, shapes.angle_end(tokens, start + 1) or start)
         head = shapes.head(tokens, start, sign)
         qualified = bool(head.names) and head.names[0][1] > head.names[0][0] + 1
-        if texts[start] in ("typename", "class", "template") and not qualified:
-            editor.mark("__TYPE", sign + 1, end)
+        dots = shapes.find(
+            tokens, head.start + 1 if texts[start] != "template" else max(start, sign - 2), sign, ("...",)
+        )
+        is_type = texts[start] in ("typename", "class", "template") and not qualified
+        editor.mark("__AS_TYPE" if is_type else "__AS_NAME", sign + 1, end)
+        if is_type:
             if is_name(texts[sign - 1]):
                 editor.names.types.add(texts[sign - 1])
         else:
-            _parameter(editor, start, sign)
-            editor.mark("__NAME", sign + 1, end)
+            _parameter(editor, start, sign, in_function=False)
+        if dots < sign:
+            editor.out[dots] = " "
+            editor.out[end - 1] += " =__AS_TYPE(...)" if is_type else " =__AS_NAME(...)"
     return after
 
 
@@ -264,7 +276,7 @@ def template(editor: Editor, start: int, end: int, place: repair.Place) -> int:
     tokens, texts = editor.tokens, editor.texts
     if texts[start + 1] != "<":
         after = shapes.find(tokens, start, end, (";",))
-        editor.mark("__INSTANCE", start, after)
+        editor.mark("__AS_INSTANCE", start, after)
         return after
     after = template_parameters(editor, start + 1)
     if after == start + 3:
@@ -280,7 +292,11 @@ def template(editor: Editor, start: int, end: int, place: repair.Place) -> int:
         editor.blank(clause, after)
     if texts[after] in ("concept", "friend") and texts[after + 1] in ("class", "struct") or texts[after] == "concept":
         return repair.discard(editor, start, end)
-    return after
+    stop = repair.item(editor, after, end, place) if after < end else after
+    if stop > after and editor.out[after].isspace() and not "".join(editor.out[after:stop]).strip():
+        if texts[stop] == ";" or texts[stop - 1] in (";", "}"):
+            editor.blank(start, after)
+    return stop
 
 
 def using(editor: Editor, start: int, end: int, place: repair.Place) -> int:
@@ -311,25 +327,32 @@ def _class(editor: Editor, head: Head, key: str, end: int, place: repair.Place) 
     closing = tokens.partner[opening]
     names = [name for name in head.names if name[0] > head.keywords[key] and texts[name[0]] != "final"]
     aliased = "typedef" in head.keywords and is_name(texts[closing + 1]) and texts[closing + 2] == ";"
+    declares = texts[closing + 1] == "*" or (is_name(texts[closing + 1]) and texts[closing + 2] in _AFTER_VARIABLE)
     title = (closing + 1, closing + 2) if aliased else names[-1] if names else None
     name = shapes.components(tokens, *title)[-1] if title else ""
     if name:
         editor.names.declare(name, "class", place.scope)
         editor.names.types.update((name, *(texts[start] for start, _ in names[-1:])))
+    quoted = tokens.join(*title) if title else f"anonymous_{closing}" * declares
     if key == "enum":
         _enum(editor, head, opening, place)
     else:
         bases = list(shapes.split(tokens, head.end + 1, opening, typed=True))
         editor.names.bases[name] = [shapes.components(tokens, *base)[-1] for base in bases]
-        repair.block(editor, opening + 1, closing, repair.Place("class", place.scope + (name,) * bool(name)))
+        repair.block(
+            editor, opening + 1, closing, repair.Place("class", place.scope + (name or quoted,) * bool(quoted))
+        )
         editor.blank(head.start, opening)
-        quoted = f"{tokens.join(*title)} {tokens.join(head.end, opening)}" if title else ""
         editor.out[head.start] = "union" if key == "union" else "struct"
-        editor.out[head.start] += f" __CLASS({quoted})" if title else " "
+        editor.out[head.start] += f" __AS_CLASS({quoted} {tokens.join(head.end, opening)})" if quoted else " "
     if aliased:
         editor.blank(closing + 1, closing + 2)
-    declares = texts[closing + 1] == "*" or (is_name(texts[closing + 1]) and texts[closing + 2] in _AFTER_VARIABLE)
-    return shapes.find(tokens, closing + 1, end, (";",)) if declares else tokens.after(opening)
+    if aliased or not declares:
+        return tokens.after(opening) + aliased
+    if key != "enum":
+        specifiers = " ".join(word for word in ("typedef", "static", "__shared__") if word in head.keywords)
+        editor.out[closing] += f"; {specifiers} __AS_TYPE({quoted}) "
+    return shapes.find(tokens, _declarator_tail(editor, closing + 2, end, plain=False), end, (";",))
 
 
 def _enum(editor: Editor, head: Head, opening: int, place: repair.Place) -> None:

@@ -13,7 +13,7 @@ BUILTINS = ("threadIdx", "blockIdx", "blockDim", "gridDim")
 LAUNCH = ("<<<", "<< <")
 
 _UNEVALUATED = words("sizeof alignof __alignof__ __alignof typeid noexcept offsetof")
-_SPECIAL = words("( [ { . -> :: <<< this new delete typename operator decltype") | _UNEVALUATED | {"<< <"}
+_SPECIAL = words("( [ { . -> :: <<< this new delete typename operator decltype ...") | _UNEVALUATED | {"<< <"}
 _ARITHMETIC = SCALARS | words("size_t int32_t uint32_t int64_t uint64_t")
 _AFTER_NAME = words("( { < ::")
 _STATEMENT_END = STATEMENTS - {"template"} | {";"}
@@ -63,10 +63,15 @@ def _special(editor: Editor, index: int, end: int) -> int:
         opening = index + 1 + (texts[index + 1] == "...")
         after = tokens.after(opening)
         if texts[opening] == "(" and not _ARITHMETIC.issuperset(texts[opening + 1 : after - 1]):
-            editor.mark("__NAME", index, after)
+            editor.mark("__AS_NAME", index, after)
         return after
     if text == "this":
         editor.out[index] = "__this"
+    elif text == "...":
+        # Clang cannot see the packs in a mark, so it sees none at all.
+        folded = not (is_word(texts[index - 1]) or texts[index - 1] in (")", "]", ">", "}"))
+        if folded or texts[index + 1] in (")", ",", "}"):
+            editor.out[index] = "__opaque()" if folded else ",__expand"
     elif text == "typename":
         editor.blank(index, index + 1)
     elif text == "delete":
@@ -84,14 +89,17 @@ def _name(editor: Editor, start: int) -> int:
     if end == start:
         return start + 1
     if texts[end] == "{" and not _holds_statements(editor, end):
-        editor.mark("__NAME", start, end, "^")
+        editor.mark("__AS_NAME", start, end, "^")
         after = _braces(editor, end)
         editor.wrap(end, after, "(", ")")
         return after
     if texts[start] == "static_cast" and _ARITHMETIC.issuperset(texts[start + 2 : end - 1]):
         return group(editor, end) if texts[end] == "(" else end
-    if end > start + 1 or (texts[end] == "(" and texts[start] in editor.around.wrappers):
-        editor.mark("__NAME", start, end)
+    checked = texts[start] in editor.around.wrappers or texts[start].startswith("__builtin_")
+    if end > start + 1 or (texts[end] == "(" and checked):
+        editor.mark("__AS_NAME", start, end)
+    if texts[end] == "[" and texts[end - 1] == ">":
+        return group(editor, end)
     if texts[end] != "(":
         return end
     if texts[start] in CASTS:
@@ -110,7 +118,7 @@ def arguments(editor: Editor, opening: int) -> int:
     tokens, texts = editor.tokens, editor.texts
     closing, callee = tokens.partner[opening], texts[opening - 1]
     expanded = callee in editor.around.macros and callee not in editor.around.wrappers
-    if not expanded and not shapes.looks_like_macro(callee):
+    if not expanded and not shapes.looks_like_macro(callee) and not callee.startswith("__builtin_"):
         return group(editor, opening)
     semicolon = shapes.find(tokens, opening + 1, closing, (";",))
     if semicolon < closing:
@@ -127,7 +135,7 @@ def arguments(editor: Editor, opening: int) -> int:
         whole = head.end == end and (texts[end - 1] in shapes.POINTERS or len(head.names) == 1 - head.scalar)
         whole = whole and (bool(head.names) or head.scalar)
         if whole and (head.keywords or head.pointer or _names_type(editor, *head.names[0])):
-            editor.mark("__NAME", start, end)
+            editor.mark("__AS_NAME", start, end)
             continue
         scan(editor, start, end)
         if texts[start] == "{" and _holds_statements(editor, start):
@@ -179,9 +187,9 @@ def _member(editor: Editor, dot: int) -> int:
     start = dot + 1 + (texts[dot + 1] == "template")
     end = shapes.name_end(editor.tokens, start)
     if end > dot + 2 or (end > start and (editor.mode == "macro" or texts[start] in editor.around.macros)):
-        editor.mark("__NAME", dot, end)
+        editor.mark("__AS_NAME", dot, end)
         editor.wrap(dot, end, "[", "]")
-    elif texts[dot - 2] not in (".", "->") and texts[dot - 1] not in BUILTINS:
+    elif texts[dot - 2] not in (".", "->") and texts[dot - 1] not in ("threadIdx", "blockIdx"):
         editor.out[dot] = "[__dep]."
     return max(end, start)
 
@@ -203,10 +211,15 @@ def _launch(editor: Editor, opening: int, end: int) -> int:
 def _new(editor: Editor, start: int, end: int) -> int:
     tokens, texts = editor.tokens, editor.texts
     after = shapes.head(tokens, tokens.after(start + 1) if texts[start + 1] == "(" else start + 1, end).end
-    editor.mark("__NAME", start, after)
+    if after == start + 1:
+        return after
+    editor.mark("__AS_NAME", start, after)
     if texts[after] not in shapes.OPENERS:
         return after
     closed = group(editor, after)
+    if texts[after] == "{":
+        editor.wrap(after, closed, "(", ")")
+        return closed
     editor.out[after], editor.out[closed - 1] = "(", ")"
     return closed
 
@@ -214,11 +227,13 @@ def _new(editor: Editor, start: int, end: int) -> int:
 def _square(editor: Editor, opening: int, end: int) -> int:
     tokens, texts = editor.tokens, editor.texts
     before = texts[opening - 1]
-    if is_name(before) or before in (")", "]") or before[:1] == '"':
+    if is_name(before) or before in (")", "]", "this") or before[:1] == '"':
+        if before != "]" and texts[opening - 2] not in (".", "->") and texts[opening + 1] not in ("]", "["):
+            editor.out[opening] = "[__dep]["
         return group(editor, opening)
     captures_end = tokens.after(opening)
     body = shapes.find(tokens, captures_end, end, ("{", ";"))
-    if texts[body] != "{" and editor.mode != "macro":
+    if texts[body] != "{" and (editor.mode != "macro" or texts[opening + 1] not in ("&", "=", "]")):
         return group(editor, opening)
     _lambda_head(editor, captures_end, body)
     variables = _captures(editor, opening, captures_end)
@@ -252,7 +267,7 @@ def _lambda_head(editor: Editor, index: int, body: int) -> None:
             repair_declarations.parameters(editor, index)
         elif texts[index] == "->":
             editor.out[index] = "->" if texts[index - 1] in (")", "mutable") else "()->"
-            editor.mark("__TYPE", index + 1, body)
+            editor.mark("__AS_TYPE", index + 1, body)
             return
         else:
             editor.blank(index, after)

@@ -12,6 +12,7 @@ from cudaidxlint.frontend.editor import Declared
 from cudaidxlint.frontend.headers import Headers
 from cudaidxlint.frontend.symbols import Symbols
 from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.integers import I64
 
 _VALUE_LIKE = re.compile(r"k[A-Z_]\w*|[A-Z][A-Z\d_]{2,}(?<!_T)(?<!TYPE)|value|\w+_v")
 _BUILTINS = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim"})
@@ -151,6 +152,8 @@ class Scope:
                 return ir.Builtin(name, None, span)  # type: ignore[arg-type]
             if name in ("__this", "this"):
                 return ir.This(span)
+            if name == "__no_address":
+                return ir.Cast(ir.Pointer(ir.VOID), ir.Const(0, I64, span), span)
         entries = self._entries(parts)
         members = self._members(entries) if len(parts) == 1 and entries else []
         if any(entry.kind in ("field", "method") for _, entry in members):

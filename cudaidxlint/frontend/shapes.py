@@ -23,7 +23,7 @@ SPECIFIERS = QUALIFIERS | words(
     __noinline__ __inline__ __inline __grid_constant__ __extension__"""
 )
 ATTRIBUTES = words(
-    "__attribute__ __declspec alignas __align__ __launch_bounds__ __cluster_dims__ __maxnreg__ _Pragma __pragma"
+    "__attribute__ __attribute __declspec alignas __align__ __launch_bounds__ __cluster_dims__ __maxnreg__ _Pragma __pragma"
 )
 CASTS = words("static_cast reinterpret_cast const_cast dynamic_cast")
 STATEMENTS = words(

@@ -13,7 +13,7 @@ from cudaidxlint.frontend.symbols import Symbols
 from cudaidxlint.frontend.tokens import Tokens
 from cudaidxlint.ir import nodes as ir
 
-_SCOPED_ENUM = "__scope_"
+_NAMESPACE, _SCOPED_ENUM = "__space_", "__scope_"
 
 
 class Placed(NamedTuple):
@@ -28,7 +28,9 @@ def members(parent: Placed) -> Iterator[Placed]:
     for cursor in libclang.children(parent.cursor):
         if cursor.kind == kinds.NAMESPACE:
             name = libclang.spelling(cursor)
-            scope = parent.scope + (name.removeprefix(_SCOPED_ENUM),) * (name not in ("", "__file"))
+            scope = parent.scope + (name.removeprefix(_SCOPED_ENUM).removeprefix(_NAMESPACE),) * (
+                name not in ("", "__file")
+            )
             yield from members(Placed(cursor, scope, parent.internal or not name, name.startswith(_SCOPED_ENUM)))
         elif cursor.kind == kinds.LINKAGE:
             yield from members(parent._replace(cursor=cursor))
@@ -65,7 +67,7 @@ def _top(cursor: Cursor, context: Context) -> Iterator[Placed]:
     """Stray braces can close our namespaces early, and leave the rest of the file outside of them."""
     if cursor.kind in (kinds.NAMESPACE, kinds.LINKAGE):
         name = libclang.spelling(cursor)
-        yield from members(Placed(cursor, (name,) * (name not in ("", "__stubs"))))
+        yield from members(Placed(cursor, (name.removeprefix(_NAMESPACE),) * (name not in ("", "__stubs"))))
     elif cursor.kind in kinds.FUNCTIONS or cursor.kind in kinds.RECORDS:
         yield Placed(cursor)
 
