@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Mapping
 from types import MappingProxyType
@@ -32,15 +33,14 @@ class ParseOptions(NamedTuple):
     defines: tuple[str, ...] = ()
     """Each is `NAME` or `NAME=VALUE`."""
     target: str = "cuda"
-    scratch: str = ""
-    """Not used: the stubs are too small to be worth precompiling."""
     overlay: Mapping[str, bytes] = MappingProxyType({})
     """Headers to read in place of those on disk, by absolute path."""
 
 
 def lower(path: str, source: bytes, options: ParseOptions, library: Library) -> Unit:
     """The file need not exist. Raises `LintError` if it cannot be lowered."""
-    limit = sys.getrecursionlimit()
+    limit, collecting = sys.getrecursionlimit(), gc.isenabled()
+    gc.disable()  # The collector would scan the many nodes over and over, and find nothing.
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
     try:
         return _lower(path, source, options, library)
@@ -48,6 +48,8 @@ def lower(path: str, source: bytes, options: ParseOptions, library: Library) -> 
         raise LintError("its code is nested too deeply") from None
     finally:
         sys.setrecursionlimit(limit)
+        if collecting:
+            gc.enable()
 
 
 def _lower(path: str, source: bytes, options: ParseOptions, library: Library) -> Unit:

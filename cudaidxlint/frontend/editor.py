@@ -26,6 +26,9 @@ class Names:
     def __init__(self) -> None:
         self.declared: dict[str, list[Declared]] = {}
         self.bases: dict[str, list[str]] = {}
+        self.namespaces: set[str] = set()
+        self.attributes: dict[str, bool] = {}
+        """The macros that a macro's body uses as attributes or pragmas, and whether they take arguments."""
         self.namespace_aliases: dict[str, str] = {}
         self.types: set[str] = set()
 

@@ -12,6 +12,7 @@ from cudaidxlint.frontend.literals import literal
 from cudaidxlint.frontend.phrases import Phrase
 from cudaidxlint.frontend.scopes import Part
 from cudaidxlint.frontend.shapes import CASTS, is_name
+from cudaidxlint.frontend.tokens import is_word
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import U64
 
@@ -20,6 +21,8 @@ MAX_DEPTH = 6000
 
 def expression(context: Context, cursor: Cursor) -> ir.Expr:
     cursor = plain(cursor)
+    if cursor.kind == kinds.NAME:
+        return _name(context, cursor)
     deeper(context)
     value = _LOWERINGS.get(cursor.kind, _opaque)(context, cursor)
     context.depth -= 1
@@ -70,9 +73,8 @@ def string(cursor: Cursor) -> str:
 
 def _quoted(context: Context, cursor: Cursor) -> str | None:
     """What `__AS_NAME` quotes, if the cursor is that mark."""
-    if cursor.kind == kinds.SUBSCRIPT and len(cursor.children) == 2 and cursor.children[1].kind == kinds.STRING:
-        if context.spans.word(libclang.extent(cursor).begin) == "__dep":
-            return string(cursor)
+    if cursor.kind == kinds.SUBSCRIPT and cursor.children[1].kind == kinds.STRING:
+        return string(cursor) if cursor.children[0].kind == kinds.UNEXPOSED else None
     return None
 
 
@@ -91,9 +93,7 @@ def _literal(context: Context, cursor: Cursor) -> ir.Expr:
 
 
 def _name(context: Context, cursor: Cursor) -> ir.Expr:
-    extent = libclang.extent(cursor)
-    name, span = context.spans.word(extent.begin), context.spans.covering(extent)
-    return context.scope.name(name, span)
+    return context.scope.name(*context.spans.name(libclang.extent(cursor)))
 
 
 def _member(context: Context, cursor: Cursor) -> ir.Expr:
@@ -108,9 +108,12 @@ def _subscript(context: Context, cursor: Cursor) -> ir.Expr:
     if (text := _quoted(context, cursor)) is not None:
         return _named(context, text, context.spans.of(cursor))
     base, offset = cursor.children
-    if offset.kind == kinds.UNEXPOSED and not offset.children:
-        if context.spans.word(libclang.extent(offset).begin) == "__dep":
-            return expression(context, base)
+    if (
+        offset.kind == kinds.UNEXPOSED
+        and not offset.children
+        and context.spans.word(libclang.extent(offset).begin) == "__dep"
+    ):
+        return expression(context, base)
     value, span = expression(context, base), context.spans.of(cursor)
     if (text := _quoted(context, offset)) and text[0] in ".-":
         phrase = Phrase(text, context.scope, span)
@@ -247,10 +250,14 @@ def _recovered(context: Context, cursor: Cursor) -> ir.Expr:
         name, span = spans.word(extent.begin), spans.covering(extent)
         if name == "__none":
             return ir.Opaque((), span, ir.VOID)
-        if is_name(name) and (name[:2] == "__" or spans.is_single(extent, name)):
+        if is_word(name) and (name[:2] == "__" or spans.is_single(extent, name)):
             return context.scope.name(name, span)
         return phrases.read_expression(spans.text(extent), context.scope, span)
     first = libclang.extent(children[0])
+    if len(children) == 1 and first.begin == extent.begin and first.end == extent.end:
+        if children[0].kind == kinds.NAME:
+            return context.scope.name(*spans.name(extent))
+        return expression(context, children[0])
     if first.begin != extent.begin:
         sign = spans.word(extent.begin)
         if sign in kinds.UNARY_OPERATORS and len(children) == 1:
@@ -262,8 +269,6 @@ def _recovered(context: Context, cursor: Cursor) -> ir.Expr:
         ):
             return _braced(context.scope.type([Part(sign)]), _all(context, children), spans.written(extent))
         return expression(context, children[0]) if len(children) == 1 else _opaque(context, cursor)
-    if len(children) == 1 and first.end == extent.end:
-        return expression(context, children[0])
     sign = spans.operator_after(first, libclang.extent(children[1]) if len(children) > 1 else None)
     if sign == "(":
         return _apply(context, children[0], children[1:], spans.covering(extent))

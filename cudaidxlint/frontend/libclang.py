@@ -114,7 +114,10 @@ _dispose_index = _bind("disposeIndex", None)
 _parse = _bind("parseTranslationUnit2", c_int)
 _dispose_unit = _bind("disposeTranslationUnit", None)
 
-_PARSE_FLAGS = 0x200 | 0x02 | 0x01  # keep going, instantiate no function bodies, record skipped ranges
+IN_MACRO = 1 << 31
+"""Set in the raw location of every token that comes out of a macro."""
+
+_KEEP_GOING, _INSTANTIATE_NOTHING, _RECORD_PREPROCESSING = 0x200, 0x02, 0x01
 
 
 def _text(string: _String) -> str:
@@ -223,13 +226,15 @@ class Translation:
 
 
 @contextmanager
-def parse(path: str, arguments: Sequence[str], files: Mapping[str, bytes]) -> Iterator[Translation]:
+def parse(path: str, arguments: Sequence[str], files: Mapping[str, bytes], record: bool) -> Iterator[Translation]:
+    """`record` is needed for the skipped ranges."""
+    flags = _KEEP_GOING | _INSTANTIATE_NOTHING | _RECORD_PREPROCESSING * record
     index = c_void_p(_create_index(0, 0))
     handle = c_void_p()
     argv = (c_char_p * len(arguments))(*map(os.fsencode, arguments))
     unsaved = (_Unsaved * len(files))(*((os.fsencode(name), text, len(text)) for name, text in files.items()))
     try:
-        failed = _parse(index, os.fsencode(path), argv, len(argv), unsaved, len(unsaved), _PARSE_FLAGS, byref(handle))
+        failed = _parse(index, os.fsencode(path), argv, len(argv), unsaved, len(unsaved), flags, byref(handle))
         if failed or not handle:
             raise LintError("libclang could not parse it")
         yield Translation(handle, path)

@@ -39,6 +39,7 @@ class Macro:
             repair.block(editor, 0, tokens.count)
         self.words = frozenset(filter(is_word, tokens.texts)) - parameters
         self.types = editor.names.types - parameters
+        self.attributes = {name: takes for name, takes in editor.names.attributes.items() if name not in parameters}
         self.marked = bool(editor.marks)
         head = f"\n#define {self.name}{found[2] or ''} "
         body = editor.spaced(range(tokens.count))

@@ -44,7 +44,7 @@ class Parser:
     def _number(self, includer: str, include: str) -> int:
         return self._numbers.get(self._headers.resolve(includer, include), 0)
 
-    def _parse(self, draft: Draft, stand_ins: str) -> AbstractContextManager[Translation]:
+    def _parse(self, draft: Draft, stand_ins: str, record: bool = False) -> AbstractContextManager[Translation]:
         """Each namespace lets the declarations inside it hide those outside."""
         own = frozenset().union(draft.defaults, *(self._headers.drafts[path].defaults for path in self._headers.paths))
         yielded = own & self._headers.drafts[STUBS[-1]].macros.keys()
@@ -59,7 +59,7 @@ class Parser:
         ]
         prelude = stub("marks.h") + "\n".join(lines).encode(errors="surrogateescape") + b"\n"
         main = draft.render(partial(self._number, self._path)) + b"\n;}}\n"
-        return libclang.parse(MAIN, _ARGUMENTS, {**self._files, PRELUDE: prelude, MAIN: main})
+        return libclang.parse(MAIN, _ARGUMENTS, {**self._files, PRELUDE: prelude, MAIN: main}, record)
 
     def skipped(self, pieces: Pieces, wrappers: frozenset[str]) -> list[tuple[int, int]]:
         """The ranges of parts that the preprocessor leaves out."""
@@ -67,7 +67,7 @@ class Parser:
             return []
         draft, offsets = drafts.directives_only(pieces, wrappers)
         numbers, starts = list(offsets), list(offsets.values())
-        with self._parse(draft, "") as translation:
+        with self._parse(draft, "", record=True) as translation:
             ranges = translation.skipped()
         return sorted(
             (numbers[bisect_right(starts, a) - 1], numbers[bisect_right(starts, b - 1) - 1]) for a, b in ranges
@@ -77,13 +77,16 @@ class Parser:
     def parse(self, main: MainFile) -> Iterator[Translation]:
         """Names that only token pasting spells are learnt from clang's errors, at the price of another parse."""
         values, types = set(main.words), set(main.draft.types)
+        blanks: dict[str, bool] = {}
         for _, macro in self._headers.reached(main.words):
+            blanks |= {name: takes for name, takes in macro.attributes.items() if name not in self._headers.macro_names}
             values |= macro.words
             types |= macro.types
         for draft in self._headers.drafts.values():
             types |= draft.types
+        missing_macros = "".join(f"\n#define {name}{'(...)' * takes}" for name, takes in blanks.items())
         for last in (False, False, True):
-            with self._parse(main.draft, _stand_ins(types, values - types)) as translation:
+            with self._parse(main.draft, _stand_ins(types, values - types) + missing_macros) as translation:
                 errors = [message for _, message in translation.errors()]
                 if any("nesting level exceeded" in message for message in errors):
                     raise LintError("its macros nest brackets too deeply")

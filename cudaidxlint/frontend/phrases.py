@@ -49,8 +49,23 @@ def tokens_of(text: str) -> Tokens:
 
 
 def read_type(text: str, scope: Scope, span: ir.Span = _NOWHERE) -> ir.Type:
+    if simple := _simple(text):
+        base, stars = simple
+        kind = scope.type((Part(base),)) if isinstance(base, str) else base
+        for _ in range(stars):
+            kind = ir.Pointer(kind)
+        return kind
     phrase = Phrase(text, scope, span)
     return phrase.attempt(phrase.type, ("",)) or ir.UNKNOWN
+
+
+@lru_cache(maxsize=8192)
+def _simple(text: str) -> tuple[str | ir.Type, int] | None:
+    """A built-in type or a plain name, and the number of pointer signs after it. Most types are no more."""
+    words = [word for word in text.replace("*", " ").split() if word not in shapes.QUALIFIERS]
+    if words and SCALARS.issuperset(words):
+        return scalar(words), text.count("*")
+    return (words[0], text.count("*")) if len(words) == 1 and words[0].isidentifier() else None
 
 
 def read_expression(text: str, scope: Scope, span: ir.Span) -> ir.Expr:

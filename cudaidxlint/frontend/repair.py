@@ -174,6 +174,7 @@ def _namespace(editor: Editor, start: int, end: int, place: Place) -> int:
     closing = tokens.partner[opening]
     editor.kept += range(start, opening + 1), range(closing, closing + 1)
     names = tuple(text for text in texts[start + 1 : opening] if is_name(text))
+    editor.names.namespaces.update(names)
     for index in range(start + 1, opening):
         if is_name(texts[index]):
             editor.out[index] = f"__AS_NAMESPACE({texts[index]})" if texts[index + 1] in ("::", "{") else " "
@@ -197,6 +198,8 @@ def _macro_item(editor: Editor, start: int, end: int, place: Place) -> int:
             return 0
         if not known:
             editor.blank(start, start + 1)
+        elif following in STATEMENTS:
+            editor.names.attributes[name] = False
         return start + 1
     after = tokens.after(start + 1)
     following = texts[after]

@@ -19,7 +19,8 @@ def declaration(editor: Editor, start: int, end: int, place: repair.Place) -> in
     head = shapes.head(tokens, start, end)
     following = texts[head.end] if head.end < end else ""
     if head.keywords and (key := next((key for key in _CLASS_KEYS[::-1] if key in head.keywords), "")):
-        if following in ("{", ":") and not head.pointer:
+        plain = [a for a, _ in head.names if not looks_like_macro(texts[a]) and texts[a] != "final"]
+        if following in ("{", ":") and not head.pointer and len(plain) < 2:
             return _class(editor, head, key, end, place)
         if following == ";" and len(head.names) == 1 and "typedef" not in head.keywords:
             editor.names.types.add(texts[head.names[0][0]])
@@ -56,6 +57,8 @@ def types(editor: Editor, head: Head, names: Sequence[tuple[int, int]], typeless
                 editor.mark_type(*name)
         elif texts[name[0]] not in macros or editor.mode == "header":
             editor.blank(*name)
+        else:
+            editor.names.attributes[texts[name[0]]] = texts[name[0] + 1] == "("
     scalars = " ".join(text for text in texts[head.start : head.end] if text in shapes.SCALARS)
     return (scalars or editor.tokens.join(*chosen)) + "*" * (texts[head.pointer] == "*" and head.pointer > 0)
 

@@ -96,6 +96,9 @@ def _name(editor: Editor, start: int) -> int:
     if texts[start] == "static_cast" and _ARITHMETIC.issuperset(texts[start + 2 : end - 1]):
         return group(editor, end) if texts[end] == "(" else end
     checked = texts[start] in editor.around.wrappers or texts[start].startswith("__builtin_")
+    checked = checked or (
+        editor.is_type(texts[start]) and texts[start] not in _ARITHMETIC and texts[start] not in editor.around.macros
+    )
     if end > start + 1 or (texts[end] == "(" and checked):
         editor.mark("__AS_NAME", start, end)
     if texts[end] == "[" and texts[end - 1] == ">":

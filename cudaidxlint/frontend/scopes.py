@@ -38,7 +38,9 @@ class Scope:
         self._bound: dict[str, int | ir.Type] = {}
         """A variable's slot, -1 for a template's value parameter, or a type."""
         self._undo: list[tuple[str, int | ir.Type | None]] = []
+        self._plain_types: dict[tuple[str, tuple[str, ...]], ir.Type] = {}
         self._resolving: set[str] = set()
+        self._namespaces = set[str]().union(*(draft.names.namespaces for draft in headers.drafts.values()))
         self._namespace_aliases = {k: v for d in headers.drafts.values() for k, v in d.names.namespace_aliases.items()}
 
     @contextmanager
@@ -99,7 +101,7 @@ class Scope:
         """The type that owns a name, if any, and the name as the IR spells it."""
         for index in range(len(parts) - 1, 0, -1):
             qualifiers = parts[:index]
-            if any(part.args is not None for part in qualifiers) or self.names_type(qualifiers):
+            if any(part.args is not None for part in qualifiers) or self._qualifies_as_type(qualifiers):
                 owner = self.type(qualifiers)
                 for part in parts[index:-1]:
                     owner = ir.Named(part.name, part.args or (), owner)
@@ -109,12 +111,24 @@ class Scope:
             names[0] = self._namespace_aliases.get(names[0], names[0])
         return None, "::".join(names)
 
+    def _qualifies_as_type(self, parts: Sequence[Part]) -> bool:
+        name = parts[-1].name
+        return (name in self._bound or name not in self._namespaces) and self.names_type(parts)
+
     def type(self, parts: Sequence[Part]) -> ir.Type:
         name, args = parts[-1]
         if len(parts) == 1:
             meaning = self._bound.get(name) or _STAND_INS.get(name)
             if meaning is not None and not isinstance(meaning, int):
                 return meaning._replace(args=args) if args and isinstance(meaning, ir.Named) else meaning
+            if args is None and not self._resolving:
+                if (name, self.path) not in self._plain_types:
+                    self._plain_types[name, self.path] = self._declared_type(parts)
+                return self._plain_types[name, self.path]
+        return self._declared_type(parts)
+
+    def _declared_type(self, parts: Sequence[Part]) -> ir.Type:
+        name, args = parts[-1]
         owner, spelled = self._split(parts)
         if owner is not None:
             return ir.Named(name, args or (), owner)
@@ -152,7 +166,7 @@ class Scope:
                 return ir.Builtin(name, None, span)  # type: ignore[arg-type]
             if name in ("__this", "this"):
                 return ir.This(span)
-            if name == "__no_address":
+            if name in ("nullptr", "__no_address"):
                 return ir.Cast(ir.Pointer(ir.VOID), ir.Const(0, I64, span), span)
         entries = self._entries(parts)
         members = self._members(entries) if len(parts) == 1 and entries else []

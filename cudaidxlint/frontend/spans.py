@@ -10,13 +10,12 @@ from functools import cached_property
 from cudaidxlint.frontend import libclang
 from cudaidxlint.frontend.drafts import MainFile
 from cudaidxlint.frontend.headers import Headers
-from cudaidxlint.frontend.libclang import Cursor, Range, Translation
+from cudaidxlint.frontend.libclang import IN_MACRO, Cursor, Range, Translation
 from cudaidxlint.frontend.macros import Macro
 from cudaidxlint.frontend.parsing import MAIN
 from cudaidxlint.frontend.tokens import Tokens
 from cudaidxlint.ir.nodes import Span
 
-_IN_MACRO = 1 << 31
 _WORD = re.compile(r"[\w$\x80-\xff]+", re.ASCII)
 
 
@@ -27,7 +26,8 @@ class Spans:
         self, path: str, main: MainFile, headers: Headers, translation: Translation, paths: Mapping[str, str]
     ) -> None:
         self._path = path
-        self._main = main
+        self._starts = main.starts
+        self._marks = main.marks
         self._tokens = main.tokens
         self._headers = headers
         self._translation = translation
@@ -38,10 +38,10 @@ class Spans:
 
     def in_main(self, cursor: Cursor) -> bool:
         raw = libclang.location(cursor).raw
-        return self._offset(raw) >= 0 if raw >= _IN_MACRO else 0 <= raw - self._base < len(self._text)
+        return self._offset(raw) >= 0 if raw >= IN_MACRO else 0 <= raw - self._base < len(self._text)
 
     def _offset(self, raw: int) -> int:
-        if raw < _IN_MACRO:
+        if raw < IN_MACRO:
             return raw - self._base
         if raw not in self._offsets:
             path, offset = self._translation.place(raw)
@@ -49,14 +49,25 @@ class Spans:
         return self._offsets[raw]
 
     def _index(self, offset: int) -> int:
-        return bisect_right(self._main.starts, offset, 1) - 1
+        return bisect_right(self._starts, offset, 1) - 1
 
     def word(self, raw: int) -> str:
         """The identifier, or else the token, that starts at a location."""
         found = _WORD.match(self._text, self._offset(raw))
-        if found and (raw < _IN_MACRO or not (found[0] in self._headers.macro_names or found[0][:2] == "__")):
+        if found and (raw < IN_MACRO or not (found[0] in self._headers.macro_names or found[0][:2] == "__")):
             return _decoded(found[0])
         return self.token(raw)
+
+    def name(self, extent: Range) -> tuple[str, Span]:
+        """An identifier and its span. Most stand in the file as they are."""
+        offset = self._offset(extent.begin)
+        index = bisect_right(self._starts, offset, 1) - 1
+        text = self._tokens.texts[index]
+        if self._text.startswith(text, offset) and extent.end - extent.begin == len(text) and text.isascii():
+            if text not in self._headers.macro_names:
+                start = self._tokens.starts[index]
+                return text, Span(self._path, start, start + len(text))
+        return self.word(extent.begin), self.covering(extent)
 
     def last_word(self, extent: Range) -> str:
         return _decoded(self._tokens.texts[self._index(self._offset(extent.end) - 1)])
@@ -71,23 +82,24 @@ class Spans:
         return self._span(*self._range(extent))
 
     def _span(self, first: int, last: int, macro: Span | None = None) -> Span:
-        return Span(self._path, self._tokens.starts[first], self._tokens.end(last), macro)
+        tokens = self._tokens
+        return Span(self._path, tokens.starts[first], tokens.starts[last] + len(tokens.texts[last]), macro)
 
     def _range(self, extent: Range) -> tuple[int, int]:
         begin, end = extent.begin, extent.end
-        if begin < _IN_MACRO and end < _IN_MACRO:
-            first = self._index(begin - self._base)
-            return first, max(first, self._index(end - self._base - 1))
+        if begin < IN_MACRO and end < IN_MACRO:
+            first = bisect_right(self._starts, begin - self._base, 1)
+            return first - 1, bisect_right(self._starts, end - self._base - 1, first) - 1
         first, offset = self._index(self._offset(begin)), self._offset(end)
         last = self._index(offset - 1)
-        if end >= _IN_MACRO and _WORD.match(self._text, offset):
+        if end >= IN_MACRO and _WORD.match(self._text, offset):
             last = self._use_end(self._index(offset))
         return self._balanced(first, last) if first <= last else self._widened(last, first)
 
     def _use_end(self, index: int) -> int:
         """The last token of the mark or the macro use that starts at a token."""
-        if index in self._main.marks:
-            return self._main.marks[index]
+        if index in self._marks:
+            return self._marks[index]
         if self._tokens.texts[index + 1] == "(":
             definitions = self._headers.macros(self._tokens.texts[index])
             if any(macro.takes_arguments for _, macro in definitions):
@@ -131,13 +143,13 @@ class Spans:
         """The span of an operator with two operands, which notes where a macro's body spells it."""
         extent, second = libclang.extent(cursor), libclang.extent(right).begin
         first, last = self._range(extent)
-        if extent.begin < _IN_MACRO and second < _IN_MACRO:
+        if extent.begin < IN_MACRO and second < IN_MACRO:
             return self._span(first, last)
         texts, start = self._tokens.texts, self._index(self._offset(second))
         before = self._range(libclang.extent(left))[1]
         if "".join(texts[before + 1 : min(start, before + 4)]) == sign:
             return self._span(first, last)
-        if extent.begin >= _IN_MACRO and before < start < last and texts[start - 1] == sign:
+        if extent.begin >= IN_MACRO and before < start < last and texts[start - 1] == sign:
             return self._span(first, last)
         first, last = self._widened(first, last)
         return self._span(first, last, self._spelled_operator(sign, extent.begin, second, first, last))
@@ -171,14 +183,14 @@ class Spans:
     def written(self, extent: Range) -> Span:
         """The span of something that starts with a token of its own: a declaration, a cast or a prefix operator."""
         first, last = self._range(extent)
-        in_body = extent.begin >= _IN_MACRO and self._tokens.texts[first] in self._headers.macro_names
+        in_body = extent.begin >= IN_MACRO and self._tokens.texts[first] in self._headers.macro_names
         spelled = self._spelled(extent.begin) if in_body and self._use_end(first) >= last else None
         return self._span(first, last, _in_body(*spelled) if spelled else None)
 
     def declaration(self, cursor: Cursor) -> Span:
         extent = libclang.extent(cursor)
         span = self.written(extent)
-        if span.macro or extent.begin < _IN_MACRO:
+        if span.macro or extent.begin < IN_MACRO:
             return span
         # Its type is an argument or a mark, and then its name may stand in the body.
         spelled = self._spelled(libclang.location(cursor).raw)
@@ -186,16 +198,16 @@ class Spans:
 
     def operator_after(self, first: Range, second: Range | None) -> str:
         """The token between two operands, or after the only one. Nothing where macros hide it on both sides."""
-        if second and second.begin >= _IN_MACRO and (spelled := self._spelled(second.begin)):
+        if second and second.begin >= IN_MACRO and (spelled := self._spelled(second.begin)):
             if spelled[0] and (sign := _sign_before(spelled[1].tokens, spelled[2])):
                 return sign
         start, last = self._range(first)
-        if first.begin >= _IN_MACRO and (spelled := self._spelled(first.begin)):
+        if first.begin >= IN_MACRO and (spelled := self._spelled(first.begin)):
             tokens, index = spelled[1].tokens, spelled[1].tokens.after(spelled[2])
             if index < tokens.count:
                 return _sign_at(tokens, index)
         sign = _sign_at(self._tokens, last + 1)
-        if sign in (",", ")") and first.begin >= _IN_MACRO:
+        if sign in (",", ")") and first.begin >= IN_MACRO:
             return self._sign_in_body(start, last)
         return sign
 
@@ -228,7 +240,7 @@ class Spans:
 
     def neighbour(self, raw: int, step: int) -> str:
         """The token before or after the one at a location, in the text that spells it."""
-        if raw >= _IN_MACRO and (spelled := self._spelled(raw)):
+        if raw >= IN_MACRO and (spelled := self._spelled(raw)):
             return spelled[1].tokens.texts[spelled[2] + step]
         return self._tokens.texts[self._index(self._offset(raw)) + step]
 

@@ -11,6 +11,13 @@
 #define GOOGLE_CUDA 1
 #define PADDLE_WITH_CUDA 1
 #endif
+
+// Optional features that a full build has
+
+#define CUTLASS_ARCH_MMA_SM90_SUPPORTED 1
+#define CUTLASS_ARCH_MMA_SM100_SUPPORTED 1
+#define CUTLASS_ARCH_MMA_SM120_SUPPORTED 1
+#define MXNET_USE_CUDA 1
 #define WITH_CUDA 1
 #define MMCV_WITH_CUDA 1
 
