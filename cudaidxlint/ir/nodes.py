@@ -9,6 +9,8 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple, TypeAlias
 
+from cudaidxlint.ir.node import Node
+
 
 class Span(NamedTuple):
     """A range of bytes in a file. Code from a macro's body spans the macro's use."""
@@ -34,21 +36,21 @@ class Float(NamedTuple):
     bits: int
 
 
-class Pointer(NamedTuple):
+class Pointer(Node):
     to: Type
 
 
-class Reference(NamedTuple):
+class Reference(Node):
     to: Type
     const: bool = False
 
 
-class Array(NamedTuple):
+class Array(Node):
     of: Type
     length: Expr | None = None
 
 
-class Named(NamedTuple):
+class Named(Node):
     """A class, an enum, a template parameter, or an alias that depends on one."""
 
     name: str
@@ -60,7 +62,7 @@ class Named(NamedTuple):
     """The project file that defines it, if clang knows."""
 
 
-class DeclType(NamedTuple):
+class DeclType(Node):
     of: Expr
 
 
@@ -80,7 +82,7 @@ UNKNOWN = Special("unknown")
 # Expressions
 
 
-class Const(NamedTuple):
+class Const(Node):
     """A literal, an enumerator, or a name or call that clang evaluated to a constant."""
 
     value: int | float
@@ -88,14 +90,14 @@ class Const(NamedTuple):
     span: Span
 
 
-class Builtin(NamedTuple):
+class Builtin(Node):
     name: Literal["threadIdx", "blockIdx", "blockDim", "gridDim"]
     axis: int | None
     """0, 1 or 2 for x, y or z. None where the whole vector is used."""
     span: Span
 
 
-class Local(NamedTuple):
+class Local(Node):
     """A use of a parameter or local variable, also from a lambda that captures it."""
 
     slot: int
@@ -103,7 +105,7 @@ class Local(NamedTuple):
     span: Span
 
 
-class Global(NamedTuple):
+class Global(Node):
     """Any other name: a function, a global or static variable, a template's value parameter, or an undeclared name."""
 
     name: str
@@ -119,11 +121,11 @@ class Global(NamedTuple):
     """A variable's type, if known."""
 
 
-class This(NamedTuple):
+class This(Node):
     span: Span
 
 
-class Member(NamedTuple):
+class Member(Node):
     """`base.name` and `base->name` alike. An implicit `this` is written out."""
 
     base: Expr
@@ -134,20 +136,20 @@ class Member(NamedTuple):
     """A field's type, if known."""
 
 
-class Index(NamedTuple):
+class Index(Node):
     base: Expr
     offset: Expr
     span: Span
 
 
-class Unary(NamedTuple):
+class Unary(Node):
     op: str
     """One of `-`, `+`, `!`, `~`, `*`, `&`."""
     operand: Expr
     span: Span
 
 
-class Binary(NamedTuple):
+class Binary(Node):
     op: str
     """Arithmetic, bitwise, comparison, `&&`, `||` or `,`."""
     left: Expr
@@ -155,7 +157,7 @@ class Binary(NamedTuple):
     span: Span
 
 
-class Assign(NamedTuple):
+class Assign(Node):
     """`a = b` and `a op= b`. `++a` and `a++` are `a += 1`."""
 
     op: str
@@ -166,14 +168,14 @@ class Assign(NamedTuple):
     postfix: bool = False
 
 
-class Choice(NamedTuple):
+class Choice(Node):
     condition: Expr
     then: Expr
     otherwise: Expr
     span: Span
 
 
-class Cast(NamedTuple):
+class Cast(Node):
     """An explicit conversion of one operand, in any spelling: `static_cast<T>(x)`, `(T)x`, `T(x)`, `T{x}`."""
 
     type: Type
@@ -181,7 +183,7 @@ class Cast(NamedTuple):
     span: Span
 
 
-class Construct(NamedTuple):
+class Construct(Node):
     """A constructor call or a braced list, with the arguments that were written. A bare list has type `auto`."""
 
     type: Type
@@ -191,7 +193,7 @@ class Construct(NamedTuple):
     """The designators of `{.a = 1, .b = 2}`."""
 
 
-class Call(NamedTuple):
+class Call(Node):
     callee: Expr
     args: tuple[Expr, ...]
     """The arguments that were written. Defaults come from the callee."""
@@ -200,7 +202,7 @@ class Call(NamedTuple):
     """The result's type, if known."""
 
 
-class Launch(NamedTuple):
+class Launch(Node):
     """`kernel<<<grid, block>>>(args)`, or a launch wrapper. `grid` and `block` are not yet converted to `dim3`."""
 
     kernel: Expr
@@ -211,37 +213,37 @@ class Launch(NamedTuple):
     span: Span
 
 
-class Lambda(NamedTuple):
+class Lambda(Node):
     function: Function
     span: Span
 
 
-class SizeOf(NamedTuple):
+class SizeOf(Node):
     of: Type
     span: Span
 
 
-class Guard(NamedTuple):
+class Guard(Node):
     """A check from a library table or `assert`: execution continues only if the condition holds."""
 
     condition: Expr
     span: Span
 
 
-class Abort(NamedTuple):
+class Abort(Node):
     """`throw`, or a call that never returns."""
 
     span: Span
 
 
-class Expand(NamedTuple):
+class Expand(Node):
     """A pack expansion, `pattern...`."""
 
     pattern: Expr
     span: Span
 
 
-class Opaque(NamedTuple):
+class Opaque(Node):
     """Anything else. Its parts are still evaluated, and its value is unknown."""
 
     parts: tuple[Expr, ...]
@@ -258,7 +260,7 @@ Expr: TypeAlias = (
 # Statements. Blocks are flattened, since a slot names one variable.
 
 
-class Variable(NamedTuple):
+class Variable(Node):
     """A local declaration, a parameter with its default, a field with its initialiser, or a global."""
 
     slot: int
@@ -273,14 +275,14 @@ class Variable(NamedTuple):
     """`shared` for `__shared__`, `static` also for globals and static members, `pack` for `Args... args`."""
 
 
-class Unpack(NamedTuple):
+class Unpack(Node):
     """A structured binding."""
 
     variables: tuple[Variable, ...]
     init: Expr
 
 
-class Alias(NamedTuple):
+class Alias(Node):
     """`using` or `typedef`, in a function, a class or a namespace."""
 
     name: str
@@ -289,18 +291,18 @@ class Alias(NamedTuple):
     template: tuple[TemplateParam, ...] = ()
 
 
-class Eval(NamedTuple):
+class Eval(Node):
     expr: Expr
 
 
-class If(NamedTuple):
+class If(Node):
     condition: Expr
     then: tuple[Stmt, ...]
     otherwise: tuple[Stmt, ...]
     span: Span
 
 
-class Loop(NamedTuple):
+class Loop(Node):
     """`for`, `while` and `do`. The body of `do … while (0)` that never breaks stands in place of its loop."""
 
     init: tuple[Stmt, ...]
@@ -311,14 +313,14 @@ class Loop(NamedTuple):
     test_first: bool = True
 
 
-class ForEach(NamedTuple):
+class ForEach(Node):
     variable: Variable
     range: Expr
     body: tuple[Stmt, ...]
     span: Span
 
 
-class Case(NamedTuple):
+class Case(Node):
     """The statements after one or more labels, up to the next label. Without a `break` they fall through."""
 
     labels: tuple[Expr | None, ...]
@@ -326,18 +328,18 @@ class Case(NamedTuple):
     body: tuple[Stmt, ...]
 
 
-class Switch(NamedTuple):
+class Switch(Node):
     value: Expr
     cases: tuple[Case, ...]
     span: Span
 
 
-class Return(NamedTuple):
+class Return(Node):
     value: Expr | None
     span: Span
 
 
-class Jump(NamedTuple):
+class Jump(Node):
     kind: Literal["break", "continue", "goto"]
     span: Span
 
@@ -348,7 +350,7 @@ Stmt: TypeAlias = "Variable | Unpack | Alias | Eval | If | Loop | ForEach | Swit
 # Declarations
 
 
-class TemplateParam(NamedTuple):
+class TemplateParam(Node):
     name: str
     type: Type | None = None
     """The type of a value parameter. None for a type parameter."""
@@ -356,7 +358,7 @@ class TemplateParam(NamedTuple):
     pack: bool = False
 
 
-class Function(NamedTuple):
+class Function(Node):
     name: str
     """Unqualified. A constructor has its class's name, an operator is `operator()`, and a lambda has no name."""
     scope: str
@@ -375,7 +377,7 @@ class Function(NamedTuple):
     """Declared `static` outside a class, or in an anonymous namespace."""
 
 
-class Record(NamedTuple):
+class Record(Node):
     """A class, struct or union. Nested and function-local ones are listed in their unit like the rest."""
 
     name: str
@@ -391,7 +393,7 @@ class Record(NamedTuple):
     """The argument pattern of a full or partial specialisation."""
 
 
-class Instantiation(NamedTuple):
+class Instantiation(Node):
     """An explicit instantiation of a function or class template."""
 
     of: Global | Named
@@ -406,7 +408,7 @@ class Census(NamedTuple):
     lost: tuple[int, ...] = ()
 
 
-class Unit(NamedTuple):
+class Unit(Node):
     """What one file itself defines. What it includes is in the units of those files."""
 
     path: str
