@@ -48,6 +48,9 @@ class IncludeGraph:
             self._closures[path] = Closure(frozenset(queue[1:]), tuple(roots))
         return self._closures[path]
 
+    def namesakes(self, path: str) -> list[str]:
+        return self._by_name.get(os.path.basename(path), [])
+
     def _direct(self, path: str) -> list[tuple[str, str]]:
         if path not in self._edges:
             folder = os.path.dirname(path)
@@ -67,9 +70,7 @@ class IncludeGraph:
         if not quoted and _SYSTEM.fullmatch(include[1:]):
             return None
         ending = os.sep + name
-        roots = [
-            path[: -len(ending)] for path in self._by_name.get(os.path.basename(name), ()) if path.endswith(ending)
-        ]
+        roots = [path[: -len(ending)] for path in self.namesakes(name) if path.endswith(ending)]
         if not roots:
             return None
         root = min(roots, key=lambda root: (-len(os.path.commonpath([root + ending, folder])), root.count(os.sep)))

@@ -42,7 +42,6 @@ class Recipe(NamedTuple):
     include_dirs: tuple[str, ...]
     defines: tuple[str, ...]
     target: Literal["cuda", "hip"]
-    scratch: str
     overlay: dict[str, bytes]
 
 

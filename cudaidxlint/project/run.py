@@ -31,11 +31,11 @@ def machine_for(pool: Pool, cache: bool, progress: Progress | None = None) -> It
     """Workers share their IR through a folder, so a run without the cache gets a temporary one."""
     with ExitStack() as stack:
         store = Store(default_folder())
-        if not (cache and store.is_writable()):
+        if not (cache and store.prepare()):
             from tempfile import TemporaryDirectory
 
             store = Store(stack.enter_context(TemporaryDirectory(prefix="cudaidxlint-", ignore_cleanup_errors=True)))
-            store.is_writable()
+            store.prepare()
         try:
             yield Machine(pool, store, progress)
         except BaseException:

@@ -50,21 +50,15 @@ class _RecordsOnly(pickle.Unpickler):
 
 class Store:
     def __init__(self, folder: str) -> None:
-        # We delete old files, so we keep to a folder of our own inside whichever one the user names.
         self.folder = folder
+        # We delete old files, so we keep to a folder of our own inside whichever one the user names.
         self._entries = os.path.join(folder, "entries-1")
 
-    def is_writable(self) -> bool:
+    def prepare(self) -> bool:
+        """Makes the folder, and tells whether it can be written."""
         with suppress(OSError):
             os.makedirs(self._entries, mode=0o700, exist_ok=True)
         return os.path.isdir(self._entries) and os.access(self._entries, os.W_OK)
-
-    def scratch(self, key: str) -> str:
-        """A folder whose files are removed together."""
-        folder = os.path.join(self._entries, key)
-        with suppress(OSError):
-            os.makedirs(folder, exist_ok=True)
-        return folder
 
     def load(self, key: str) -> Any:
         try:
@@ -87,27 +81,16 @@ class Store:
                 return
             replace(stamp, b"")
             with os.scandir(self._entries) as listing:
-                entries = sorted((*_usage(entry), entry.path) for entry in listing)
+                statuses = [(entry.stat(), entry.path) for entry in listing]
+            entries = sorted((max(each.st_atime, each.st_mtime), each.st_size, path) for each, path in statuses)
             total = sum(size for _, size, _ in entries)
             if total <= MAX_BYTES:
                 return
-            import shutil
-
             for _, size, path in entries:
                 if total > MAX_BYTES // 2:
-                    (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
+                    os.unlink(path)
                     total -= size
 
 
 def _checksum(key: str, blob: bytes) -> bytes:
     return zlib.crc32(blob, zlib.crc32(key.encode())).to_bytes(4, "big")
-
-
-def _usage(entry: os.DirEntry[str]) -> tuple[float, int]:
-    """When an entry was last used, and its size."""
-    if not entry.is_dir(follow_symlinks=False):
-        status = entry.stat(follow_symlinks=False)
-        return max(status.st_atime, status.st_mtime), status.st_size
-    with os.scandir(entry.path) as listing:
-        inner = [(entry.stat().st_mtime, 0), *map(_usage, listing)]
-    return max(used for used, _ in inner), sum(size for _, size in inner)

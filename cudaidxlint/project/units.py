@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Literal, TypeAlias
 
 from cudaidxlint.library import Library
@@ -25,13 +26,15 @@ def target_of(path: str, default: Target) -> Target:
 class Units:
     def __init__(self, index: Index, flags: Flags, library: Library, target: Target, store: Store) -> None:
         self.index = index
-        self.graph = IncludeGraph(index.files, lambda path: index.scan(path).includes, flags.include_dirs)
+        self.graph = graph = IncludeGraph(index.files, lambda path: index.scan(path).includes, flags.include_dirs)
         self._flags = flags
         self._models = "\n".join(library.models).encode()
         self._target = target
         self._store = store
         self._version = key_of(version_of("frontend", "ir", "library.py"), library._replace(models=()))
         self._keys: dict[str, str] = {}
+        # A new file of the same name in another include folder can hide a header.
+        self._stamp = cache(lambda path: key_of(path, index.digest(path), graph.namesakes(path)))
 
     def read(self, path: str) -> bytes:
         if path.startswith("<"):
@@ -43,13 +46,11 @@ class Units:
 
     def recipe(self, path: str) -> Recipe:
         """Raises `LintError` if the file cannot be read."""
-        target, scratch = target_of(path, self._target), self._store.scratch(self._version)
+        target = target_of(path, self._target)
         if path == MODELS:
-            return Recipe(self._models, (), (), target, scratch, {})
+            return Recipe(self._models, (), (), target, {})
         overlay = {header: text for header, text in self.index.overlay.items() if header != path}
-        return Recipe(
-            self.read(path), self.graph.closure(path).roots, self._flags.defines(path), target, scratch, overlay
-        )
+        return Recipe(self.read(path), self.graph.closure(path).roots, self._flags.defines(path), target, overlay)
 
     def key(self, path: str) -> str:
         """Changes with the file, its headers, the flags and our front end."""
@@ -59,7 +60,7 @@ class Units:
         return self._keys[path]
 
     def record(self, path: str, includes: Sequence[str]) -> str:
-        """The key of a file that was just lowered. It may have read headers that no plain `#include` line names."""
+        """The key of a file that was just lowered. The front end may have found other headers than we did."""
         if path != MODELS and (unforeseen := sorted(set(includes) - self.graph.closure(path).headers - {path})):
             base = self._base_key(path)
             self._store.save(key_of("unforeseen", base), unforeseen)
@@ -74,4 +75,4 @@ class Units:
         return self._with(key_of(self._version, flags), [path, *sorted(headers)])
 
     def _with(self, key: str, paths: Sequence[str]) -> str:
-        return key_of(key, "|".join(paths), "|".join(map(self.index.digest, paths)))
+        return key_of(key, "|".join(map(self._stamp, paths)))
