@@ -77,6 +77,10 @@ class PredicateEntry(NamedTuple):
     max: int = 2**31 - 1
 
 
+class SameShapeEntry(NamedTuple):
+    """A method or function whose result has the sizes of its object, or of its first argument."""
+
+
 class Library(NamedTuple):
     """Each table maps an unqualified name to its meaning."""
 
@@ -88,6 +92,7 @@ class Library(NamedTuple):
     divider: Mapping[str, DividerEntry]
     allocation: Mapping[str, AllocationEntry]
     predicate: Mapping[str, PredicateEntry]
+    same_shape: Mapping[str, SameShapeEntry]
     models: tuple[str, ...]
     """C++ that stands in for helpers whose definitions are not visible."""
 
@@ -101,6 +106,7 @@ ENTRIES: Mapping[str, Any] = {
     "divider": DividerEntry,
     "allocation": AllocationEntry,
     "predicate": PredicateEntry,
+    "same_shape": SameShapeEntry,
 }
 
 

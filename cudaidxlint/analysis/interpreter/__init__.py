@@ -1,0 +1,1 @@
+"""Executes the IR over symbolic values, and records what the checks read."""

@@ -1,0 +1,107 @@
+"""Runs both sides of a branch, and joins the ways out of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from cudaidxlint.analysis.interpreter import memory
+from cudaidxlint.analysis.interpreter.arithmetic import settle
+from cudaidxlint.analysis.interpreter.machine import Machine
+from cudaidxlint.analysis.interpreter.values import ORDERED, Exit, Mark, Num, Value
+from cudaidxlint.analysis.solver.terms import Term, exact
+from cudaidxlint.ir.nodes import Span
+
+Arm = Callable[[], "Value | None"]
+Role = Literal["branch", "guard", "dispatch"]
+LARGE = 1 << 29
+"""A comparison with a constant from here up is about what fits in 32 bits."""
+
+
+def decide(m: Machine, condition: Num, span: Span) -> Term:
+    """A condition is about to steer the execution. The result is a constant where the path settles it."""
+    if condition.flags & ORDERED:
+        m.use(condition, "bound", span)
+    term = condition.term
+    if term.lo == term.hi:
+        return m.terms.const(term.lo)
+    opposite = m.terms.negate(term)
+    for known in m.path:
+        if known.term is term or known.term is opposite:
+            return m.terms.const(int(known.term is term))
+    return term
+
+
+def fork(m: Machine, condition: Term, span: Span | None, arms: tuple[Arm, Arm], role: Role = "branch") -> Value | None:
+    if condition.op == "const":
+        return arms[0 if condition.lo else 1]()
+    mark = m.mark()
+    exits, selectors = [], []
+    for truth, arm in zip((condition, m.terms.negate(condition)), arms, strict=True):
+        m.assume(truth, span, role)
+        assumed = m.path
+        value = arm()
+        if m.live:
+            exits.append(m.leave(mark, settle(m, value) if isinstance(value, Num) else value))
+            selectors.append((truth, m.path is assumed))
+        m.rewind(mark)
+    total = len(exits) == 2 and all(unchanged for _, unchanged in selectors)
+    return join(m, mark, exits, total=total, selectors=[truth for truth, _ in selectors])
+
+
+def join(m: Machine, mark: Mark, exits: Sequence[Exit], *, total: bool, selectors: Sequence[Term] = ()) -> Value | None:
+    """Continue from the mark as any one of the exits would. `total` says that one of them is always taken."""
+    m.rewind(mark)
+    if not exits:
+        m.live = False
+        return None
+    last = exits[-1]
+    shared = 0
+    while shared < len(last.path) and all(
+        way.path[shared : shared + 1] == last.path[shared : shared + 1] for way in exits
+    ):
+        shared += 1
+    m.path += last.path[:shared]
+    value, changes = last.value, dict(last.changes)
+    if len(exits) > 1:
+        conditions = [m.terms.all(known.term for known in way.path[shared:]) for way in exits]
+        for way, selector in reversed(list(zip(exits[:-1], selectors or conditions, strict=False))):
+            for cell in {**changes, **way.changes}:
+                mine, other = way.changes.get(cell, cell.value), changes.get(cell, cell.value)
+                changes[cell] = memory.merge(m, selector, mine, other)
+            if way.value is not None:
+                value = way.value if value is None else memory.merge(m, selector, way.value, value)
+        if not total:
+            some = m.terms.zero
+            for condition in conditions:
+                some = m.terms.either(some, condition)
+            m.assume(some, None)
+    for cell, new in changes.items():
+        m.write(cell, new)
+    return value
+
+
+def limit_test(truth: Term) -> tuple[Term, int] | None:
+    """The quantity and its greatest value, if a condition says that something is at most a large constant."""
+    negated = truth.op == "not"
+    comparison = truth.args[0] if negated else truth
+    if comparison.op != "le":
+        return None
+    quantity, limit = map(exact, comparison.args[:: -1 if negated else 1])
+    if limit.op == "const" and limit.lo >= LARGE:
+        return quantity, limit.lo - negated
+    return None
+
+
+def tests_a_limit(truth: Term) -> bool:
+    """Whether any comparison in a condition is with a large constant, in either direction."""
+    stack, seen = [truth], {truth}
+    while stack:
+        term = stack.pop()
+        if term.op == "le":
+            if any(side.lo >= LARGE for side in term.args):
+                return True
+        elif term.op in ("not", "and", "or", "ite", "eq"):
+            stack += [arg for arg in term.args if arg not in seen]
+            seen.update(term.args)
+    return False

@@ -1,0 +1,191 @@
+"""The state of one symbolic execution: the path, the undo trail, and the facts recorded so far."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal
+
+from cudaidxlint.analysis.interface import Options
+from cudaidxlint.analysis.interpreter.facts import Launched, Statement, Step, Use, UseKind
+from cudaidxlint.analysis.interpreter.program import Program
+from cudaidxlint.analysis.interpreter.values import (
+    Cell,
+    Condition,
+    CType,
+    Exit,
+    Frame,
+    Mark,
+    Num,
+    Obj,
+    Origin,
+    Path,
+    Scope,
+    Source,
+    Target,
+    Value,
+)
+from cudaidxlint.analysis.solver.terms import Term, Terms, bits
+from cudaidxlint.ir.nodes import UNKNOWN, Expr, Float, Function, Span, Stmt
+
+MOST_STATEMENTS = 200_000
+_MOST_USES = 8
+
+
+class OutOfBudget(Exception):
+    pass
+
+
+class Machine:
+    """The handlers come from `execute`, so that modules which recurse into each other need no import cycle."""
+
+    def __init__(
+        self,
+        program: Program,
+        options: Options,
+        entry: Function,
+        handlers: Mapping[type, Callable[[Machine, Any], Any]],
+        places: Mapping[type, Callable[[Machine, Any], Cell]],
+    ) -> None:
+        self.program = program
+        self.options = options
+        self.library = options.library
+        self.terms = Terms()
+        self._handlers = handlers
+        self._places = places
+
+        self.path: Path = ()
+        self.live = True
+        self.aborts = 0
+        self._trail: list[tuple[Cell, Value]] = []
+        self.clock = 0
+        self._roots = 0
+        self.frame = Frame(entry, Scope(entry.span.path, entry.scope), None, entry.span, self.mark())
+        self.statement = Statement(entry.span)
+        self.breaks: Target | None = None
+        self.continues: Target | None = None
+        self.loop_depth = 0
+        self.depth = 0
+        self.launch: Launched | None = None
+        self.memo: dict[object, Any] = {}
+        self.visits: Counter[object] = Counter()
+        self.spent = 0
+        self.data = self.fresh(Float(32), "data", "opaque")
+        """Stands for every floating-point value that we do not follow."""
+
+        self.steps: list[Step] = []
+        self.open = 0
+        """The steps that their intervals alone do not prove safe."""
+        self.used = 0
+        self.allocates = False
+        self.launches: list[Launched] = []
+        self.reached: set[tuple[str, int]] = set()
+        self.gaps: dict[Span, str] = {}
+
+    def eval(self, expr: Expr) -> Value:
+        value: Value = self._handlers[type(expr)](self, expr)
+        return value
+
+    def place(self, expr: Expr) -> Cell:
+        """The cell that an expression names, or a temporary that holds its value."""
+        find = self._places.get(type(expr))
+        return find(self, expr) if find else Cell(self.eval(expr), UNKNOWN, self.clock + 1)
+
+    def run(self, statements: Iterable[Stmt]) -> None:
+        outer = self.statement
+        for statement in statements:
+            if not self.live:
+                break
+            self.spent += 1
+            if self.spent > MOST_STATEMENTS:
+                raise OutOfBudget
+            self._handlers[type(statement)](self, statement)
+        self.statement = outer
+
+    def fresh(self, kind: CType, name: str, source: Source, span: Span | None = None) -> Obj:
+        root = 0
+        if source == "outside":
+            root = 1 << self._roots
+            self._roots += 1
+        return Obj(kind, Origin(name, source, span, root), self.clock)
+
+    def unknown(self, name: str = "?") -> Obj:
+        return Obj(UNKNOWN, Origin(name, "opaque"), self.clock)
+
+    def cell(self, value: Value, kind: CType, name: str = "") -> Cell:
+        return Cell(value, kind, self.clock, name)
+
+    def write(self, cell: Cell, value: Value) -> None:
+        self._trail.append((cell, cell.value))
+        cell.value = value
+
+    def mark(self) -> Mark:
+        self.clock += 1
+        return Mark(len(self._trail), self.clock, self.path, self.aborts)
+
+    def leave(self, mark: Mark, value: Value | None = None) -> Exit:
+        """The state now, as a difference from the mark."""
+        changes = {cell: cell.value for cell, _ in self._trail[mark.trail :] if cell.born < mark.clock}
+        return Exit(self.path[len(mark.path) :], changes, value)
+
+    def rewind(self, mark: Mark) -> None:
+        """Cells made since the mark keep their values, since a result may be built from them."""
+        for cell, value in reversed(self._trail[mark.trail :]):
+            if cell.born < mark.clock:
+                cell.value = value
+        del self._trail[mark.trail :]
+        self.path = mark.path
+        self.live = True
+
+    def assume(self, truth: Term, span: Span | None, role: Literal["branch", "guard", "dispatch"] = "branch") -> None:
+        if truth.op == "and":
+            for part in truth.args:
+                self.assume(part, span, role)
+        elif truth is self.terms.zero:
+            self.live = False
+        elif truth.lo == 0 and all(known.term is not truth for known in self.path):
+            self.path += (Condition(truth, span, role),)
+
+    def abort(self) -> None:
+        self.aborts += 1
+        self.live = False
+
+    def site(self, span: Span) -> Span:
+        """The span itself, or for code that we ship, the user's call that led to it."""
+        frame: Frame | None = self.frame
+        while frame and span.path[0] == "<":
+            span, frame = frame.call, frame.caller
+        return span
+
+    def record(self, step: Step, *, is_open: bool) -> int:
+        step.bit = 1 << len(self.steps)
+        self.steps.append(step)
+        if is_open:
+            self.open |= step.bit
+        return step.bit
+
+    def use(self, number: Num, kind: UseKind, span: Span) -> None:
+        self.used |= number.steps
+        if not self.live:
+            return
+        for position in bits(number.steps & self.open):
+            step = self.steps[position]
+            alike = [use for use in step.uses if use.kind == kind and use.path == self.path[: len(use.path)]]
+            if len(alike) >= 2 or any(use.value is number.term for use in alike):
+                continue
+            if len(step.uses) < _MOST_USES:
+                step.uses.append(Use(kind, number.term, self.path, self.site(span), self.frame, self.launch))
+            elif not alike:
+                step.more_uses = True
+
+    def roots(self, symbols: int) -> int:
+        """The inputs that some symbols are part of, or were computed from."""
+        roots = 0
+        for symbol in self.terms.members(symbols):
+            roots |= symbol.root | symbol.depends
+        return roots
+
+    def may_repeat(self, key: object, scale: int = 1) -> bool:
+        """Count a visit. The more the execution has cost so far, the fewer contexts each call site gets."""
+        self.visits[key] += 1
+        return self.visits[key] <= scale * (8 if self.spent < 2_000 else 2 if self.spent < 10_000 else 1)

@@ -1,0 +1,146 @@
+"""Questions about a piece of IR that need no execution."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.walk import walk
+
+
+class Traits(NamedTuple):
+    is_small: bool
+    is_float_math: bool
+    """It reads no built-in and no memory, and does not return an integer."""
+    needs_caller: bool
+    only_checks: bool
+    """It has a guard, and calls next to nothing."""
+    has_loop: bool
+
+
+def needs_caller(function: ir.Function) -> bool:
+    """Whether a caller can tell anything about the function's integers, beyond the sizes of its tensors."""
+    if function.template or function.kind != "host":
+        return True
+    for param in function.params:
+        kind = param.type
+        if isinstance(kind, ir.Reference) or (isinstance(kind, ir.Pointer) and isinstance(kind.to, ir.Named)):
+            kind = kind.to
+        if isinstance(kind, ir.Int) and kind.bits >= 32:
+            return True
+        if isinstance(kind, ir.Named) and (kind.name == "dim3" or kind.home):
+            return True
+    return False
+
+
+def traits(function: ir.Function) -> Traits:
+    kinds = [type(node) for node in walk(function.body)]
+    present = set(kinds)
+    is_float_math = not present & {ir.Builtin, ir.Index, ir.Launch, ir.This} and not isinstance(function.result, ir.Int)
+    only_checks = bool(present & {ir.Guard, ir.Abort}) and ir.Launch not in present and len(kinds) < 400
+    is_small = len(kinds) < 60 and ir.Launch not in present
+    return Traits(is_small, is_float_math, needs_caller(function), only_checks, ir.Loop in present)
+
+
+def dispatches(node: ir.If) -> bool:
+    """Whether a branch picks between two ways of doing the same work."""
+
+    def selects(arm: Sequence[ir.Stmt]) -> bool:
+        return any(
+            isinstance(part, ir.Launch | ir.Alias)
+            or (isinstance(part, ir.Call) and isinstance(part.callee, ir.Global) and bool(part.callee.args))
+            for part in walk(tuple(arm))
+        )
+
+    if node.otherwise:
+        return selects(node.then) and selects(node.otherwise)
+    return bool(node.then) and isinstance(node.then[-1], ir.Return) and selects(node.then)
+
+
+def refuses(node: ir.If) -> bool:
+    """Whether one side of a branch gives up."""
+    for arm in (node.then, node.otherwise):
+        last = arm[-1] if arm else None
+        if isinstance(last, ir.Return) or (isinstance(last, ir.Eval) and isinstance(last.expr, ir.Abort)):
+            return True
+    return False
+
+
+class Update(NamedTuple):
+    """The assignments of a loop to one variable or field that outlives a turn."""
+
+    target: ir.Expr
+    assignments: tuple[ir.Assign, ...]
+    step: tuple[str, ir.Expr] | None
+    """`+` or `-` and the amount, if each turn moves it by the same amount exactly once."""
+    follows: bool
+    """The loop's step sets it from other variables."""
+
+
+def place_key(expr: ir.Expr) -> tuple[object, ...] | None:
+    """Names a variable, or a field of one."""
+    if isinstance(expr, ir.Local):
+        return (expr.slot,)
+    if isinstance(expr, ir.This):
+        return ("this",)
+    if isinstance(expr, ir.Member) and (base := place_key(expr.base)):
+        return (*base, expr.name)
+    return None
+
+
+def slots(node: tuple[object, ...]) -> set[int]:
+    return {part.slot for part in walk(node) if isinstance(part, ir.Local)}
+
+
+def comma_parts(expr: ir.Expr | None) -> list[ir.Expr]:
+    if isinstance(expr, ir.Binary) and expr.op == ",":
+        return comma_parts(expr.left) + comma_parts(expr.right)
+    return [] if expr is None else [expr]
+
+
+def updates(loop: ir.Loop) -> list[Update]:
+    inner: set[object] = set()
+    found: dict[tuple[object, ...], list[ir.Assign]] = {}
+    continues = False
+    for node in walk((loop.condition, loop.body, loop.step)):
+        if isinstance(node, ir.Variable):
+            inner.add(node.slot)
+        elif isinstance(node, ir.Jump):
+            continues |= node.kind == "continue"
+        elif isinstance(node, ir.Assign) and (key := place_key(node.target)) and key[0] not in inner:
+            found.setdefault(key, []).append(node)
+    in_step = comma_parts(loop.step)
+    in_body = [] if continues else [p for s in loop.body if isinstance(s, ir.Eval) for p in comma_parts(s.expr)]
+    every_turn = {id(part) for part in (*in_step, *in_body)}
+
+    def is_invariant(expr: ir.Expr) -> bool:
+        keys = (place_key(part) for part in walk(expr) if isinstance(part, ir.Local | ir.Member))
+        has_effects = any(isinstance(part, ir.Assign) for part in walk(expr))
+        return not has_effects and not any(key and (key in found or key[0] in inner) for key in keys)
+
+    result = []
+    for key, assignments in found.items():
+        only = assignments[0]
+        step = _step(only, key) if len(assignments) == 1 and id(only) in every_turn else None
+        follows = len(assignments) == 1 and not only.op and not step and any(only is part for part in in_step)
+        result.append(
+            Update(only.target, tuple(assignments), step if step and is_invariant(step[1]) else None, follows)
+        )
+    return result
+
+
+def _step(assignment: ir.Assign, key: tuple[object, ...]) -> tuple[str, ir.Expr] | None:
+    value = assignment.value
+    if assignment.op in ("+", "-"):
+        return assignment.op, value
+    if not assignment.op and isinstance(value, ir.Binary) and value.op in ("+", "-"):
+        if place_key(value.left) == key:
+            return value.op, value.right
+        if place_key(value.right) == key and value.op == "+":
+            return "+", value.left
+    return None
+
+
+def assigns(expr: ir.Expr) -> bool:
+    return any(isinstance(part, ir.Assign) for part in walk(expr))

@@ -1,0 +1,59 @@
+"""Makes one finding of each cause, from the executions that met it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from cudaidxlint.analysis.interface import Candidate, Outcome, Result, Status
+from cudaidxlint.findings.model import LEVELS, Finding, Label
+
+STATUSES: tuple[Status, ...] = ("proved", "undecided", "reported")
+"""A step that has several contexts gets the last of its outcomes."""
+
+
+def merge(outcomes: Iterable[Outcome], targets: frozenset[str]) -> Result:
+    causes: dict[object, list[Candidate]] = {}
+    operations: dict[tuple[str, tuple[int, int]], int] = {}
+    gaps: set[Label] = set()
+    for outcome in outcomes:
+        for candidate in outcome.candidates:
+            causes.setdefault(candidate.cause, []).append(candidate)
+        for path in targets.intersection(outcome.operations):
+            for span, status in outcome.operations[path].items():
+                operations[path, span] = max(operations.get((path, span), 0), STATUSES.index(status))
+        gaps.update(outcome.gaps)
+    findings = [_one(group) for group in causes.values() if any(not targets.isdisjoint(c.files) for c in group)]
+    counts = Counter(operations.values())
+    return Result(
+        tuple(sorted(findings, key=lambda finding: (finding.location, finding.rule))),
+        {status: counts[at] for at, status in enumerate(STATUSES)},
+        tuple(sorted(gaps)),
+    )
+
+
+def _one(group: list[Candidate]) -> Finding:
+    def rank(candidate: Candidate) -> tuple[object, ...]:
+        finding = candidate.finding
+        severity = (finding.witness is None, -LEVELS.index(finding.level))
+        return (
+            *severity,
+            finding.location.path,
+            finding.location.line,
+            candidate.remoteness,
+            finding.location,
+            finding.flow,
+        )
+
+    best, *others = (candidate.finding for candidate in sorted(group, key=rank))
+    related = {label.location: label for label in best.related}
+    steps = dict.fromkeys(best.steps)
+    for other in others:
+        if other.witness or not best.witness:
+            steps.update(dict.fromkeys(other.steps))
+            if other.location[:2] != best.location[:2]:
+                related.setdefault(other.location, Label(other.location, other.message))
+            for label in other.related:
+                related.setdefault(label.location, label)
+    kernels = sorted({name for finding in (best, *others) for name in finding.kernels})
+    return best._replace(related=tuple(sorted(related.values())), kernels=tuple(kernels), steps=tuple(steps))

@@ -1,0 +1,1 @@
+"""Mathematics only: terms, intervals, proofs and the search for witnesses. It knows nothing of C++ syntax."""

@@ -1,0 +1,203 @@
+"""Symbolic bounds: proves what intervals cannot, such as `row * cols + col < rows * cols`.
+
+Terms become polynomials over atoms, and conditions become facts `F <= 0`. To show `P < 0`, cancel one monomial of P
+against a fact: for a non-negative K and positive c and d, `d * P - c * K * F` is at least `d * P`. Repeat until the
+atoms' intervals settle it.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+from cudaidxlint.analysis.solver.network import Network
+from cudaidxlint.analysis.solver.operators import INTERVAL
+from cudaidxlint.analysis.solver.terms import Term, exact
+
+Monomial: TypeAlias = tuple[int, ...]
+"""The places of its atoms in the network, sorted."""
+Polynomial: TypeAlias = dict[Monomial, int]
+
+_ONE: Polynomial = {(): 1}
+_MOST_MONOMIALS = 24
+_MOST_ATTEMPTS = 120
+_DEEPEST = 9
+
+
+def _plus(a: Polynomial, b: Polynomial, scale: int = 1) -> Polynomial:
+    result = dict(a)
+    for monomial, coefficient in b.items():
+        total = result.get(monomial, 0) + scale * coefficient
+        if total:
+            result[monomial] = total
+        else:
+            result.pop(monomial, None)
+    return result
+
+
+def _times(a: Polynomial, b: Polynomial) -> Polynomial:
+    result: Polynomial = {}
+    for left, c in a.items():
+        for right, d in b.items():
+            monomial = tuple(sorted(left + right))
+            result[monomial] = result.get(monomial, 0) + c * d
+    return {monomial: coefficient for monomial, coefficient in result.items() if coefficient}
+
+
+def _cofactor(whole: Monomial, part: Monomial) -> Monomial | None:
+    rest = list(whole)
+    for atom in part:
+        if atom not in rest:
+            return None
+        rest.remove(atom)
+    return tuple(rest)
+
+
+class Prover:
+    """Reads its facts from a network in which the conditions have been asserted.
+
+    The opposite of the goal may be among them, as in any proof by contradiction.
+    """
+
+    def __init__(self, net: Network) -> None:
+        self._net = net
+        self._polynomials: dict[Term, Polynomial] = {}
+        self._atoms: dict[object, int] = {}
+        self._facts: dict[int, list[tuple[Monomial, Polynomial]]] = {}
+        self._attempts = 0
+        for term in net.terms:
+            for fact in self._facts_of(term):
+                for monomial in fact:
+                    if monomial:
+                        self._facts.setdefault(monomial[-1], []).append((monomial, fact))
+
+    def at_most(self, small: Term, large: Term) -> bool:
+        self._attempts = _MOST_ATTEMPTS
+        goal = _plus(_plus(self._polynomial(small), self._polynomial(large), -1), _ONE, -1)
+        return self._negative(goal, ())
+
+    def _polynomial(self, term: Term) -> Polynomial:
+        known = self._polynomials.get(term)
+        if known is None:
+            known = self._polynomials[term] = self._expand(term)
+        return known
+
+    def _expand(self, term: Term) -> Polynomial:
+        net, op = self._net, term.op
+        at = net.place[term]
+        if net.lo[at] == net.hi[at] and type(net.lo[at]) is int:
+            return {(): net.lo[at]} if net.lo[at] else {}
+        if op == "fit" and (term in net.certain or term in net.free):
+            return self._polynomial(term.args[0])
+        if op == "ite" and net.lo[choice := net.place[term.args[0]]] == net.hi[choice]:
+            return self._polynomial(term.args[1 if net.lo[choice] else 2])
+        if op in ("add", "sub", "mul"):
+            a, b = map(self._polynomial, term.args)
+            result = _times(a, b) if op == "mul" else _plus(a, b, 1 if op == "add" else -1)
+            if len(result) <= _MOST_MONOMIALS:
+                return result
+        if op in ("div", "magic", "mod", "min", "max"):
+            at = self._atoms.setdefault(self._key(op, term), at)
+        return {(at,): 1}
+
+    def _key(self, op: str, term: Term) -> object:
+        return (op.replace("magic", "div"), *(frozenset(self._polynomial(arg).items()) for arg in term.args))
+
+    def _facts_of(self, term: Term) -> Iterator[Polynomial]:
+        net, op = self._net, term.op
+        at = net.place[term]
+        if op == "fit" and term in net.certain and term not in net.free:
+            if exact(term).args:
+                yield _plus(self._polynomial(term), _ONE, -net.hi[at])
+            return
+        if op not in ("le", "eq", "div", "magic", "mod", "min", "max", "band"):
+            return
+        a, b = map(self._polynomial, term.args)
+        a_lo, b_lo = (net.lo[net.place[arg]] for arg in term.args)
+        if op in ("le", "eq"):
+            if net.lo[at]:
+                yield _plus(a, b, -1)
+                if op == "eq":
+                    yield _plus(b, a, -1)
+            elif op == "le" and not net.hi[at]:
+                yield _plus(_plus(b, a, -1), _ONE)
+            return
+        own = self._polynomial(term)
+        if op == "max":
+            yield from (_plus(a, own, -1), _plus(b, own, -1))
+        elif op == "min":
+            yield from (_plus(own, a, -1), _plus(own, b, -1))
+        elif op == "band":
+            yield from (_plus(own, side, -1) for side, least in ((a, a_lo), (b, b_lo)) if least >= 0)
+        elif b_lo > 0 and op == "mod":
+            quotient = self._atoms.get(self._key("div", term))
+            if quotient is not None:
+                identity = _plus(_plus(own, _times({(quotient,): 1}, b)), a, -1)
+                yield from (identity, _plus({}, identity, -1))
+            yield _plus(_plus(own, b, -1), _ONE)
+            if a_lo >= 0:
+                yield _plus(own, a, -1)
+        elif b_lo > 0:
+            whole = _times(own, b)
+            if a_lo >= 0:
+                yield _plus(whole, a, -1)
+                yield _plus(own, a, -1)
+            yield _plus(_plus(_plus(a, whole, -1), b, -1), _ONE)
+
+    def _most(self, polynomial: Polynomial) -> int:
+        lo, hi, product = self._net.lo, self._net.hi, INTERVAL["mul"]
+        total = 0
+        for monomial, coefficient in polynomial.items():
+            least = most = coefficient
+            for atom in monomial:
+                least, most = product(least, most, lo[atom], hi[atom])
+            total += most
+        return total
+
+    def _negative(self, goal: Polynomial, used: Sequence[Polynomial]) -> bool:
+        if self._most(goal) < 0:
+            return True
+        if len(used) == _DEEPEST or self._attempts <= 0:
+            return False
+        self._attempts -= 1
+        steps = [(self._most(weaker), fact, weaker) for fact, weaker in self._cancellations(goal, used)]
+        if any(most < 0 for most, _, _ in steps):
+            return True
+        return any(self._negative(weaker, [*used, fact]) for _, fact, weaker in steps[:4]) or self._split(goal, used)
+
+    def _cancellations(self, goal: Polynomial, used: Sequence[Polynomial]) -> Iterator[tuple[Polynomial, Polynomial]]:
+        """The newest atoms go first, against the facts in which they are the newest."""
+        lo = self._net.lo
+        found = []
+        for monomial, c in goal.items():
+            for atom in set(monomial):
+                for part, fact in self._facts.get(atom, ()):
+                    d = fact[part]
+                    rest = _cofactor(monomial, part) if (c > 0) == (d > 0) else None
+                    if rest is None or any(lo[other] < 0 for other in rest):
+                        continue
+                    leads = all(not other or other[-1] <= atom for other in fact)
+                    found.append(((c < 0, not leads, -atom, -len(part)), fact, rest, abs(c), abs(d)))
+        found.sort(key=lambda entry: entry[0])
+        for (negative, trails, _, _), fact, rest, c, d in found[:12]:
+            if not ((negative or trails) and any(fact is earlier for earlier in used)):
+                weaker = _plus({m: d * k for m, k in goal.items()}, _times({rest: c}, fact), -1)
+                if len(weaker) <= _MOST_MONOMIALS:
+                    yield fact, weaker
+
+    def _split(self, goal: Polynomial, used: Sequence[Polynomial]) -> bool:
+        """An atom that equals one of two terms: prove the goal for both."""
+        for atom in sorted({atom for monomial in goal for atom in monomial}, reverse=True):
+            term = self._net.terms[atom]
+            if term.op in ("ite", "max"):
+                cases = (self._substitute(goal, atom, self._polynomial(arm)) for arm in term.args[-2:])
+                return all(self._negative(case, [*used, {}]) for case in cases)
+        return False
+
+    @staticmethod
+    def _substitute(goal: Polynomial, atom: int, value: Polynomial) -> Polynomial:
+        result: Polynomial = {}
+        for monomial, coefficient in goal.items():
+            part = {tuple(other for other in monomial if other != atom): coefficient}
+            for _ in range(monomial.count(atom)):
+                part = _times(part, value)
+            result = _plus(result, part)
+        return result

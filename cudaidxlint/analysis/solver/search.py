@@ -1,0 +1,99 @@
+"""Looks for concrete values that satisfy a network: round sizes first, and the last one as small as it can be."""
+
+from collections.abc import Callable, Iterator
+
+from cudaidxlint.analysis.solver.network import Network
+from cudaidxlint.analysis.solver.terms import SIZES, Symbol, Term
+
+Values = dict[Symbol, int]
+
+_ORDER = {"constant": 0, "bounded": 0, "threads": 0, "opaque": 1, "count": 4, "grid": 5, "load": 6, "derived": 7}
+_ORDER |= {"counter": 7, "turn": 8, "block": 9, "thread": 10, "flag": 11}
+_COORDINATES = frozenset({"counter", "turn", "block", "thread"})
+
+
+class Search:
+    """Depth first, with a budget of propagation steps. `accept` has the last word on each full assignment."""
+
+    def __init__(self, net: Network, goal: Term, accept: Callable[[Values], bool], *, last: bool = False) -> None:
+        self._net = net
+        self._accept = accept
+        self._last = last
+        """Try the last thread and the last turn of each loop first, not the first that will do."""
+        self._factors = 0
+        degree = 2
+        for term in net.terms:
+            if term.op == "mul" and term.args[1].degree and term.args[0].degree:
+                self._factors |= term.symbols
+                degree = max(degree, term.degree)
+        self._round = 1 << min(12, max(2, 30 // degree))
+
+        def rank(symbol: Symbol) -> tuple[int, int]:
+            if symbol.kind in _ORDER:
+                return _ORDER[symbol.kind], symbol.id
+            return 2 if symbol.symbols & goal.symbols else 3, -symbol.id
+
+        self._symbols = sorted((term for term in net.terms if isinstance(term, Symbol)), key=rank)
+        self._stop = 0
+
+    def run(self, budget: int) -> Values | None:
+        self._stop = self._net.work + budget
+        saved = self._net.save()
+        values = self._assign(0)
+        self._net.restore(saved)
+        return values
+
+    def _assign(self, done: int) -> Values | None:
+        net, symbols = self._net, self._symbols
+        while done < len(symbols) and net.lo[at := net.place[symbols[done]]] == net.hi[at]:
+            done += 1
+        if done == len(symbols):
+            values = {symbol: net.lo[net.place[symbol]] for symbol in symbols}
+            net.work += len(net.terms) // 2
+            return values if self._accept(values) else None
+        saved = net.save()
+        tried = set()
+        for value in self._candidates(symbols[done], at):
+            if net.work > self._stop:
+                break
+            if value not in tried and saved[0][at] <= value <= saved[1][at]:
+                tried.add(value)
+                if net.restrict([(at, value, value)]) and (found := self._assign(done + 1)) is not None:
+                    return found
+                net.restore(saved)
+        return None
+
+    def _candidates(self, symbol: Symbol, at: int) -> Iterator[int]:
+        lo, hi, kind = self._net.lo[at], self._net.hi[at], symbol.kind
+        if kind in _COORDINATES:
+            yield from (hi, lo) if self._last else (max(lo, min(hi, 0)), self._smallest(at) if lo else hi, hi)
+            return
+        if kind == "threads":
+            wanted = 256 if symbol.name.endswith("x") else 1
+        elif kind == "bounded":
+            wanted = 128 if hi == 1024 else lo
+        elif kind in SIZES and kind != "count" and symbol.symbols & self._factors:
+            wanted = self._round
+        else:
+            wanted = 1
+        yield (first := min(max(wanted, lo), hi))
+        if hi - lo > 1:
+            yield (smallest := self._smallest(at))
+            yield from (1 << smallest.bit_length(), first + 1)
+        yield from (hi, lo)
+
+    def _smallest(self, at: int) -> int:
+        """The least positive upper bound that propagation does not refute, by bisection, exponent first."""
+        net = self._net
+        saved = net.save()
+        lo, hi = max(net.lo[at], min(net.hi[at], 1)), net.hi[at]
+        middle = lo
+        while lo < hi and net.work <= self._stop:
+            if net.restrict([(at, net.lo[at], middle)]):
+                hi = middle
+            else:
+                lo = middle + 1
+            net.restore(saved)
+            middle = 1 << (lo.bit_length() + hi.bit_length()) // 2 - 1 if hi > 4 * lo > 0 else (lo + hi) // 2
+            middle = min(max(middle, lo), hi - 1)
+        return int(hi)

@@ -1,0 +1,196 @@
+"""Gives each 32-bit step of an execution its outcome: proved, reported or undecided."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cudaidxlint.analysis.interface import Status
+from cudaidxlint.analysis.interpreter.control import tests_a_limit
+from cudaidxlint.analysis.interpreter.facts import Step, Use
+from cudaidxlint.analysis.interpreter.machine import Machine
+from cudaidxlint.analysis.interpreter.values import ANY_GRID, BLOCK, FOREIGN, Operation, Path
+from cudaidxlint.analysis.solver.terms import Symbol, Term, bits, exact
+from cudaidxlint.analysis.witness import Answer, Found, Question, answer
+from cudaidxlint.ir.integers import I32, limits
+from cudaidxlint.ir.nodes import Span
+
+_USES = ("divider", "offset", "counter", "allocation", "launch", "stored", "bound")
+"""The most telling first."""
+_SMALL = 1 << 16
+
+
+class Failure(NamedTuple):
+    step: Step
+    use: Use
+    found: Found
+
+    @property
+    def path(self) -> Path:
+        return path_to(self.step, self.use)
+
+
+class Verdict(NamedTuple):
+    step: Step
+    status: Status
+    failure: Failure | None = None
+    """None for a reported step that only continues an earlier one."""
+
+
+def path_to(step: Step, use: Use) -> Path:
+    return tuple(dict.fromkeys((*step.path, *use.path)))
+
+
+def culprits(step: Step) -> list[Operation]:
+    """The operations of a step whose intervals leave its type, innermost first."""
+    lo, hi = step.node.range
+    if step.kind != "arithmetic":
+        return list(step.operations)
+    large = [op for op in step.operations if op.term.hi > hi or (lo and op.term.lo < lo)]
+    return large or [step.operations[-1]]
+
+
+def place_of(step: Step) -> Span:
+    """The first product that can wrap, or else the first operation that can."""
+    operations = culprits(step)
+    return next((op for op in operations if op.op in ("*", "<<")), operations[0]).span
+
+
+def is_product(step: Step) -> bool:
+    return step.kind == "arithmetic" and any(op.op in ("*", "<<") for op in culprits(step))
+
+
+def is_thread_index(step: Step) -> bool:
+    return step.kind == "arithmetic" and bool(step.flags & BLOCK) and not step.flags & FOREIGN
+
+
+def judge(m: Machine, settled: set[object]) -> Iterator[Verdict]:
+    """`settled` holds the steps that other contexts already showed to fail within reach, and is added to."""
+    reported = 0
+    for position in bits(m.used):
+        step = m.steps[position]
+        if not step.bit & m.open or not step.uses:
+            yield Verdict(step, "proved")
+            continue
+        key = (step.operations[-1].span, step.type, step.launch and step.launch.name)
+        continues = step.kind == "arithmetic" and step.upstream & reported and not is_product(step)
+        verdict = Verdict(step, "reported") if key in settled else _decide(m, step, wants_witness=not continues)
+        if continues and verdict.status == "undecided":
+            verdict = Verdict(step, "reported")
+        if verdict.status == "reported":
+            reported |= step.bit
+            if verdict.failure and not verdict.failure.found.remote:
+                settled.add(key)
+        yield verdict
+
+
+def _decide(m: Machine, step: Step, *, wants_witness: bool) -> Verdict:
+    best: Failure | None = None
+    proved = True
+    for use in sorted(step.uses, key=lambda use: _USES.index(use.kind)):
+        matters = wants_witness and _matters(m, step, use)
+        if not matters and not proved:
+            continue
+        result = _ask(m, step, use, wants_witness=matters)
+        proved &= result == "proved"
+        if isinstance(result, Found) and (best is None or not result.remote):
+            best = Failure(step, use, result)
+            if not result.remote:
+                break
+    if best:
+        return Verdict(step, "reported", best)
+    if proved and step.more_uses:
+        proved = _ask(m, step, step.uses[0]._replace(path=()), wants_witness=False) == "proved"
+    return Verdict(step, "proved" if proved else "undecided")
+
+
+def _ask(m: Machine, step: Step, use: Use, *, wants_witness: bool) -> Answer:
+    terms, node = m.terms, step.node
+    operand = node.args[0]
+    question = Question(operand, terms.const(node.range[1]), path_to(step, use), False, (node,), use.value)
+    if step.kind == "float":
+        return _rounds(m, question._replace(released=()), wants_witness=wants_witness)
+    if step.kind == "divider" and step.divisor is not None and node.range[1] >= limits(I32)[1]:
+        most = terms.make("sub", terms.apply("limit", step.divisor), terms.one)
+        # The conversion into the divider's parameter is part of the same fault.
+        question = question._replace(most=most, released=(node, operand) if operand.op == "fit" else (node,))
+    elif step.kind == "narrowing":
+        question = question._replace(
+            axes=0 if _is_count(m, step) else exact(operand).symbols * (not exact(operand).args)
+        )
+    result = answer(m, question, wants_witness=wants_witness) if operand.hi > question.most.lo else "proved"
+    if result == "proved" and node.range[0] < 0 and operand.lo < node.range[0]:
+        return answer(m, question._replace(most=terms.const(node.range[0]), below=True), wants_witness=wants_witness)
+    return result
+
+
+def _rounds(m: Machine, question: Question, *, wants_witness: bool) -> Answer:
+    """Past 2^24 a float skips integers, but only some of them change the result, so try several magnitudes."""
+    result: Answer = "undecided"
+    for exponent in (24, 25, 26, 27, 28, 30, 32):
+        for last in (False, True):
+            attempt = question._replace(most=m.terms.const(1 << exponent), last=last)
+            result = answer(m, attempt, wants_witness=wants_witness)
+            if isinstance(result, Found) or not wants_witness:
+                return result
+            if result == "proved":
+                return "proved" if exponent == 24 else "undecided"
+    return result
+
+
+def is_extent(step: Step, use: Use) -> bool:
+    """Whether the step's value is itself an extent of the launch, at most clamped."""
+    stack = [use.value]
+    while stack:
+        term = stack.pop()
+        if term is step.node:
+            return True
+        if term.op in ("fit", "min", "max", "ite"):
+            stack += term.args
+    return False
+
+
+def _is_count(m: Machine, step: Step) -> bool:
+    """A 64-bit input may be an element count or one axis. Only what the code does with it tells."""
+    source = exact(step.node)
+    if isinstance(source, Symbol) and source.wraps and not source.wraps.signed:
+        return True
+    return any(
+        use.kind in ("allocation", "stored")
+        or (use.kind == "launch" and not is_extent(step, use))
+        or (use.kind == "bound" and _spans_the_grid(m, use))
+        for use in step.uses
+    )
+
+
+def _spans_the_grid(m: Machine, use: Use) -> bool:
+    strided = {run.counter for run in use.launch.loops if run.flags & ANY_GRID} if use.launch else set()
+    kinds = {symbol.kind for symbol in m.terms.members(use.value.symbols)}
+    return {"block", "thread"} <= kinds or any(c and c.symbols & use.value.symbols for c in strided)
+
+
+def grows(m: Machine, term: Term, *, loads: bool = True, loops: bool = True) -> bool:
+    """Whether a value has a factor from a block index, a loop over a size, a load or an element count."""
+    for symbol in m.terms.members(term.symbols):
+        kind = symbol.kind
+        if kind in ("block", "grid", "count"):
+            return True
+        if symbol.hi > _SMALL and ((kind == "load" and loads) or (kind == "counter" and loops)):
+            return True
+    return False
+
+
+def _matters(m: Machine, step: Step, use: Use) -> bool:
+    if use.kind == "bound" and not (grows(m, use.value, loads=False) or (not use.launch and tests_a_limit(use.value))):
+        return False
+    if step.kind == "float" and use.kind == "bound":
+        return False
+    launched = step.launch
+    if launched and launched.span is None and launched.kernel is None:
+        # Without a caller we do not know what a helper's integers and pointers are.
+        return bool(step.flags & BLOCK) or (step.kind == "divider" and grows(m, step.node, loops=False))
+    if step.kind != "arithmetic":
+        return True
+    if use.kind == "stored":
+        return is_product(step) and (step.wide or use.launch is not None)
+    return use.kind != "offset" or bool(step.flags & BLOCK) or grows(m, step.node)

@@ -1,0 +1,179 @@
+"""Decides whether something can go wrong on a path: by a proof that it cannot, or by values at which it does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
+
+from cudaidxlint.analysis.interpreter.control import tests_a_limit
+from cudaidxlint.analysis.interpreter.machine import Machine
+from cudaidxlint.analysis.interpreter.values import Path
+from cudaidxlint.analysis.solver.bounds import Prover
+from cudaidxlint.analysis.solver.network import Network
+from cudaidxlint.analysis.solver.operators import FAR, Number
+from cudaidxlint.analysis.solver.replay import Replay
+from cudaidxlint.analysis.solver.search import Search, Values
+from cudaidxlint.analysis.solver.terms import SIZES, Symbol, Term
+from cudaidxlint.ir.integers import I32, limits
+
+WITHIN_REACH = 1 << 36
+"""A witness that needs more elements is remote."""
+MARGIN = 1 << 26
+"""So is one that needs a 32-bit value this close to its maximum: a block, or a modest grid's stride."""
+
+_QUICK, _THOROUGH = 1_500, 12_000
+_MOST_TERMS = 900
+
+
+class Question(NamedTuple):
+    """Can `quantity` exceed `most` (or, with `below`, fall short of it) where `path` holds?"""
+
+    quantity: Term
+    most: Term
+    path: Path
+    below: bool = False
+    released: tuple[Term, ...] = ()
+    """The assumptions that are in question, and so must not be made."""
+    value: Term | None = None
+    """If given, a witness must make this differ between exact arithmetic and the hardware's."""
+    axes: int = 0
+    """The 64-bit inputs that count as one axis of a tensor."""
+    last: bool = False
+
+
+class Found(NamedTuple):
+    values: Values
+    remote: bool
+
+
+Answer = Found | Literal["proved", "undecided"]
+
+
+def answer(m: Machine, question: Question, *, wants_witness: bool = True) -> Answer:
+    terms = m.terms
+    small, large = (question.quantity, question.most) if question.below else (question.most, question.quantity)
+    goal = terms.less(small, large, fold=False)
+    extra = [question.value] if question.value else []
+    truths = relevant(m, [known.term for known in question.path], goal.symbols | (question.value or goal).symbols)
+    key = ("answer", goal, question.released, question.value, frozenset(truths), wants_witness, question[6:])
+    known: Answer | None = m.memo.get(key)
+    if known is None:
+        known = m.memo[key] = _solve(m, question, goal, truths, extra, wants_witness)
+    return "undecided" if isinstance(known, Found) and _is_blocked(m, question.path, known.values) else known
+
+
+def relevant(m: Machine, conditions: Sequence[Term], symbols: int) -> list[Term]:
+    """The conditions and facts that share symbols with a question, directly or through each other."""
+    chosen: dict[Term, None] = {}
+    waiting = list(conditions)
+    done = 0
+    while done != symbols:
+        new, done = symbols & ~done, symbols
+        for symbol in m.terms.members(new):
+            waiting += symbol.facts
+        rest = []
+        for truth in waiting:
+            if truth.symbols & symbols:
+                chosen[truth] = None
+                symbols |= truth.symbols
+            else:
+                rest.append(truth)
+        waiting = rest
+    return list(chosen)
+
+
+def _solve(m: Machine, question: Question, goal: Term, truths: list[Term], extra: list[Term], wants: bool) -> Answer:
+    net = Network([*truths, goal], extra, question.released)
+    if not net.start():
+        return "proved"
+    if len(net.terms) > _MOST_TERMS:
+        return "undecided"
+    accept = _judge(m, question, [*truths, goal])
+    open_ended = net.save()
+
+    def search(remote: bool, budget: int) -> Found | None:
+        values = None
+        if wants and net.restrict(_caps(m, question, net, remote=remote)):
+            values = Search(net, question.quantity, accept, last=question.last).run(budget)
+        net.restore(open_ended)
+        return Found(values, remote) if values is not None else None
+
+    if found := search(False, _QUICK):
+        return found
+    small, large = (question.most, question.quantity) if question.below else (question.quantity, question.most)
+    if Prover(net).at_most(small, large):
+        return "proved"
+    return search(False, _THOROUGH) or search(True, _THOROUGH) or "undecided"
+
+
+def _judge(m: Machine, question: Question, truths: Sequence[Term]) -> Callable[[Values], bool]:
+    def accept(values: Values) -> bool:
+        exact = Replay(values)
+        exact(question.quantity)
+        if any(symbol.kind == "opaque" for symbol in m.terms.members(exact.read & question.quantity.inverse)):
+            return False
+        if not all(map(exact, truths)):
+            return False
+        if question.value and exact(question.value) == Replay(values, hardware=True)(question.value):
+            return False
+        return all(_depends_on(term, question.released) for term in exact.broken)
+
+    return accept
+
+
+def _depends_on(term: Term, released: Sequence[Term]) -> bool:
+    stack, seen = [term], {term}
+    while stack and released:
+        term = stack.pop()
+        if term in released:
+            return True
+        stack += [arg for arg in term.args if arg not in seen and arg.id >= min(node.id for node in released)]
+        seen.update(term.args)
+    return False
+
+
+def _caps(m: Machine, question: Question, net: Network, *, remote: bool) -> list[tuple[int, Number, Number]]:
+    """What a witness may assume. It must not lean on a large value of something that we merely failed to follow."""
+    elements = m.options.max_elements if remote else min(WITHIN_REACH, m.options.max_elements)
+    caps: list[tuple[int, Number, Number]] = [(net.place[question.quantity], -elements, elements)]
+    for at, term in enumerate(net.terms):
+        least, most = -FAR, elements
+        if isinstance(term, Symbol) and term.kind in ("opaque", "constant"):
+            is_factor = term.symbols & question.quantity.symbols
+            least = min(0, term.hi)
+            most = max(term.lo, (2 if term.kind == "opaque" else 16) if is_factor else 256)
+        elif isinstance(term, Symbol) or (term.op == "fit" and term not in net.free and term in net.certain):
+            is_axis = isinstance(term, Symbol) and (
+                term.kind in ("axis", "load", "block", "grid") or term.symbols & question.axes
+            )
+            if not remote and term.wraps and term.wraps.bits == 32:
+                most = limits(term.wraps)[1] - MARGIN
+            elif not remote and is_axis:
+                most = limits(I32)[1] - MARGIN
+        elif term.op != "mul" or term.degree < 2 or term not in net.certain:
+            continue
+        if most >= term.lo:
+            caps.append((at, least, most))
+    return caps
+
+
+def _is_blocked(m: Machine, path: Path, values: Values) -> bool:
+    """Whether the path tests, in a way that we cannot model, the very sizes that a witness makes large."""
+    large = strides = 0
+    for symbol, value in values.items():
+        if symbol.kind in SIZES and value > 16:
+            large |= symbol.root
+            strides |= symbol.root if symbol.kind == "stride" else 0
+    for known in path:
+        is_choice = known.role == "dispatch"
+        for symbol in m.terms.members(known.term.symbols if large else 0):
+            if not symbol.depends | symbol.hints:
+                continue
+            if symbol.only_strides:
+                if symbol.depends & strides and values.get(symbol, 1) and known.term.op != "not":
+                    return True
+            elif tests_a_limit(known.term) or symbol.kind == "flag":
+                doubtful = symbol.depends | (symbol.hints if is_choice or symbol.kind != "flag" else 0)
+                if doubtful & large:
+                    return True
+    return False

@@ -1,0 +1,64 @@
+"""A clamped grid, where neither the kernel nor the host makes up the rest."""
+
+from collections.abc import Iterator
+
+from cudaidxlint.analysis.interface import Candidate
+from cudaidxlint.analysis.interpreter.facts import Launched
+from cudaidxlint.analysis.interpreter.machine import Machine
+from cudaidxlint.analysis.interpreter.values import ANY_GRID, Num
+from cudaidxlint.analysis.solver.replay import Replay
+from cudaidxlint.analysis.solver.terms import SIZES, Term, exact, subterms
+from cudaidxlint.analysis.witness import Found, Question, answer
+from cudaidxlint.checks.claim import Claim
+from cudaidxlint.checks.launch_finding import candidate
+
+
+def check(m: Machine, launched: Launched) -> Iterator[Candidate]:
+    if launched.span is None or launched.kernel is None or launched.in_loop or launched.draws_work:
+        return
+    for axis, extent in enumerate(launched.grid):
+        clamp = _clamp(m, extent.term)
+        if clamp is None or ("blockIdx", axis) not in launched.builtins or ("gridDim", axis) in launched.builtins:
+            continue
+        needed, cap = clamp
+        if _is_made_up(m, launched, axis, needed):
+            continue
+        found = answer(m, Question(needed, cap, launched.path))
+        if isinstance(found, Found):
+            replay = Replay(found.values)
+            name = f"grid.{'xyz'[axis]}"
+            message = f"{name} is capped, but `{launched.name}` does not stride along it, so work is dropped"
+            outcome = f"{replay(needed)} blocks are needed, and only {replay(cap)} run"
+            yield candidate(
+                m, launched, Claim("capped-grid", message, "capped", extent.site), "error", found, needed, outcome
+            )
+
+
+def _sizes(m: Machine, term: Term) -> int:
+    return sum(symbol.symbols for symbol in m.terms.members(term.symbols) if symbol.kind in SIZES)
+
+
+def _clamp(m: Machine, extent: Term) -> tuple[Term, Term] | None:
+    """The blocks that the data needs, and the cap that does not depend on it."""
+    term = exact(extent)
+    if term.op == "max" and term.args[1].op == "const":
+        term = exact(term.args[0])
+    if term.op == "min":
+        for needed, cap in (term.args, term.args[::-1]):
+            if _sizes(m, needed) and not _sizes(m, cap):
+                return _clamp(m, needed) or (needed, cap)
+    return None
+
+
+def _is_made_up(m: Machine, launched: Launched, axis: int, needed: Term) -> bool:
+    sizes = _sizes(m, needed)
+    if launched.escaped & sizes:
+        return True
+    if any(at != axis and _sizes(m, other.term) & sizes == sizes for at, other in enumerate(launched.grid)):
+        return True
+    if any(run.condition.symbols & sizes and not run.flags & ANY_GRID for run in launched.loops):
+        return True
+    # The host may have told the kernel how many blocks there are, or how much each must do.
+    grid = exact(launched.grid[axis].term)
+    numbers = [argument.cell.value.term for argument in launched.arguments if isinstance(argument.cell.value, Num)]
+    return grid in subterms([*numbers, *(run.condition for run in launched.loops)])

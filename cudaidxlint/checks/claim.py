@@ -1,0 +1,23 @@
+"""What a rule says of a failing step."""
+
+from typing import NamedTuple
+
+from cudaidxlint.analysis.interpreter.facts import Step
+from cudaidxlint.ir.integers import spell
+from cudaidxlint.ir.nodes import Int, Span
+
+
+class Claim(NamedTuple):
+    rule: str
+    message: str
+    label: str
+    place: Span | None = None
+    """Where the edit belongs, if not at the step."""
+
+
+def own_type(step: Step) -> str:
+    return spell(step.type) if step.type else "32 bits"
+
+
+def source_type(step: Step) -> str:
+    return spell(step.source) if isinstance(step.source, Int) else "a wider type"

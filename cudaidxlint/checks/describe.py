@@ -1,0 +1,92 @@
+"""Turns symbols, frames and launches into the words and labelled places of a finding."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from cudaidxlint.analysis.interpreter.facts import Launched
+from cudaidxlint.analysis.interpreter.machine import Machine
+from cudaidxlint.analysis.interpreter.values import Frame
+from cudaidxlint.analysis.solver.replay import Replay
+from cudaidxlint.analysis.solver.search import Values
+from cudaidxlint.analysis.solver.terms import SIZES, Term
+from cudaidxlint.findings.model import Label, Witness
+from cudaidxlint.ir.nodes import Span
+
+_MOST_SIZES = 8
+_LONGEST_QUOTE = 48
+_STAND_INS = ("load", "constant", "bounded", "opaque")
+
+
+def label(m: Machine, span: Span, text: str) -> Label:
+    return Label(m.program.sources.locate(span), text)
+
+
+def quote(m: Machine, span: Span) -> str:
+    text = " ".join(m.program.sources.text(span).split())
+    return f"`{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 1] + '…'}`"
+
+
+def witness(
+    values: Values, focus: Term, outcome: str, actual: int | None = None, expected: int | None = None
+) -> Witness:
+    """Names the inputs, and the coordinates and stand-ins that the failing value is made of."""
+    replay = Replay(values)
+    replay(focus)
+    sizes, coordinates = [], []
+    for symbol, value in values.items():
+        is_direct = bool(symbol.symbols & replay.read)
+        is_launch = symbol.kind in ("grid", "threads") and value > 1
+        if symbol.kind in SIZES or is_launch or (is_direct and symbol.kind in _STAND_INS):
+            sizes.append((symbol, value))
+        elif is_direct and symbol.kind in ("block", "thread", "counter"):
+            coordinates.append((symbol, value))
+    sizes = sorted(sizes, key=lambda pair: (not pair[0].symbols & replay.read and pair[1] <= 1, -pair[1]))[:_MOST_SIZES]
+    named = ({s.name: value for s, value in sorted(part, key=lambda pair: pair[0].id)} for part in (sizes, coordinates))
+    shown, where = (tuple(part.items()) for part in named)
+    return Witness(shown, where, outcome, actual, expected)
+
+
+def origin(m: Machine, values: Values) -> list[Label]:
+    """Where the witness's largest size comes from."""
+    sizes = [(value, -s.id, s) for s, value in values.items() if (s.kind in SIZES or s.kind == "load") and s.span]
+    if not sizes:
+        return []
+    value, _, symbol = max(sizes)
+    assert symbol.span
+    return [label(m, symbol.span, f"{symbol.name} = {value}")] if symbol.span.path[0] != "<" and value > 1 else []
+
+
+def launch(m: Machine, launched: Launched | None, values: Values) -> list[Label]:
+    if launched is None or launched.span is None:
+        return []
+    replay = Replay(values)
+    shapes = []
+    for extents in (launched.grid, launched.block):
+        numbers = [int(replay(extent.term)) for extent in extents]
+        while len(numbers) > 1 and numbers[-1] == 1:
+            numbers.pop()
+        shapes.append(" x ".join(map(str, numbers)))
+    return [label(m, launched.span, f"launched with {shapes[0]} blocks of {shapes[1]} threads")]
+
+
+def frames(frame: Frame | None) -> Iterator[Frame]:
+    """From the innermost outwards, without the code that we ship."""
+    while frame and frame.caller:
+        if frame.function.span.path[0] != "<":
+            yield frame
+        frame = frame.caller
+
+
+def function_of(frame: Frame | None) -> Frame | None:
+    """The innermost frame that is no lambda's."""
+    return next((outer for outer in frames(frame) if outer.function.name), None)
+
+
+def function_name(frame: Frame | None) -> str:
+    named = function_of(frame)
+    return named.function.name if named else ""
+
+
+def files(*innermost: Frame | None) -> frozenset[str]:
+    return frozenset(outer.function.span.path for frame in innermost for outer in frames(frame))

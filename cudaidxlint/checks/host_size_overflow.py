@@ -1,0 +1,23 @@
+"""A 32-bit product, fold or round-up for a count, a byte size or a grid."""
+
+from cudaidxlint.analysis.interpreter.facts import Step, Use
+from cudaidxlint.analysis.interpreter.machine import Machine
+from cudaidxlint.analysis.verdicts import grows, is_product, place_of
+from cudaidxlint.checks.claim import Claim, own_type
+from cudaidxlint.checks.describe import quote
+
+
+def claim(m: Machine, step: Step, use: Use) -> Claim | None:
+    if step.kind != "arithmetic":
+        return None
+    is_size = step.launch is None or (use.kind == "bound" and not grows(m, step.node))
+    if not is_size or (
+        use.kind == "offset"
+        and all(other.kind == "offset" for other in step.uses)
+        and grows(m, step.node)
+        and not step.wide
+    ):
+        return None
+    what = "product" if is_product(step) else "sum"
+    message = f"the size {quote(m, place_of(step))} is a {what} in {own_type(step)}, and wraps"
+    return Claim("host-size-overflow", message, f"computed as {own_type(step)}")

@@ -1,0 +1,53 @@
+"""A grid or a block that the hardware refuses."""
+
+from collections.abc import Iterator
+
+from cudaidxlint.analysis.interface import Candidate
+from cudaidxlint.analysis.interpreter.builtins import MOST_BLOCKS, MOST_THREADS, most_threads
+from cudaidxlint.analysis.interpreter.facts import Launched
+from cudaidxlint.analysis.interpreter.machine import Machine
+from cudaidxlint.analysis.solver.replay import Replay
+from cudaidxlint.analysis.solver.terms import Symbol, Term, exact
+from cudaidxlint.analysis.witness import Found, Question, answer
+from cudaidxlint.checks.claim import Claim
+from cudaidxlint.checks.launch_finding import candidate
+from cudaidxlint.ir.nodes import Span
+
+
+def check(m: Machine, launched: Launched, reported: int) -> Iterator[Candidate]:
+    """`reported` holds the steps that already have a finding."""
+    if launched.span is None:
+        return
+    for axis, extent, most in zip("xyz", launched.grid, MOST_BLOCKS, strict=True):
+        if axis != "x" or not extent.steps & reported:
+            yield from _exceeds(m, launched, extent.term, most, f"grid.{axis}", extent.site)
+    x, y, z = launched.block
+    threads = m.terms.make("mul", m.terms.make("mul", x.term, y.term), z.term)
+    if not any(_is_callers_choice(extent.term) for extent in launched.block):
+        widest = max(launched.block, key=lambda extent: extent.term.hi)
+        refused = list(_exceeds(m, launched, threads, MOST_THREADS, "the block", widest.site))
+        yield from refused or _exceeds(m, launched, z.term, most_threads(m)[2], "block.z", z.site)
+
+
+def _is_callers_choice(extent: Term) -> bool:
+    """A block size that is passed in as it is was chosen as one, and is no size of the data."""
+    source = exact(extent)
+    return isinstance(source, Symbol) and source.kind == "input"
+
+
+def _exceeds(
+    m: Machine, launched: Launched, term: Term, most: int, what: str, site: Span | None
+) -> Iterator[Candidate]:
+    if term.hi <= most:
+        return
+    source = exact(term)
+    if isinstance(source, Symbol) and source.kind == "input" and source.name.endswith((".x", ".y", ".z")):
+        return
+    found = answer(m, Question(term, m.terms.const(most), launched.path))
+    if isinstance(found, Found):
+        unit = "blocks" if what.startswith("grid") else "threads"
+        claim = Claim(
+            "launch-limit", f"{what} can exceed {most} {unit}, and the launch is then refused", f"becomes {what}", site
+        )
+        outcome = f"{what} has {Replay(found.values)(term)} {unit}, and the kernel does not run"
+        yield candidate(m, launched, claim, "warning", found, term, outcome)

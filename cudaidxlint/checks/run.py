@@ -1,0 +1,74 @@
+"""Runs one task: executes its functions, and applies every rule to what they did."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from cudaidxlint.analysis import verdicts
+from cudaidxlint.analysis.entries import entries, link
+from cudaidxlint.analysis.interface import Candidate, Options, Outcome, Sources, Status, Task
+from cudaidxlint.analysis.interpreter.execute import execute
+from cudaidxlint.analysis.interpreter.facts import Step
+from cudaidxlint.analysis.interpreter.machine import Machine
+from cudaidxlint.analysis.interpreter.values import ALONG_X
+from cudaidxlint.analysis.merge import STATUSES
+from cudaidxlint.checks import capped_grid, hip_thread_limit, launch_limit, stale_loop_state, step_finding, wrong_guard
+from cudaidxlint.findings.model import Label
+
+Operations = dict[str, dict[tuple[int, int], Status]]
+
+
+def run_task(task: Task, sources: Sources, options: Options) -> Outcome:
+    program = link(sources, options)
+    candidates: dict[object, Candidate] = {}
+    operations: Operations = {}
+    reached: set[tuple[str, int]] = set()
+    gaps: list[Label] = []
+    settled: set[object] = set()
+    for entry in entries(program, task):
+        if task.leftovers and entry.function.span[:2] in reached:
+            continue
+        try:
+            m = execute(program, options, *entry)
+            for candidate in _check(m, operations, settled):
+                finding = candidate.finding
+                candidates.setdefault(
+                    (finding.location, finding.rule, finding.level, finding.kernels, finding.related), candidate
+                )
+        except Exception as error:
+            if os.environ.get("CUDAIDXLINT_DEBUG"):
+                raise
+            start = entry.function.span._replace(end=entry.function.span.start)
+            gaps.append(Label(sources.locate(start), f"the analysis of {entry.function.name} failed: {error!r}"))
+            continue
+        reached |= m.reached
+        gaps += (Label(sources.locate(span), text) for span, text in m.gaps.items())
+    return Outcome(tuple(candidates.values()), operations, frozenset(reached), tuple(gaps))
+
+
+def _check(m: Machine, operations: Operations, settled: set[object]) -> Iterator[Candidate]:
+    if not m.launches and not m.allocates:
+        return
+    reported = 0
+    for step, status, failure in verdicts.judge(m, settled):
+        for operation in step.operations:
+            path, start, end, _ = operation.span
+            known = operations.setdefault(path, {})
+            known[start, end] = max(known.get((start, end), status), status, key=STATUSES.index)
+        if status == "reported":
+            reported |= step.bit
+        if failure:
+            yield step_finding.failed(m, failure)
+        elif m.options.strict and (status == "undecided" or (status == "proved" and _is_narrowed_builtin(step))):
+            yield step_finding.doubted(m, step)
+    for launched in m.launches:
+        yield from launch_limit.check(m, launched, reported)
+        yield from hip_thread_limit.check(m, launched)
+        yield from capped_grid.check(m, launched)
+        yield from stale_loop_state.check(m, launched)
+        yield from wrong_guard.check(m, launched)
+
+
+def _is_narrowed_builtin(step: Step) -> bool:
+    return verdicts.is_thread_index(step) and bool(step.flags & ALONG_X) and any(op.op == "*" for op in step.operations)
