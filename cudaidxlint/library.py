@@ -37,6 +37,8 @@ class LaunchEntry(NamedTuple):
     """The kernel's arguments come as one array of pointers."""
     scalars: bool = False
     """The grid and the block are three arguments each."""
+    limits_all_axes: bool = False
+    """Under HIP it refuses 2^32 threads in all, not only on one axis."""
 
 
 class SizeEntry(NamedTuple):
@@ -81,6 +83,12 @@ class SameShapeEntry(NamedTuple):
     """A method or function whose result has the sizes of its object, or of its first argument."""
 
 
+class AccessorEntry(NamedTuple):
+    """A class that indexes a tensor in a fixed width, or a method that makes one and refuses a tensor too large."""
+
+    bits: int = 32
+
+
 class Library(NamedTuple):
     """Each table maps an unqualified name to its meaning."""
 
@@ -93,6 +101,7 @@ class Library(NamedTuple):
     allocation: Mapping[str, AllocationEntry]
     predicate: Mapping[str, PredicateEntry]
     same_shape: Mapping[str, SameShapeEntry]
+    accessor: Mapping[str, AccessorEntry]
     models: tuple[str, ...]
     """C++ that stands in for helpers whose definitions are not visible."""
 
@@ -107,6 +116,7 @@ ENTRIES: Mapping[str, Any] = {
     "allocation": AllocationEntry,
     "predicate": PredicateEntry,
     "same_shape": SameShapeEntry,
+    "accessor": AccessorEntry,
 }
 
 
