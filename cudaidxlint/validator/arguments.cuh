@@ -6,6 +6,12 @@ struct Address {
   template <typename T> __host__ __device__ operator T*() const { return reinterpret_cast<T*>(value); }
 };
 
+// For a parameter that takes no plain integer, such as an enum.
+struct Number {
+  long long value;
+  template <typename T> __host__ __device__ operator T() const { return static_cast<T>(value); }
+};
+
 template <int N, typename First, typename... Rest> struct Nth : Nth<N - 1, Rest...> {};
 template <typename First, typename... Rest> struct Nth<0, First, Rest...> { using Type = First; };
 

@@ -14,11 +14,12 @@ from cudaidxlint.errors import LintError
 from cudaidxlint.library import data_folder
 from cudaidxlint.project.pool import Pool, available_cores
 from cudaidxlint.project.run import machine_for
-from cudaidxlint.report.words import inert
+from cudaidxlint.report.words import counted, inert
 from cudaidxlint.validator.case import Case
 from cudaidxlint.validator.casefile import load_case
-from cudaidxlint.validator.judge import exit_code
-from cudaidxlint.validator.linting import consult
+from cudaidxlint.validator.generate.cases import Attempt, generate
+from cudaidxlint.validator.judge import Judgement, exit_code
+from cudaidxlint.validator.linting import Opinion, consult
 from cudaidxlint.validator.results import as_json, as_text
 from cudaidxlint.validator.runner import Runner
 from cudaidxlint.validator.toolkit import find_toolkit
@@ -42,6 +43,11 @@ def validate(paths: Sequence[str], *, compile_only: bool, output_format: str, ke
         work: list[Experiment | Result] = [
             Experiment(case.folder.resolve().name, case, consult(case, machine), bench) for case in cases
         ]
+        if files:
+            generated = generate(files, scratch / "cases" if keep is None else Path(keep), machine, bench)
+            work += [_own(attempt, bench) for attempt in generated.attempts]
+            if generated.in_host_code:
+                print(f"Left out, as not in a kernel: {counted(generated.in_host_code, 'finding')}", file=sys.stderr)
         results = []
         for number, item in enumerate(work, 1):
             print(inert(f"[{number}/{len(work)}] {item.name}"), end=" ", file=sys.stderr, flush=True)
@@ -49,6 +55,12 @@ def validate(paths: Sequence[str], *, compile_only: bool, output_format: str, ke
             print(results[-1].judgement.verdict, file=sys.stderr)
     sys.stdout.write((as_json if output_format == "json" else as_text)(results, toolkit))
     return exit_code([result.judgement.verdict for result in results])
+
+
+def _own(attempt: Attempt, bench: Bench) -> Experiment | Result:
+    if attempt.folder is None:
+        return Result(attempt.name, attempt.rule, Judgement("cannot run", attempt.obstacle), attempt.witness)
+    return Experiment(attempt.name, load_case(attempt.folder), Opinion(attempt.witness), bench)
 
 
 def _cases(folder: Path) -> list[Case]:

@@ -24,7 +24,7 @@ def checks_source(case: Case) -> str:
     kernels = []
     for number, buffer in enumerate(case.buffers):
         kind, name = buffer.element.cpp, buffer.name
-        fill = buffer.fill or f"sample<{kind}>(noise(i + ({number}ll << 48)))"
+        fill = buffer.fill or f"cudaidxlint::sample<{kind}>(noise(i + ({number}ll << 48)))"
         members += [
             f'#line 1 "buffers.{name}.fill"\nauto {name}(long long i) const -> {kind} {{ return {fill}; }}',
             f'#line 1 "buffers.{name}.expect"\n'

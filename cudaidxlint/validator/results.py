@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from cudaidxlint.report.words import inert, to_json
 from cudaidxlint.validator.arithmetic import evaluate
-from cudaidxlint.validator.case import BELOW, Case
+from cudaidxlint.validator.case import ABOVE, BELOW, Case, Kernel
 from cudaidxlint.validator.judge import Trial, failures, problem
 from cudaidxlint.validator.toolkit import Toolkit
 from cudaidxlint.validator.trial import Result
@@ -48,7 +49,7 @@ def as_text(results: Sequence[Result], toolkit: Toolkit) -> str:
     lines = [line(_HEADINGS)] if any(tables) else []
     for result, table in zip(results, tables, strict=True):
         verdict, reason = result.judgement
-        lines.append(f"{result.name} [{result.rule}]: {verdict}{reason and ': '}{reason}")
+        lines.append(f"{result.name}{result.rule and f' [{result.rule}]'}: {verdict}{reason and ': '}{reason}")
         lines += [f"  {note}" for note in _notes(result)] + [line(row) for row in table]
     counts = Counter(result.judgement.verdict for result in results)
     summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items()) or "Nothing to validate"
@@ -65,7 +66,20 @@ def as_json(results: Sequence[Result], toolkit: Toolkit) -> str:
 def _notes(result: Result) -> list[str]:
     if not result.trials or not result.case:
         return []
-    return [text for text in (result.case.title, result.witness, _HIP * (result.case.target == "hip")) if text]
+    case = result.case
+    return [text for text in (case.title, result.witness, _launch(case), _HIP * (case.target == "hip")) if text]
+
+
+def _launch(case: Case) -> str:
+    """Without a threshold, no one quantity stands for the size."""
+    if case.threshold or not isinstance(case.entry, Kernel):
+        return ""
+    values = case.sizes[ABOVE]
+    grid, block = (" x ".join(str(evaluate(n, values)) for n in part) for part in (case.entry.grid, case.entry.block))
+    passed = set(re.findall(r"\w+", str(case.entry.arguments)))
+    numbers = "".join(f", {name} = {value}" for name, value in values.items() if name in passed)
+    size = sum(buffer.element.bytes * evaluate(buffer.length, values) for buffer in case.buffers)
+    return f"`{ABOVE}` is {grid} blocks of {block} threads{numbers}, on {size / 2**30:,.1f} GiB"
 
 
 def _size(case: Case, size: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -25,13 +25,13 @@ class Slice(NamedTuple):
 
 
 class Slicer:
-    """The kernel is the declaration that holds a given byte of a file which `root` includes."""
+    """The kernel is the declaration that holds a given byte of a file, which is read after the roots."""
 
-    def __init__(self, files: Files, defines: Mapping[str, str], root: str, path: str, offset: int) -> None:
+    def __init__(self, files: Files, defines: Mapping[str, str], roots: Sequence[str], path: str, offset: int) -> None:
         source = Preprocessor(files, defines)
         source.feed(Path(__file__).with_name("prelude.cuh").read_bytes(), _PRELUDE)
-        source.include(root)
-        source.include(path)
+        for root in (*roots, path):
+            source.include(root)
         self._tokens = tokens = source.tokens
         declarations = list(Splitter(tokens, source.macros).split(0, len(tokens)))
         holders = [d for d in declarations if self._holds(d, path, offset)]
@@ -158,7 +158,7 @@ class Slicer:
         ]
         line = len(parts) + 1
         lines: dict[int, int] = {}
-        starts = {part.start for declaration in self._kept for part in (declaration, *declaration.frame)}
+        starts = {d.start for d in self._kept} | {part.start for d in self._kept for part in d.frame}
         previous = ""
         for position in sorted(chosen):
             text, space = chosen[position].replace("\r", ""), self._tokens[position].space

@@ -1,0 +1,1 @@
+"""Turn a finding in a kernel into a case."""

@@ -1,0 +1,172 @@
+"""Write a case folder for each finding in the kernels of some files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from cudaidxlint.errors import LintError
+from cudaidxlint.findings.model import Finding
+from cudaidxlint.ir.nodes import Function
+from cudaidxlint.project.backend import Machine
+from cudaidxlint.project.mending import mend
+from cudaidxlint.project.run import Linted, lint
+from cudaidxlint.project.settings_file import SettingsFinder
+from cudaidxlint.report.words import printable, shown
+from cudaidxlint.validator.build import compile_kernel
+from cudaidxlint.validator.case import BAD, FIXED
+from cudaidxlint.validator.extract.macros import ExtractionError
+from cudaidxlint.validator.extract.preprocess import Files
+from cudaidxlint.validator.extract.slicing import Slicer
+from cudaidxlint.validator.extract.standalone import NAME, standalone
+from cudaidxlint.validator.generate.scenario import REFERENCE, Scenario, case_text, make_scenario
+from cudaidxlint.validator.generate.sites import Site, find_sites
+from cudaidxlint.validator.generate.spelling import Unmakeable
+from cudaidxlint.validator.toolkit import Toolkit
+from cudaidxlint.validator.trial import Bench
+
+_MOST_SITES = 12
+"""How many of a finding's launches are compared, to find the one that needs the least memory."""
+
+
+class Attempt(NamedTuple):
+    name: str
+    rule: str
+    witness: str = ""
+    folder: Path | None = None
+    obstacle: str = ""
+    """Why there is no folder."""
+
+
+class Generated(NamedTuple):
+    attempts: list[Attempt]
+    in_host_code: int
+
+
+class _Origin(NamedTuple):
+    """Where a kernel comes from."""
+
+    kernel: Function
+    root: str
+    contents: Mapping[str, bytes]
+    """The root and its headers."""
+    defines: Mapping[str, str]
+
+
+def generate(paths: Sequence[str], destination: Path, machine: Machine, bench: Bench) -> Generated:
+    attempts: list[Attempt] = []
+    started: list[tuple[int, str, Future[dict[str, str]]]] = []
+    in_host_code = 0
+    for linted in lint(paths, SettingsFinder(None, {"targets": ("cuda",)}), machine, None):
+        session, report = linted
+        for problem in report.problems:
+            attempts.append(Attempt(f"{shown(problem.path)}:{problem.line or 1}", "", obstacle=problem.reason))
+        findings = [finding for finding in report.findings if finding.witness]
+        sites = find_sites(session._backend("cuda", {}), session.group.files, findings)
+        repairs: dict[str, Mapping[str, bytes]] = {}
+        for finding in findings:
+            if not sites[finding.location]:
+                in_host_code += 1
+                continue
+            attempt = Attempt(
+                f"{shown(finding.location.path)}:{finding.location.line}", finding.rule, str(finding.witness)
+            )
+            try:
+                scenario = _cheapest(sites[finding.location])
+            except Unmakeable as error:
+                attempts.append(attempt._replace(obstacle=f"cannot make {error}"))
+                continue
+            origin = _origin(scenario.site, linted, bench.toolkit)
+            if origin.kernel.name not in repairs:
+                repairs[origin.kernel.name] = _repair(origin.kernel, linted)
+            edited = repairs[origin.kernel.name]
+            future = bench.compilers.submit(_files, finding, scenario, origin, edited, bench.toolkit)
+            started.append((len(attempts), f"{origin.kernel.name}-{finding.location.line}-{finding.rule}", future))
+            attempts.append(attempt)
+    for number, stem, future in started:
+        attempt = attempts[number]
+        try:
+            attempts[number] = attempt._replace(folder=_write(destination, stem, future.result()))
+        except ExtractionError as error:
+            attempts[number] = attempt._replace(obstacle=str(error))
+    return Generated(attempts, in_host_code)
+
+
+def _cheapest(sites: Sequence[Site]) -> Scenario:
+    scenarios, errors = [], []
+    for site in sites[:_MOST_SITES]:
+        try:
+            scenarios.append(make_scenario(site))
+        except Unmakeable as error:
+            errors.append(error)
+    if not scenarios:
+        raise errors[0]
+    return min(scenarios, key=lambda scenario: scenario.bytes)
+
+
+def _origin(site: Site, linted: Linted, toolkit: Toolkit) -> _Origin:
+    """A header often compiles only inside the file that launches its kernels."""
+    session, kernel = linted.session, site.launched.kernel
+    assert kernel
+    roots = [span.path for span in (site.launched.span, kernel.span) if span and span.path[0] != "<"]
+    paths = [path for root in roots if (unit := session.unit(root)) for path in (root, *unit.includes)]
+    major, minor = map(int, toolkit.nvrtc.split("."))
+    defines = dict.fromkeys(["__CUDACC__", "__NVCC__", "__GNUC__", "__linux__"], "1")
+    defines |= dict.fromkeys(["CUDA_VERSION", "CUDART_VERSION"], str(major * 1000 + minor * 10))
+    defines |= {"__CUDACC_VER_MAJOR__": str(major), "__CUDACC_VER_MINOR__": str(minor), "__cplusplus": "202002L"}
+    defines["__CUDA_ARCH__"] = str(toolkit.architecture * 10)
+    contents = {path: session.read(path) for path in paths}
+    own = "".join(
+        f"#define {text.replace('=', ' ', 1)}{'' if '=' in text else ' 1'}\n" for text in session.group.settings.defines
+    )
+    return _Origin(kernel, roots[0], {**contents, "": own.encode()}, defines)
+
+
+def _repair(kernel: Function, linted: Linted) -> Mapping[str, bytes]:
+    """With every fix for the kernel, since one witness often breaks several of its lines."""
+    own = tuple(finding for finding in linted.report.findings if kernel.name in finding.kernels)
+    changes = mend([Linted(linted.session, linted.report._replace(findings=own))], True)
+    return {path: new for path, (_, new) in changes.items()}
+
+
+def _files(
+    finding: Finding, scenario: Scenario, origin: _Origin, edited: Mapping[str, bytes], toolkit: Toolkit
+) -> dict[str, str]:
+    bad = _extract(origin, {}, scenario.kernel, toolkit)
+    fixed = _extract(origin, edited, scenario.kernel, toolkit) if edited else bad
+    title = printable(f"{origin.kernel.name}, from {shown(finding.location.path)}:{finding.location.line}")
+    files = {BAD: bad, "case.toml": case_text(scenario, title, finding.rule, bad, has_fix=fixed != bad)}
+    return files | ({FIXED: fixed, REFERENCE: fixed} if fixed != bad else {})
+
+
+def _extract(origin: _Origin, edited: Mapping[str, bytes], name: str, toolkit: Toolkit) -> str:
+    contents, span = {**origin.contents, **edited}, origin.kernel.span
+    # Edits move the kernel, but it is still the same occurrence of its name, or of the macro that makes it.
+    old = origin.contents[span.path]
+    words = re.findall(rb"\w+", old[span.start : span.end])
+    word = origin.kernel.name.encode() if origin.kernel.name.encode() in words else words[0]
+    earlier = sum(offset < span.start for offset in _occurrences(word, old))
+    offset = list(_occurrences(word, contents[span.path]))[earlier]
+    slicer = Slicer(Files(contents.__getitem__, list(contents)), origin.defines, ["", origin.root], span.path, offset)
+    return standalone(slicer, name, lambda text: compile_kernel(text, NAME, toolkit, [], name))
+
+
+def _occurrences(word: bytes, content: bytes) -> Iterator[int]:
+    return (match.start() for match in re.finditer(rb"\b%s\b" % word, content))
+
+
+def _write(destination: Path, stem: str, files: Mapping[str, str]) -> Path:
+    """Never into a folder that exists, which the user may have completed by hand."""
+    folders = (destination / (f"{stem}-{number}" if number > 1 else stem) for number in count(1))
+    try:
+        folder = next(folder for folder in folders if not folder.exists())
+        folder.mkdir(parents=True)
+        for name, text in files.items():
+            (folder / name).write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise LintError(f"{destination}: cannot write a case: {error.strerror}") from None
+    return folder

@@ -1,0 +1,115 @@
+"""Find the launches at which a finding fails, by executing once more the functions that gave it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from cudaidxlint.analysis import verdicts
+from cudaidxlint.analysis.entries import entries, link
+from cudaidxlint.analysis.interface import Fact, Outcome, Outline, Task
+from cudaidxlint.analysis.interpreter.execute import execute
+from cudaidxlint.analysis.interpreter.facts import Launched, Step
+from cudaidxlint.analysis.interpreter.machine import Machine
+from cudaidxlint.analysis.interpreter.values import Num, Path
+from cudaidxlint.analysis.plan import analyse
+from cudaidxlint.analysis.solver.search import Values
+from cudaidxlint.checks import stale_loop_state, step_finding
+from cudaidxlint.findings.comments import facts_in
+from cudaidxlint.findings.model import Finding, Location
+from cudaidxlint.ir.nodes import Span, Unit
+from cudaidxlint.project.backend import ProjectBackend
+from cudaidxlint.project.source import Source
+from cudaidxlint.project.units import MODELS
+
+
+class Site(NamedTuple):
+    """One launch of a kernel, with the values at which a finding fails in it."""
+
+    machine: Machine
+    launched: Launched
+    path: Path
+    values: Values
+    step: Step | None
+
+
+class _Project:
+    """The analysis's `Sources`, and a `Backend` that remembers which task gave which finding."""
+
+    def __init__(self, backend: ProjectBackend) -> None:
+        self._backend = backend
+        self._sources: dict[str, Source] = {}
+        self.tasks: dict[Task, set[Location]] = {}
+
+    def outlines(self, paths: Sequence[str]) -> dict[str, Sequence[Outline]]:
+        return dict(self._backend.outlines(paths))
+
+    def mentions(self, name: str) -> Sequence[str]:
+        return self._backend.mentions(name)
+
+    def includes(self, path: str, header: str) -> bool:
+        return self._backend.includes(path, header)
+
+    def run(self, tasks: Sequence[Task]) -> Sequence[Outcome]:
+        outcomes = []
+        for task in tasks:
+            for outcome in self._backend.run([task]):
+                self.tasks[task] = {candidate.finding.location for candidate in outcome.candidates}
+                outcomes.append(outcome)
+        return outcomes
+
+    def unit(self, path: str) -> Unit | None:
+        return self._backend.unit(path)
+
+    def models(self) -> Unit:
+        return self.unit(MODELS) or Unit(MODELS)
+
+    def definers(self, name: str) -> Sequence[str]:
+        return self._backend.units.index.definers(name)
+
+    def facts(self, path: str) -> Sequence[Fact]:
+        return facts_in(self._source(path).content)
+
+    def locate(self, span: Span) -> Location:
+        return self._source(span.path).locate(span.start, span.end)
+
+    def text(self, span: Span) -> str:
+        return self._source(span.path).text(span.start, span.end)
+
+    def _source(self, path: str) -> Source:
+        if path not in self._sources:
+            self._sources[path] = Source(path, self._backend.units.read(path))
+        return self._sources[path]
+
+
+def find_sites(
+    backend: ProjectBackend, files: Sequence[str], findings: Sequence[Finding]
+) -> dict[Location, list[Site]]:
+    """A finding in host code has no sites."""
+    project = _Project(backend)
+    analyse(files, project)
+    sites: dict[Location, list[Site]] = {finding.location: [] for finding in findings}
+    options = backend._options
+    for task, places in project.tasks.items():
+        if places.isdisjoint(sites):
+            continue
+        program = link(project, options)
+        for entry in entries(program, task):
+            for finding, site in _failures(execute(program, options, *entry)):
+                if finding.location in sites:
+                    sites[finding.location].append(site)
+    return sites
+
+
+def _failures(m: Machine) -> Iterator[tuple[Finding, Site]]:
+    for verdict in verdicts.judge(m, set()):
+        if (failure := verdict.failure) and (launched := failure.use.launch):
+            passed = (argument.cell.value for argument in launched.arguments)
+            if failure.step.launch or any(isinstance(v, Num) and v.term is failure.step.node for v in passed):
+                site = Site(m, launched, failure.path, failure.found.values, failure.step)
+                yield step_finding.failed(m, failure).finding, site
+    for launched in m.launches:
+        for finding in (candidate.finding for candidate in stale_loop_state.check(m, launched)):
+            named = dict(finding.witness.sizes if finding.witness else ())
+            values = {symbol: named[symbol.name] for symbol in m.terms.all_symbols if symbol.name in named}
+            yield finding, Site(m, launched, launched.path, values, None)

@@ -1,0 +1,117 @@
+"""The analysis's types, as C++ and as elements of buffers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cudaidxlint.analysis.interpreter import templates
+from cudaidxlint.analysis.interpreter.machine import Machine
+from cudaidxlint.analysis.interpreter.values import Binding, Class, CType, Indirect, Num, Overloads, Pack
+from cudaidxlint.analysis.solver.replay import Replay
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.integers import BOOL, spell
+from cudaidxlint.validator.case import ELEMENTS
+
+_REALS = {16: "__half", 32: "float", 64: "double"}
+_LANES = {"char": "int8", "short": "int16", "int": "int32", "long": "int64", "longlong": "int64"}
+_LANES |= {"float": "float32", "double": "float64", "half": "float16", "bfloat16": "bfloat16", "fp8": "uint8"}
+_VECTOR = re.compile(rf"(?:_*nv)?_*u?({'|'.join(_LANES)})x?([1-4]?)(?:_e\dm\d)?", re.IGNORECASE)
+
+
+class Unmakeable(Exception):
+    """The message says what a case would need, and cannot be made."""
+
+
+class Layout(NamedTuple):
+    element: str
+    """A key of `ELEMENTS`."""
+    bytes: int
+
+
+def layout(m: Machine, kind: CType) -> Layout:
+    """A type that we do not know is taken for `float`, as it is in template arguments."""
+    parts = list(_parts(m, kind)) or [Layout("uint8", 1)]
+    elements = {part.element for part in parts}
+    alignment = max(ELEMENTS[element].bytes for element in elements)
+    size = 0
+    for part in parts:
+        size += -size % ELEMENTS[part.element].bytes + part.bytes
+    return Layout(elements.pop() if len(elements) == 1 else "uint8", size + -size % alignment)
+
+
+def _parts(m: Machine, kind: CType) -> Iterator[Layout]:
+    if isinstance(kind, ir.Int):
+        name = "bool" if kind == BOOL else f"{'' if kind.signed else 'u'}int{min(kind.bits, 64)}"
+        yield Layout(name, max(kind.bits // 8, 1))
+    elif isinstance(kind, ir.Float):
+        yield Layout(f"float{kind.bits}" if kind.bits in _REALS else "uint8", kind.bits // 8)
+    elif isinstance(kind, Indirect):
+        raise Unmakeable("a buffer of pointers")
+    elif isinstance(kind, Class) and kind.record:
+        for field in kind.record.fields:
+            if field.storage != "static":
+                yield _field(m, kind, field.type)
+    elif isinstance(kind, Class) and (vector := _VECTOR.fullmatch(kind.name)):
+        name = _LANES[vector[1].lower()]
+        yield Layout(name, ELEMENTS[name].bytes * int(vector[2] or 1))
+    else:
+        yield Layout("float32", 4)
+
+
+def _field(m: Machine, owner: Class, declared: ir.Type) -> Layout:
+    count = 1
+    with templates.inside(m, owner.scope):
+        while isinstance(declared, ir.Array):
+            length = m.eval(declared.length) if declared.length else None
+            count *= int(Replay({})(length.term)) if isinstance(length, Num) else 1
+            declared = declared.of
+        one = layout(m, templates.resolve(m, declared))
+    return one._replace(bytes=one.bytes * count)
+
+
+def kernel_name(kernel: ir.Function, bound: dict[str, Binding], replay: Replay) -> str:
+    arguments = [_argument(parameter, bound.get(parameter.name, ir.UNKNOWN), replay) for parameter in kernel.template]
+    return _qualified(kernel.scope, kernel.name) + _angles(arguments)
+
+
+def _argument(parameter: ir.TemplateParam, binding: Binding, replay: Replay) -> str:
+    if isinstance(parameter.type, ir.Named) and not isinstance(binding, Overloads | Pack):
+        number = int(replay(binding.term)) if isinstance(binding, Num) else 0
+        return (
+            str(number) if isinstance(binding, Num) and not parameter.type.home else f"{parameter.type.name}({number})"
+        )
+    return _spelled(binding, replay)
+
+
+def _spelled(binding: Binding, replay: Replay) -> str:
+    match binding:
+        case ir.Int():
+            return spell(binding)
+        case ir.Float():
+            return _REALS.get(binding.bits, "__nv_fp8_e4m3")
+        case ir.Special():
+            return "void" if binding == ir.VOID else "float"
+        case Indirect():
+            return _spelled(binding.to, replay) + "*"
+        case Class():
+            scope = binding.record.scope if binding.record else ""
+            return _qualified(scope, binding.name) + _angles([_spelled(arg, replay) for arg in binding.args])
+        case Num():
+            number = int(replay(binding.term))
+            return str(bool(number)).lower() if binding.type == BOOL else str(number)
+        case Pack():
+            return ", ".join(_spelled(value, replay) for value in binding.values)
+        case Overloads() if binding.candidates:
+            name = _qualified(binding.candidates[0].scope, binding.name)
+            return name + _angles([_spelled(arg, replay) for arg in binding.args])
+    raise Unmakeable("a template argument that has no name, such as a lambda")
+
+
+def _qualified(scope: str, name: str) -> str:
+    return "::".join(part for part in [*scope.split("::"), name] if part.isidentifier())
+
+
+def _angles(arguments: list[str]) -> str:
+    return f"<{', '.join(filter(None, arguments))}>" if arguments else ""
