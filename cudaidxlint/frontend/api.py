@@ -9,7 +9,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from cudaidxlint.errors import LintError
-from cudaidxlint.frontend import census, drafts, phrases, units, wrappers
+from cudaidxlint.frontend import census, drafts, limits, phrases, units, wrappers
 from cudaidxlint.frontend.context import Context
 from cudaidxlint.frontend.drafts import MainFile
 from cudaidxlint.frontend.editor import Surroundings
@@ -20,7 +20,7 @@ from cudaidxlint.frontend.repair_expressions import BUILTINS, LAUNCH
 from cudaidxlint.frontend.scopes import Scope
 from cudaidxlint.frontend.spans import Spans
 from cudaidxlint.frontend.symbols import Symbols
-from cudaidxlint.frontend.tokens import Pieces
+from cudaidxlint.frontend.tokens import Pieces, Tokens
 from cudaidxlint.ir.nodes import Builtin, Launch, Local, Unit, Variable
 from cudaidxlint.ir.walk import walk
 from cudaidxlint.library import Library
@@ -57,8 +57,11 @@ def _lower(path: str, source: bytes, options: ParseOptions, library: Library) ->
     headers = Headers(path, drafts.includes(pieces), options.include_dirs, options.overlay, wrapping)
     parser = Parser(path, headers, options.target, options.defines)
     skipped = parser.skipped(pieces, wrapping)
-    main = MainFile(pieces, skipped, _surroundings(pieces, headers, options, wrapping))
+    tokens = Tokens(pieces, drafts.outside(pieces.code, skipped))
+    limits.check_length(tokens)
+    main = MainFile(pieces, tokens, _surroundings(pieces, headers, options, wrapping))
     headers.add_main(path, main.draft)
+    limits.check_expansion(main.tokens, headers)
     unit = Unit(path)
     if main.tokens.count:
         with parser.parse(main) as translation:

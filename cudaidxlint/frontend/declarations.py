@@ -10,12 +10,13 @@ from cudaidxlint.frontend.context import Context
 from cudaidxlint.frontend.libclang import Cursor
 from cudaidxlint.frontend.phrases import Phrase
 from cudaidxlint.frontend.scopes import Part
+from cudaidxlint.frontend.shapes import looks_like_macro
 from cudaidxlint.ir import nodes as ir
 
 _STATIC = 3
 
 
-def annotations(cursor: Cursor) -> dict[str, str]:
+def notes_of(cursor: Cursor) -> dict[str, str]:
     """What the stubs' attributes say: `global`, `shared`, `name:…` and so on."""
     texts = (libclang.spelling(child) for child in cursor.children if child.kind == kinds.ANNOTATION)
     return {key: value for key, _, value in (text.partition(":") for text in texts)}
@@ -55,7 +56,7 @@ def variable(context: Context, cursor: Cursor, local: bool = True) -> ir.Variabl
         init = _constructed(kind, init.args, span._replace(macro=None))
     elif isinstance(init, ir.Construct) and init.type == ir.AUTO:
         init = _constructed(kind, (init,), init.span)
-    notes = annotations(cursor)
+    notes = notes_of(cursor)
     storage: Literal["auto", "shared", "static", "pack"] = "auto"
     if "shared" in notes:
         storage = "shared"
@@ -63,6 +64,8 @@ def variable(context: Context, cursor: Cursor, local: bool = True) -> ir.Variabl
         storage = "pack" if "pack" in notes else "auto"
     elif cursor.kind == kinds.VARIABLE and (not local or libclang.storage_class(cursor) == _STATIC):
         storage = "static"
+        if not local and "const" not in spelling and not isinstance(init, ir.Lambda):
+            init = None
     slot = context.scope.declare(name) if local else -1
     if local and isinstance(kind, ir.Array) and isinstance(init, ir.Construct) and init.args:
         context.lists[slot] = init.args
@@ -73,7 +76,7 @@ def _constructed(kind: ir.Type, args: tuple[ir.Expr, ...], span: ir.Span) -> ir.
     """The value of `T x(args)` or `T x{args}`."""
     fields: tuple[str, ...] = ()
     if len(args) == 1 and isinstance(args[0], ir.Construct) and args[0].type == ir.AUTO:
-        args, fields = args[0].args, args[0].fields
+        fields, args = args[0].fields, args[0].args
     if (
         len(args) == 1
         and not fields
@@ -142,13 +145,14 @@ def _body(cursor: Cursor) -> Cursor | None:
 
 
 def closure(context: Context, cursor: Cursor) -> ir.Expr:
-    span, body = context.spans.of(cursor), _body(cursor)
+    span, body, builtin_uses = context.spans.of(cursor), _body(cursor), context.scope.builtin_uses
     with context.scope.nested():
         template = template_parameters(context, cursor)
         params = _parameters(context, cursor)
         written = [child for child in cursor.children if child.kind == kinds.CALL and _mark(child)]
         result = phrases.read_type(expressions.string(written[0]), context.scope, span) if written else ir.AUTO
         lowered = statements.nested(context, body) if body else ()
+    context.scope.builtin_uses = builtin_uses
     return ir.Lambda(
         ir.Function("", "::".join(context.scope.path), "both", params, result, lowered, span, template), span
     )
@@ -156,7 +160,7 @@ def closure(context: Context, cursor: Cursor) -> ir.Expr:
 
 def function(context: Context, cursor: Cursor, internal: bool = False) -> ir.Function | None:
     """None for a prototype, of which only the default arguments are kept."""
-    scope, span, notes = context.scope, context.spans.of(cursor), annotations(cursor)
+    scope, span, notes = context.scope, context.spans.of(cursor), notes_of(cursor)
     title = notes.get("name", libclang.spelling(cursor)).removeprefix("friend ")
     with scope.nested():
         template = template_parameters(context, cursor)
@@ -174,13 +178,20 @@ def function(context: Context, cursor: Cursor, internal: bool = False) -> ir.Fun
                 params[index]._replace(init=params[index].init or declared.init),
                 *params[index + 1 :],
             )
-        result = phrases.read_type(libclang.type_spelling(libclang.result_type(cursor)), scope, span)
+        converts_to = parts[-1].name.partition("operator ")[2]
+        result = phrases.read_type(converts_to or libclang.type_spelling(libclang.result_type(cursor)), scope, span)
         bounds = phrases.read_expression(notes["bounds"], scope, span) if "bounds" in notes else None
+        builtin_uses = scope.builtin_uses
         lowered = statements.nested(context, body)
+    method = scope.is_class(key[0].rpartition(":")[2])
+    if scope.builtin_uses > builtin_uses and not notes.keys() & {"global", "device"}:
+        # An unknown macro hid its attribute, or stands for both that and `void`.
+        void = result == ir.VOID or (isinstance(result, ir.Named) and looks_like_macro(result.name))
+        notes["global" if void and not method else "device"] = ""
     # The parameters of the class that an outside definition names belong to that class.
     outer = {arg.name for part in parts[:-1] for arg in part.args or () if isinstance(arg, (ir.Named, ir.Global))}
     template = tuple(each for each in template if each.name not in outer)
-    internal = internal or (libclang.storage_class(cursor) == _STATIC and not scope.is_class(key[0].rpartition(":")[2]))
+    internal = internal or (libclang.storage_class(cursor) == _STATIC and not method)
     return ir.Function(
         *(parts[-1].name, key[0], _kind(notes), params, result, lowered, span),
         *(template, parts[-1].args or (), bounds, internal),
@@ -201,9 +212,9 @@ def record(context: Context, cursor: Cursor) -> ir.Record:
     outer = "::".join(scope.path)
     with scope.nested():
         template = template_parameters(context, cursor)
-        phrase = Phrase(annotations(cursor).get("name", ""), scope, span)
+        phrase = Phrase(notes_of(cursor).get("name", ""), scope, span)
         name, specializes = (phrase.attempt(phrase.parts) or [Part("")])[-1]
-        bases = []
+        bases: list[ir.Type] = []
         while phrase.take(":", ",", "public", "protected", "private", "virtual", "final"):
             bases += filter(None, [phrase.attempt(phrase.type)] if phrase.next != "virtual" else [])
         scope.path += (name,) * bool(name)

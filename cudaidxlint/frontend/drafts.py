@@ -17,6 +17,7 @@ from cudaidxlint.frontend.tokens import Pieces, Tokens, is_word
 _KEYWORD = re.compile(r"#[\s\\]*(\w*)")
 _INCLUDE = re.compile(r"""#\s*include\s*(["<][^">\r\n\0]+)[">]""")
 _UNLESS_DEFINED = re.compile(r"(?:ifndef|!\s*defined)[\s(]*(\w+)")
+_MACRO_NAME = re.compile(r"\A#\s*(?:define|undef)\s+(\w+)")
 _PASSED_ON = frozenset({"if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "else", "endif", "undef"})
 
 
@@ -104,7 +105,7 @@ def _assemble(
 
 
 @lru_cache(maxsize=2048)
-def header(source: bytes, wrappers: frozenset[str]) -> Draft:
+def header(source: bytes, wrappers: frozenset[str], pinned: frozenset[str] = frozenset()) -> Draft:
     """Keeps the directives, and the aliases and constants outside of classes. The rest is only listed in `names`."""
     pieces = cut(source)
     tokens = Tokens(pieces, outside(pieces.code, sorted(_rival_branches(pieces))))
@@ -112,6 +113,7 @@ def header(source: bytes, wrappers: frozenset[str]) -> Draft:
     repair.block(editor, 0, tokens.count, repair.FILE)
     kept = [index for indices in editor.kept for index in indices if index < tokens.count]
     code = dict(zip((tokens.chosen[index] for index in kept), editor.spaced(kept), strict=True))
+    pieces.directives = [n for n in pieces.directives if pinned.isdisjoint(_MACRO_NAME.findall(pieces.parts[n]))]
     code[-1] = "#pragma once\n"
     draft, _ = _assemble(pieces, code, editor.names, wrappers, None)
     return draft._replace(types=frozenset(editor.names.types.intersection(tokens.texts[index] for index in kept)))
@@ -152,8 +154,8 @@ def directives_only(pieces: Pieces, wrappers: Container[str]) -> tuple[Draft, di
 class MainFile:
     """The active tokens of the file that is lowered, and where each stands in its draft."""
 
-    def __init__(self, pieces: Pieces, skipped: Sequence[tuple[int, int]], around: Surroundings) -> None:
-        self.tokens = tokens = Tokens(pieces, outside(pieces.code, skipped))
+    def __init__(self, pieces: Pieces, tokens: Tokens, around: Surroundings) -> None:
+        self.tokens = tokens
         editor = Editor(tokens, around, "main")
         repair.block(editor, 0, tokens.count, repair.FILE)
         code = dict(zip(tokens.chosen, editor.spaced(range(tokens.count)), strict=True))

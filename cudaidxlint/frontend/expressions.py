@@ -8,6 +8,7 @@ from cudaidxlint.errors import LintError
 from cudaidxlint.frontend import build, declarations, kinds, libclang, phrases, statements, wrappers
 from cudaidxlint.frontend.context import Context
 from cudaidxlint.frontend.libclang import Cursor
+from cudaidxlint.frontend.limits import MAX_DEPTH
 from cudaidxlint.frontend.literals import literal
 from cudaidxlint.frontend.phrases import Phrase
 from cudaidxlint.frontend.scopes import Part
@@ -15,8 +16,6 @@ from cudaidxlint.frontend.shapes import CASTS, is_name
 from cudaidxlint.frontend.tokens import is_word
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import U64
-
-MAX_DEPTH = 6000
 
 
 def expression(context: Context, cursor: Cursor) -> ir.Expr:
@@ -213,9 +212,11 @@ def _unary(context: Context, cursor: Cursor) -> ir.Expr:
 def _binary(context: Context, cursor: Cursor) -> ir.Expr:
     """Walks down the left operands in a loop, as a long sum nests to the left."""
     spine = []
-    while cursor.kind in (kinds.BINARY, kinds.COMPOUND_ASSIGNMENT):
+    while cursor.kind in (kinds.BINARY, kinds.COMPOUND_ASSIGNMENT) and len(cursor.children) == 2:
         spine.append(cursor)
         cursor = plain(cursor.children[0])
+    if not spine:
+        return _opaque(context, cursor)
     deeper(context, len(spine))
     value = expression(context, cursor)
     for cursor in reversed(spine):
@@ -248,8 +249,6 @@ def _recovered(context: Context, cursor: Cursor) -> ir.Expr:
     spans, children, extent = context.spans, cursor.children, libclang.extent(cursor)
     if not children:
         name, span = spans.word(extent.begin), spans.covering(extent)
-        if name == "__none":
-            return ir.Opaque((), span, ir.VOID)
         if is_word(name) and (name[:2] == "__" or spans.is_single(extent, name)):
             return context.scope.name(name, span)
         return phrases.read_expression(spans.text(extent), context.scope, span)

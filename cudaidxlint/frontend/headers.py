@@ -13,7 +13,8 @@ from cudaidxlint.frontend.drafts import Draft
 from cudaidxlint.frontend.editor import Declared
 from cudaidxlint.frontend.macros import Macro
 
-STUBS = ("<runtime.h>", "<frameworks.h>")
+PINNED, FALLBACKS = "<pinned.h>", "<frameworks.h>"
+STUBS = ("<runtime.h>", PINNED, FALLBACKS)
 
 # A project's own `math.h` must not be taken for `<math.h>`.
 _STANDARD = re.compile(r"<(?:[^./]+|(?:assert|float|limits|math|std\w+|string|cuda\w*|hip/hip_\w+)\.h)")
@@ -23,6 +24,11 @@ _STANDARD = re.compile(r"<(?:[^./]+|(?:assert|float|limits|math|std\w+|string|cu
 def stub(name: str) -> bytes:
     with open(os.path.join(os.path.dirname(__file__), "stubs", name.strip("<>")), "rb") as file:
         return file.read()
+
+
+@cache
+def _pinned(wrappers: frozenset[str]) -> frozenset[str]:
+    return frozenset(drafts.header(stub(PINNED), wrappers).macros)
 
 
 class Headers:
@@ -37,6 +43,7 @@ class Headers:
         wrappers: frozenset[str],
     ) -> None:
         self.drafts: dict[str, Draft] = {name: drafts.header(stub(name), wrappers) for name in STUBS}
+        self._pinned = _pinned(wrappers)
         self._folders = folders
         self._overlay = overlay
         self._resolved: dict[tuple[str, str], str] = {}
@@ -54,9 +61,9 @@ class Headers:
     def _read(self, path: str, wrappers: frozenset[str]) -> Draft:
         try:
             if path in self._overlay:
-                return drafts.header(self._overlay[path], wrappers)
+                return drafts.header(self._overlay[path], wrappers, self._pinned)
             with open(path, "rb") as file:
-                return drafts.header(file.read(), wrappers)
+                return drafts.header(file.read(), wrappers, self._pinned)
         except OSError as error:
             raise LintError(f"cannot read its header {path}: {error.strerror}") from None
         except LintError as error:
@@ -104,6 +111,7 @@ class Headers:
 
     def add_main(self, path: str, draft: Draft) -> None:
         self.drafts[path] = draft
+        self.macro_names.update(draft.macros)
         self._declared.clear()
         self._macros.clear()
 

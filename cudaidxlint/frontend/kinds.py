@@ -8,10 +8,8 @@ FUNCTION_TEMPLATE, CLASS_TEMPLATE, ALIAS, ALIAS_TEMPLATE, FRIEND = 30, 31, 36, 6
 ANNOTATION = 406
 
 UNEXPOSED, NAME, MEMBER, CALL = 100, 101, 102, 103
-INTEGER, REAL, STRING, CHARACTER, PARENTHESES, UNARY, SUBSCRIPT, BINARY, COMPOUND_ASSIGNMENT = (
-    *(106, 107),
-    *range(109, 116),
-)
+INTEGER, REAL, STRING, CHARACTER = 106, 107, 109, 110
+PARENTHESES, UNARY, SUBSCRIPT, BINARY, COMPOUND_ASSIGNMENT = range(111, 116)
 CHOICE, C_CAST, COMPOUND_LITERAL, LIST, STATEMENT_EXPRESSION = 116, 117, 118, 119, 121
 STATIC_CAST, FUNCTIONAL_CAST, BOOLEAN = 124, 128, 130
 THROW, SIZEOF, LAMBDA = 133, 136, 144
@@ -26,10 +24,13 @@ EXPRESSIONS = range(100, 200)
 STATEMENTS = range(200, 300)
 ARITHMETIC_TYPES = range(3, 24)
 
+# The classes, which `libclang.node_class` gives.
+CONSTRUCTIONS = (111, 112)
 RECOVERY, PARENTHESISED_LIST, DESIGNATED = 17, 20, 66
 OPERATOR_CALL, DEPENDENT_CONSTRUCTION, VALUE_INITIALISATION = 89, 93, 98
 
-BINARY_OPERATORS = ("", *".* ->* * / % + - << >> <=> < > <= >= == != & ^ | && || =".split())
-BINARY_OPERATORS += tuple("*= /= %= += -= <<= >>= &= ^= |= ,".split())
+BINARY_OPERATORS = (
+    *("", ".*", "->*", "*", "/", "%", "+", "-", "<<", ">>", "<=>", "<", ">", "<=", ">=", "==", "!=", "&", "^", "|"),
+    *("&&", "||", "=", "*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|=", ","),
+)
 UNARY_OPERATORS = ("", "x++", "x--", "++", "--", "&", "*", "+", "-", "~", "!", "", "", "", "")
-CONSTRUCTIONS = (111, 112)

@@ -168,7 +168,8 @@ def load_tree(root: Cursor) -> Cursor:
 
     def visit(child: Cursor, parent: Cursor, _data: int) -> int:
         lists.get(parent.stmt if 100 <= parent.kind < 300 else parent.decl, root.children).append(child)
-        child.children = below = []
+        below: list[Cursor] = []
+        child.children = below
         kind = child.kind
         if 100 <= kind < 300:
             lists[child.stmt] = below
@@ -232,7 +233,7 @@ def parse(path: str, arguments: Sequence[str], files: Mapping[str, bytes], recor
     index = c_void_p(_create_index(0, 0))
     handle = c_void_p()
     argv = (c_char_p * len(arguments))(*map(os.fsencode, arguments))
-    unsaved = (_Unsaved * len(files))(*((os.fsencode(name), text, len(text)) for name, text in files.items()))
+    unsaved = (_Unsaved * len(files))(*(_Unsaved(os.fsencode(name), text, len(text)) for name, text in files.items()))
     try:
         failed = _parse(index, os.fsencode(path), argv, len(argv), unsaved, len(unsaved), flags, byref(handle))
         if failed or not handle:

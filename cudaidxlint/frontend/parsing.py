@@ -9,12 +9,12 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 
 from cudaidxlint.errors import LintError
-from cudaidxlint.frontend import drafts, libclang
+from cudaidxlint.frontend import drafts, libclang, limits
 from cudaidxlint.frontend.drafts import Draft, MainFile
-from cudaidxlint.frontend.headers import STUBS, Headers, stub
+from cudaidxlint.frontend.headers import FALLBACKS, STUBS, Headers, stub
 from cudaidxlint.frontend.libclang import Translation
 from cudaidxlint.frontend.shapes import KEYWORDS, words
-from cudaidxlint.frontend.tokens import Pieces
+from cudaidxlint.frontend.tokens import Pieces, Tokens
 
 MAIN = "/cudaidxlint/main.cc"
 PRELUDE = "/cudaidxlint/prelude.h"
@@ -47,7 +47,7 @@ class Parser:
     def _parse(self, draft: Draft, stand_ins: str, record: bool = False) -> AbstractContextManager[Translation]:
         """Each namespace lets the declarations inside it hide those outside."""
         own = frozenset().union(draft.defaults, *(self._headers.drafts[path].defaults for path in self._headers.paths))
-        yielded = own & self._headers.drafts[STUBS[-1]].macros.keys()
+        yielded = own & self._headers.drafts[FALLBACKS].macros.keys()
         lines = [
             stand_ins,
             _define(self._defines[0]),
@@ -66,6 +66,9 @@ class Parser:
         if not any(drafts.keyword(pieces.parts[number]).startswith("if") for number in pieces.directives):
             return []
         draft, offsets = drafts.directives_only(pieces, wrappers)
+        self._headers.add_main(self._path, draft)
+        conditions = (text for text in draft.texts if drafts.keyword(text.lstrip()).endswith("if"))
+        limits.check_expansion(Tokens.of(" ".join(conditions).replace("#", " ")), self._headers)
         numbers, starts = list(offsets), list(offsets.values())
         with self._parse(draft, "", record=True) as translation:
             ranges = translation.skipped()

@@ -11,7 +11,7 @@ from cudaidxlint.frontend import build, shapes
 from cudaidxlint.frontend.literals import literal, scalar
 from cudaidxlint.frontend.scopes import Part, Scope
 from cudaidxlint.frontend.shapes import CASTS, POINTERS, SCALARS, SPECIFIERS
-from cudaidxlint.frontend.tokens import Tokens
+from cudaidxlint.frontend.tokens import Tokens, is_word
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import U64
 
@@ -107,7 +107,8 @@ class Phrase:
     def _list(self, after: int, read: Callable[[], _T], unreadable: _T) -> tuple[_T, ...]:
         """The items from the bracket at hand up to the one before `after`."""
         limit, items = self._limit, []
-        for self._index, self._limit in shapes.split(self._tokens, self._index + 1, after - 1, typed=True):
+        for start, end in list(shapes.split(self._tokens, self._index + 1, after - 1, typed=True)):
+            self._index, self._limit = start, end
             item = self.attempt(read, ("", "..."))
             items.append(unreadable if item is None else item)
         self._index, self._limit = after, limit
@@ -147,7 +148,9 @@ class Phrase:
             name = "~" * self.take("~") + self.next
             self._index += 1
             if name == "operator":
-                name, self._index = "".join(self._texts[self._index - 1 : end]), end
+                words = self._texts[self._index : end]
+                name += " " + self._tokens.join(self._index, end) if words and is_word(words[0]) else "".join(words)
+                self._index = end
             parts.append(Part(name, self.arguments() if self._index < end else None))
             if self.next != "::":
                 break
@@ -237,7 +240,8 @@ class Phrase:
         if self.take("sizeof"):
             return self._size_of()
         if self.take(*CASTS):
-            kinds = self._list(shapes.angle_end(self._tokens, self._index) or self._limit, self.type, ir.UNKNOWN)
+            after = shapes.angle_end(self._tokens, self._index) or self._limit
+            kinds: tuple[ir.Type, ...] = self._list(after, self.type, ir.UNKNOWN)
             return ir.Cast(kinds[0] if kinds else ir.UNKNOWN, self._one(), span)
         if text in SCALARS or text in ("typename", "decltype"):
             kind = self.type()
@@ -259,7 +263,7 @@ class Phrase:
 
     def _size_of(self) -> ir.Expr:
         pack = self.take("...")
-        operands = self._list(self._tokens.after(self._index), self.argument, ir.UNKNOWN)
+        operands: tuple[ir.Type | ir.Expr, ...] = self._list(self._tokens.after(self._index), self.argument, ir.UNKNOWN)
         if pack or not operands:
             return ir.Opaque((), self._span, U64)
         operand = operands[0]

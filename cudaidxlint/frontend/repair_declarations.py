@@ -27,9 +27,13 @@ def declaration(editor: Editor, start: int, end: int, place: repair.Place) -> in
             return repair.discard(editor, start, end)
     if following == "[" and "auto" in head.keywords and not head.names:
         return _binding(editor, head, end)
-    if following == "(" and texts[head.end + 1] in ("*", "&") and texts[head.end + 3] == ")":
-        if texts[head.end + 4] in ("(", "[") and (head.scalar or head.keywords or place.kind != "block"):
-            return _function_pointer(editor, head, end, place)
+    enclosed = following == "(" and texts[head.end + 1] in ("*", "&") and texts[head.end + 3] == ")"
+    if (
+        enclosed
+        and texts[head.end + 4] in ("(", "[")
+        and (head.keywords or place.kind != "block" or editor.is_type(texts[start]))
+    ):
+        return _function_pointer(editor, head, end, place)
     if not head.names or head.names[-1][1] != head.end:
         return 0
     typed = head.scalar or len(head.names) > 1
@@ -293,12 +297,12 @@ def template(editor: Editor, start: int, end: int, place: repair.Place) -> int:
         while texts[after] in ("requires", "&&", "||"):
             after = max(shapes.name_end(tokens, after + 1, typed=True), tokens.after(after + 1))
         editor.blank(clause, after)
-    if texts[after] in ("concept", "friend") and texts[after + 1] in ("class", "struct") or texts[after] == "concept":
+    if texts[after] == "concept":
         return repair.discard(editor, start, end)
     stop = repair.item(editor, after, end, place) if after < end else after
-    if stop > after and editor.out[after].isspace() and not "".join(editor.out[after:stop]).strip():
-        if texts[stop] == ";" or texts[stop - 1] in (";", "}"):
-            editor.blank(start, after)
+    complete = texts[stop] == ";" or texts[stop - 1] in (";", "}")
+    if complete and editor.out[after].isspace() and "".join(editor.out[after:stop]).isspace():
+        editor.blank(start, after)
     return stop
 
 

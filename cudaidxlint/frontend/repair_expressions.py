@@ -137,7 +137,7 @@ def arguments(editor: Editor, opening: int) -> int:
         head = shapes.head(tokens, start, end)
         whole = head.end == end and (texts[end - 1] in shapes.POINTERS or len(head.names) == 1 - head.scalar)
         whole = whole and (bool(head.names) or head.scalar)
-        if whole and (head.keywords or head.pointer or _names_type(editor, *head.names[0])):
+        if whole and (head.keywords or callee not in editor.around.wrappers or _names_type(editor, *head.names[0])):
             editor.mark("__AS_NAME", start, end)
             continue
         scan(editor, start, end)

@@ -32,6 +32,7 @@ class Scope:
         self.path: tuple[str, ...] = ()
         """The enclosing namespaces and classes."""
         self.slots = 0
+        self.builtin_uses = 0
         self._headers = headers
         self._symbols = symbols
         self._read_type = read_type
@@ -163,9 +164,12 @@ class Scope:
             if isinstance(self._bound.get(name), int):
                 return self.name(name, span)
             if name in _BUILTINS:
+                self.builtin_uses += 1
                 return ir.Builtin(name, None, span)  # type: ignore[arg-type]
             if name in ("__this", "this"):
                 return ir.This(span)
+            if name == "__none":
+                return ir.Opaque((), span, ir.VOID)
             if name in ("nullptr", "__no_address"):
                 return ir.Cast(ir.Pointer(ir.VOID), ir.Const(0, I64, span), span)
         entries = self._entries(parts)

@@ -14,7 +14,8 @@ def words(text: str) -> frozenset[str]:
 
 
 SCALARS = words(
-    "void bool char wchar_t char8_t char16_t char32_t short int long signed unsigned float double __int128 _Float16 auto"
+    """void bool char wchar_t char8_t char16_t char32_t short int long signed unsigned float double __int128 _Float16
+    auto"""
 )
 QUALIFIERS = words("const volatile __restrict__ __restrict __volatile__")
 SPECIFIERS = QUALIFIERS | words(
@@ -23,7 +24,8 @@ SPECIFIERS = QUALIFIERS | words(
     __noinline__ __inline__ __inline __grid_constant__ __extension__"""
 )
 ATTRIBUTES = words(
-    "__attribute__ __attribute __declspec alignas __align__ __launch_bounds__ __cluster_dims__ __maxnreg__ _Pragma __pragma"
+    """__attribute__ __attribute __declspec alignas __align__ __launch_bounds__ __cluster_dims__ __maxnreg__ _Pragma
+    __pragma"""
 )
 CASTS = words("static_cast reinterpret_cast const_cast dynamic_cast")
 STATEMENTS = words(
@@ -90,6 +92,8 @@ def _arguments_end(tokens: Tokens, start: int, typed: bool) -> int:
     following = texts[end]
     if following in ("::", "<<<", "<< <", "{") or texts[end : end + 2] == ["(", ")"]:
         return end
+    if following == "(" and texts[start + 2] == "," and texts[start + 1][:1].isupper():
+        return end
     operand = is_word(following) and following not in ("and", "or")
     shift = following in (">", ">=") and not gaps[end]
     return 0 if spaced or operand or shift or following[:1].isdigit() or following in ("-", "!", "~") else end
@@ -131,7 +135,7 @@ def name_end(tokens: Tokens, start: int, typed: bool = False) -> int:
 
 def components(tokens: Tokens, start: int, end: int) -> list[str]:
     """The identifiers of a qualified name."""
-    found = []
+    found: list[str] = []
     while start < end:
         text = tokens.texts[start]
         if text == "operator":

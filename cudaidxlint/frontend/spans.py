@@ -63,10 +63,10 @@ class Spans:
         offset = self._offset(extent.begin)
         index = bisect_right(self._starts, offset, 1) - 1
         text = self._tokens.texts[index]
-        if self._text.startswith(text, offset) and extent.end - extent.begin == len(text) and text.isascii():
-            if text not in self._headers.macro_names:
-                start = self._tokens.starts[index]
-                return text, Span(self._path, start, start + len(text))
+        unedited = self._text.startswith(text, offset) and extent.end - extent.begin == len(text)
+        if unedited and text.isascii() and text not in self._headers.macro_names:
+            start = self._tokens.starts[index]
+            return text, Span(self._path, start, start + len(text))
         return self.word(extent.begin), self.covering(extent)
 
     def last_word(self, extent: Range) -> str:
@@ -110,24 +110,27 @@ class Spans:
     def _parents(self) -> list[int]:
         """The parenthesis that directly encloses each token, or -1."""
         parents, stack = [], [-1]
-        for text in self._tokens.texts:
-            if text == ")" and len(stack) > 1:
+        for index, text in enumerate(self._tokens.texts):
+            while len(stack) > 1 and self._tokens.partner[stack[-1]] <= index:
                 stack.pop()
             parents.append(stack[-1])
             if text == "(":
-                stack.append(len(parents) - 1)
+                stack.append(index)
         return parents
 
     def _balanced(self, first: int, last: int) -> tuple[int, int]:
         """Code that starts or ends inside a macro's arguments, and leaves them, spans the whole use."""
         parents = self._parents
-        while parents[first] != parents[last]:
-            if parents[first] > parents[last]:
-                first = max(parents[first] - 1, 0)
+        opening, closing = parents[first], parents[last]
+        while opening != closing:
+            if opening > closing:
+                first, opening = max(opening - 1, 0), parents[opening]
             else:
-                first, last = min(first, max(parents[last] - 1, 0)), self._tokens.after(parents[last]) - 1
-                if parents[first] != parents[last] and last == self._tokens.count - 1:
-                    break
+                first, last, closing = (
+                    min(first, max(closing - 1, 0)),
+                    self._tokens.after(closing) - 1,
+                    parents[closing],
+                )
         return first, last
 
     def _widened(self, first: int, last: int) -> tuple[int, int]:
@@ -198,9 +201,9 @@ class Spans:
 
     def operator_after(self, first: Range, second: Range | None) -> str:
         """The token between two operands, or after the only one. Nothing where macros hide it on both sides."""
-        if second and second.begin >= IN_MACRO and (spelled := self._spelled(second.begin)):
-            if spelled[0] and (sign := _sign_before(spelled[1].tokens, spelled[2])):
-                return sign
+        spelled = self._spelled(second.begin) if second and second.begin >= IN_MACRO else None
+        if spelled and (sign := _sign_before(spelled[1].tokens, spelled[2])):
+            return sign
         start, last = self._range(first)
         if first.begin >= IN_MACRO and (spelled := self._spelled(first.begin)):
             tokens, index = spelled[1].tokens, spelled[1].tokens.after(spelled[2])

@@ -59,12 +59,14 @@ def _inner(context: Context, cursor: Cursor) -> Body:
 
 def _evaluate(context: Context, cursor: Cursor) -> Body:
     value = expressions.expression(context, cursor)
-    if isinstance(value, ir.Assign) and expressions.is_mark(value.target, "__return"):
-        return (ir.Return(value.value, value.span._replace(macro=None)),)
-    if isinstance(value, ir.Binary) and value.op == "," and isinstance(value.left, ir.Assign):
-        if expressions.is_mark(value.left.target, "__return"):
-            return ir.Eval(value.left.value), ir.Return(value.right, value.span)
-    return (ir.Return(None, value.span) if expressions.is_mark(value, "__return") else ir.Eval(value),)
+    match value:
+        case ir.Global("__return"):
+            return (ir.Return(None, value.span),)
+        case ir.Assign("", ir.Global("__return"), result):
+            return (ir.Return(result, value.span._replace(macro=None)),)
+        case ir.Binary(",", ir.Assign("", ir.Global("__return"), first), result):
+            return ir.Eval(first), ir.Return(result, value.span)
+    return (ir.Eval(value),)
 
 
 def _declarations(context: Context, cursor: Cursor) -> Body:
@@ -135,9 +137,10 @@ def _for(context: Context, cursor: Cursor) -> Body:
         values = [expressions.expression(context, each) for each in clauses[1:] if each.kind in kinds.EXPRESSIONS]
         body = nested(context, last)
     first = init[-1] if init else None
-    if isinstance(first, (ir.Variable, ir.Unpack)) and isinstance(first.init, ir.Call):
-        if expressions.is_mark(first.init.callee, "__range") and first.init.args:
-            return (_for_each(context, first, first.init.args[0], body, span),)
+    if isinstance(first, (ir.Variable, ir.Unpack)):
+        match first.init:
+            case ir.Call(ir.Global("__range"), (items,)):
+                return (_for_each(context, first, items, body, span),)
     missing = [ir.Opaque((), span, ir.Int(1, False))] * 2
     condition, step = (None if _is_absent(value) else value for value in (values + missing)[:2])
     init = tuple(each for each in init if not (isinstance(each, ir.Eval) and _is_absent(each.expr)))
@@ -182,6 +185,8 @@ def _switch(context: Context, cursor: Cursor) -> Body:
             ]
             # Statements without a label follow one that clang dropped.
             cases.append(ir.Case(tuple(values) or (ir.Opaque((), value.span),), _sequence(context, run)))
+    if len(cases) == 1 and cases[0].labels == (None,) and isinstance(value, ir.Opaque) and not _leaves(cases[0].body):
+        return *before, *cases[0].body
     return *before, ir.Switch(value, tuple(cases), context.spans.of(cursor))
 
 

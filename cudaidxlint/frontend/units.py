@@ -39,11 +39,13 @@ def members(parent: Placed) -> Iterator[Placed]:
 
 
 def unit(path: str, context: Context, symbols: Symbols, root: Cursor) -> ir.Unit:
-    placed = [each for c in libclang.children(root) for each in _top(c, context)]
+    placed = [each for c in libclang.children(root) for each in _top(c)]
     for cursor, scope, _, scoped in placed:
         if cursor.kind == kinds.VARIABLE or cursor.kind in kinds.ALIASES:
             symbols.add(cursor, scope, scoped)
-    functions, aliases, variables, instances = [], [], [], []
+    functions: list[ir.Function] = []
+    instances: list[ir.Instantiation] = []
+    aliases, variables = [], []
     for cursor, scope, internal, scoped in placed:
         if scoped or not context.spans.in_main(cursor):
             continue
@@ -55,7 +57,7 @@ def unit(path: str, context: Context, symbols: Symbols, root: Cursor) -> ir.Unit
             declarations.record(context, cursor)
         elif cursor.kind in kinds.ALIASES or cursor.kind == kinds.ALIAS_TEMPLATE:
             aliases.append(declarations.alias(context, cursor, bind=False))
-        elif text := declarations.annotations(cursor).get("instance"):
+        elif text := declarations.notes_of(cursor).get("instance"):
             instances += filter(None, [_instantiation(context, text, context.spans.of(cursor), functions)])
         elif cursor.kind == kinds.VARIABLE:
             variables.append(declarations.variable(context, cursor, local=False))
@@ -63,7 +65,7 @@ def unit(path: str, context: Context, symbols: Symbols, root: Cursor) -> ir.Unit
     return ir.Unit(path, free, tuple(context.records), tuple(aliases), tuple(variables), tuple(instances))
 
 
-def _top(cursor: Cursor, context: Context) -> Iterator[Placed]:
+def _top(cursor: Cursor) -> Iterator[Placed]:
     """Stray braces can close our namespaces early, and leave the rest of the file outside of them."""
     if cursor.kind in (kinds.NAMESPACE, kinds.LINKAGE):
         name = libclang.spelling(cursor)

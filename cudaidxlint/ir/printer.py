@@ -8,7 +8,8 @@ from cudaidxlint.ir import nodes as ir
 
 
 def show_unit(unit: ir.Unit) -> str:
-    lines = [line for each in (*unit.aliases, *unit.variables) for line in _statement(each)]
+    globals_: tuple[ir.Stmt, ...] = (*unit.aliases, *unit.variables)
+    lines = [line for each in globals_ for line in _statement(each)]
     lines += [line for record in unit.records for line in _record(record)]
     lines += [line for function in unit.functions for line in _function(function)]
     lines += [f"instantiate {show(each.of)}" for each in unit.instantiations]

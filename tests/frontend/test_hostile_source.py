@@ -1,0 +1,80 @@
+import pickle
+import random
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from cudaidxlint.errors import LintError
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.walk import walk
+
+DOUBLING = "".join(f"#define M{n} M{n + 1} + M{n + 1}\n" for n in range(40))
+JUNK = [b"\n#if ", b"\n#define ", *b"( ) { } [ ] < > ; , :: ... ## \" ' /* \\ <<< >>> template enum \xff".split()]
+
+
+def kernel(body):
+    return f"__global__ void k(int a) {{ {body} }}"
+
+
+def test_a_long_sum_is_lowered(lowered):
+    unit = lowered(kernel("a = " + " + ".join(["threadIdx.x * 2"] * 5000) + ";"))
+    assert unit.builtins == ir.Census(5000)
+
+
+def test_the_deepest_unit_can_be_pickled():
+    script = """
+import pickle, sys
+from cudaidxlint.frontend.api import ParseOptions, lower
+from cudaidxlint.library import load_library
+sys.setrecursionlimit(20_000)
+unit = lower("/a.cu", b"int f(int a) { return a" + b" + a" * 5900 + b"; }", ParseOptions(), load_library())
+print(pickle.loads(pickle.dumps(unit)).functions[0].name)
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "f\n"
+
+
+def test_a_large_table_is_no_long_statement(lowered):
+    unit = lowered("const int table[] = {" + "-1, " * 21_000 + "};")
+    assert len(unit.variables[0].init.args) == 21_000
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (kernel("a = " + "(" * 300 + "a" + ")" * 300 + ";"), "brackets are nested"),
+        (kernel("a = a" + " + a" * 7000 + ";"), "levels deep"),
+        (kernel("a = a" + " + a" * 30_000 + ";"), "operators"),
+        (kernel("a = " + "(int)" * 5000 + "a;"), "nests more than"),
+        (kernel("if (a) { a++; } else " * 5000 + ";"), "nests more than"),
+        (DOUBLING + kernel("a = M0;"), "macros expand"),
+        (DOUBLING + kernel("a = M23;"), "operators"),
+        (DOUBLING + "#if M0\n#endif\n", "macros expand"),
+        ("#define D(x) x + x\n" + kernel("D(" * 40 + "a" + ")" * 40 + ";"), "macros expand"),
+    ],
+    ids=range(9),
+)
+def test_a_limit_is_named(lowered, source, cause):
+    with pytest.raises(LintError, match=cause):
+        lowered(source)
+
+
+@pytest.mark.parametrize("source", ["", "// nothing", "}", "#if 0\n", "#define A A A\nA", "#include __FILE__"])
+def test_no_code_gives_an_empty_unit(lowered, source):
+    assert lowered(source).functions == ()
+
+
+@pytest.mark.parametrize("sample", sorted((Path(__file__).parent / "printed").glob("*.cu")), ids=lambda path: path.stem)
+def test_mutated_source_gives_a_unit(lowered, sample):
+    draw = random.Random(sample.name)
+    for _ in range(20):
+        pieces = re.findall(rb"\w+|\s+|.", sample.read_bytes())
+        for _ in range(draw.choice((1, 5, 25))):
+            index = draw.randrange(len(pieces))
+            pieces[index : index + draw.randrange(4)] = [draw.choice(JUNK)] * draw.randrange(2)
+        source = b"".join(pieces)
+        unit = lowered(source)
+        assert pickle.loads(pickle.dumps(unit)) == unit
+        assert all(0 <= n.span.start <= n.span.end <= len(source) for n in walk(unit[1:6]) if hasattr(n, "span"))
