@@ -14,7 +14,6 @@ from cudaidxlint.frontend.context import Context
 from cudaidxlint.frontend.drafts import MainFile
 from cudaidxlint.frontend.editor import Surroundings
 from cudaidxlint.frontend.headers import Headers
-from cudaidxlint.frontend.macros import DEFINITION
 from cudaidxlint.frontend.parsing import Parser
 from cudaidxlint.frontend.repair_expressions import BUILTINS, LAUNCH
 from cudaidxlint.frontend.scopes import Scope
@@ -56,10 +55,13 @@ def _lower(path: str, source: bytes, options: ParseOptions, library: Library) ->
     pieces, wrapping = drafts.cut(source), wrappers.names(library)
     headers = Headers(path, drafts.includes(pieces), options.include_dirs, options.overlay, wrapping)
     parser = Parser(path, headers, options.target, options.defines)
-    skipped = parser.skipped(pieces, wrapping)
+    headers.macro_names.update(define.partition("=")[0].partition("(")[0] for define in options.defines)
+    directives, offsets = drafts.directives_only(pieces, wrapping)
+    headers.add_main(path, directives)
+    skipped = parser.skipped(directives, offsets)
     tokens = Tokens(pieces, drafts.outside(pieces.code, skipped))
     limits.check_length(tokens)
-    main = MainFile(pieces, tokens, _surroundings(pieces, headers, options, wrapping))
+    main = MainFile(pieces, tokens, _surroundings(headers, wrapping))
     headers.add_main(path, main.draft)
     limits.check_expansion(main.tokens, headers)
     unit = Unit(path)
@@ -87,11 +89,8 @@ def _lower(path: str, source: bytes, options: ParseOptions, library: Library) ->
     )
 
 
-def _surroundings(pieces: Pieces, headers: Headers, options: ParseOptions, wrapping: frozenset[str]) -> Surroundings:
-    own = [found for number in pieces.directives if (found := DEFINITION.match(pieces.parts[number]))]
-    headers.macro_names.update(found[1] for found in own)
-    headers.macro_names.update(define.partition("=")[0].partition("(")[0] for define in options.defines)
-    marked = {found[1] for found in own if "::" in found.string or "<" in found.string}
-    marked.update(macro.name for draft in headers.drafts.values() for _, macro in draft.placed if macro.marked)
+def _surroundings(headers: Headers, wrapping: frozenset[str]) -> Surroundings:
+    macros = [macro for draft in headers.drafts.values() for _, macro in draft.placed]
+    marked, complete = {m.name for m in macros if m.marked}, {m.name for m in macros if m.complete}
     types = set[str]().union(*(draft.names.types for draft in headers.drafts.values()))
-    return Surroundings(headers.macro_names, marked, types, wrapping)
+    return Surroundings(headers.macro_names, marked, complete, types, wrapping)

@@ -19,6 +19,6 @@ class Context:
         self.lists: dict[int, tuple[ir.Expr, ...]] = {}
         """The elements of the local arrays that have a braced initialiser, by slot."""
         self.records: list[ir.Record] = []
-        self.functions: list[ir.Function] = []
+        self.friends: list[ir.Function] = []
         self.defaults: dict[tuple[str, str, int], tuple[ir.Variable, ...]] = {}
         """The parameters of prototypes, by scope, name and count."""

@@ -159,7 +159,7 @@ def closure(context: Context, cursor: Cursor) -> ir.Expr:
 
 
 def function(context: Context, cursor: Cursor, internal: bool = False) -> ir.Function | None:
-    """None for a prototype, of which only the default arguments are kept."""
+    """None for a friend, which goes to the context, and for a prototype, whose default arguments do."""
     scope, span, notes = context.scope, context.spans.of(cursor), notes_of(cursor)
     title = notes.get("name", libclang.spelling(cursor)).removeprefix("friend ")
     with scope.nested():
@@ -192,10 +192,14 @@ def function(context: Context, cursor: Cursor, internal: bool = False) -> ir.Fun
     outer = {arg.name for part in parts[:-1] for arg in part.args or () if isinstance(arg, (ir.Named, ir.Global))}
     template = tuple(each for each in template if each.name not in outer)
     internal = internal or (libclang.storage_class(cursor) == _STATIC and not method)
-    return ir.Function(
+    found = ir.Function(
         *(parts[-1].name, key[0], _kind(notes), params, result, lowered, span),
         *(template, parts[-1].args or (), bounds, internal),
     )
+    if notes.get("name", "").startswith("friend "):
+        context.friends.append(found._replace(scope=key[0].rpartition("::")[0]))
+        return None
+    return found
 
 
 def _kind(notes: dict[str, str]) -> Literal["host", "device", "both", "kernel"]:
@@ -228,6 +232,8 @@ def record(context: Context, cursor: Cursor) -> ir.Record:
             elif member.kind in kinds.RECORDS and libclang.is_definition(member):
                 inner = record(context, member)
                 fields += () if inner.name else inner.fields
+        for field in fields:
+            scope.hide(field.name)
         lowered = (function(context, member) for member in members if member.kind in kinds.FUNCTIONS)
         methods = tuple(with_field_types(each, fields) if each.name == name else each for each in lowered if each)
     found = ir.Record(

@@ -109,7 +109,7 @@ def header(source: bytes, wrappers: frozenset[str], pinned: frozenset[str] = fro
     """Keeps the directives, and the aliases and constants outside of classes. The rest is only listed in `names`."""
     pieces = cut(source)
     tokens = Tokens(pieces, outside(pieces.code, sorted(_rival_branches(pieces))))
-    editor = Editor(tokens, Surroundings((), (), (), wrappers), "header")
+    editor = Editor(tokens, Surroundings((), (), (), (), wrappers), "header")
     repair.block(editor, 0, tokens.count, repair.FILE)
     kept = [index for indices in editor.kept for index in indices if index < tokens.count]
     code = dict(zip((tokens.chosen[index] for index in kept), editor.spaced(kept), strict=True))

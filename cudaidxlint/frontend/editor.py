@@ -42,6 +42,8 @@ class Surroundings(NamedTuple):
     macros: Container[str]
     marked: Container[str]
     """The macros and macro parameters that may expand to a mark, and so are no type until they are quoted."""
+    complete: Container[str]
+    """The macros that end in a brace or a semicolon."""
     types: Container[str]
     """The names of the classes and aliases in the headers."""
     wrappers: Container[str]

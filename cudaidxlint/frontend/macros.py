@@ -34,12 +34,13 @@ class Macro:
         self.tokens = tokens = Tokens.of(found.string[found.end() :], offset + found.end())
         self.parameters = [*re.findall(r"\w+", found[2] or ""), "__VA_ARGS__"]
         parameters = set(self.parameters)
-        editor = Editor(tokens, Surroundings(_Expanded(parameters, macros), parameters, (), wrappers), "macro")
+        editor = Editor(tokens, Surroundings(_Expanded(parameters, macros), parameters, (), (), wrappers), "macro")
         if tokens.count > 1:
             repair.block(editor, 0, tokens.count)
         self.words = frozenset(filter(is_word, tokens.texts)) - parameters
         self.types = editor.names.types - parameters
         self.attributes = {name: takes for name, takes in editor.names.attributes.items() if name not in parameters}
+        self.complete = tokens.texts[tokens.count - 1] in ("{", "}", ";")
         self.marked = bool(editor.marks)
         head = f"\n#define {self.name}{found[2] or ''} "
         body = editor.spaced(range(tokens.count))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 
@@ -14,7 +14,7 @@ from cudaidxlint.frontend.drafts import Draft, MainFile
 from cudaidxlint.frontend.headers import FALLBACKS, STUBS, Headers, stub
 from cudaidxlint.frontend.libclang import Translation
 from cudaidxlint.frontend.shapes import KEYWORDS, words
-from cudaidxlint.frontend.tokens import Pieces, Tokens
+from cudaidxlint.frontend.tokens import Tokens
 
 MAIN = "/cudaidxlint/main.cc"
 PRELUDE = "/cudaidxlint/prelude.h"
@@ -61,13 +61,11 @@ class Parser:
         main = draft.render(partial(self._number, self._path)) + b"\n;}}\n"
         return libclang.parse(MAIN, _ARGUMENTS, {**self._files, PRELUDE: prelude, MAIN: main}, record)
 
-    def skipped(self, pieces: Pieces, wrappers: frozenset[str]) -> list[tuple[int, int]]:
-        """The ranges of parts that the preprocessor leaves out."""
-        if not any(drafts.keyword(pieces.parts[number]).startswith("if") for number in pieces.directives):
+    def skipped(self, draft: Draft, offsets: Mapping[int, int]) -> list[tuple[int, int]]:
+        """The ranges of parts that the preprocessor leaves out, given a draft of the directives alone."""
+        conditions = [text for text in draft.texts if "if" in drafts.keyword(text.lstrip())]
+        if not conditions:
             return []
-        draft, offsets = drafts.directives_only(pieces, wrappers)
-        self._headers.add_main(self._path, draft)
-        conditions = (text for text in draft.texts if drafts.keyword(text.lstrip()).endswith("if"))
         limits.check_expansion(Tokens.of(" ".join(conditions).replace("#", " ")), self._headers)
         numbers, starts = list(offsets), list(offsets.values())
         with self._parse(draft, "", record=True) as translation:

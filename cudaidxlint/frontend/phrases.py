@@ -131,6 +131,9 @@ class Phrase:
     def _type_if_any(self, guess: bool = True) -> ir.Type | None:
         """The rest of the text, if that is a type."""
         head = shapes.head(self._tokens, self._index, self._limit)
+        if head.end < self._limit and head.scalar and (self._texts[head.end] == "[" or "void" in head.keywords):
+            self._index = self._limit
+            return ir.UNKNOWN
         if head.end < self._limit or len(head.names) > 1 or not (head.names or head.keywords):
             return None
         if not head.keywords and self._texts[head.end - 1] not in POINTERS and self.next != "decltype":

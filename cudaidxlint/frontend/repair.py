@@ -193,7 +193,9 @@ def _macro_item(editor: Editor, start: int, end: int, place: Place) -> int:
     if texts[start + 1] != "(":
         following = texts[start + 1]
         alone = following in STATEMENTS or (start + 1 == end and editor.mode != "macro")
-        own_line = inside and "\n" in tokens.gaps[start + 1] and is_word(following) and "_" in name
+        own_line = "\n" in tokens.gaps[start + 1] and is_word(following) and "_" in name
+        own_line = own_line and (inside or following in editor.around.macros or "NAMESPACE" in name)
+        alone = alone or name in editor.around.complete
         if not likely or not (alone or own_line or (known and following == "{")):
             return 0
         if not known:

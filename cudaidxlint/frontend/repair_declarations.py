@@ -39,7 +39,11 @@ def declaration(editor: Editor, start: int, end: int, place: repair.Place) -> in
     typed = head.scalar or len(head.names) > 1
     if following == "(" and _is_function(editor, head, end, place, typed):
         return _function(editor, head, end, place)
-    if not typed or (following and following not in _AFTER_VARIABLE):
+    if (
+        not typed
+        or (following and following not in _AFTER_VARIABLE)
+        or (following == "(" and texts[head.end - 1] == ")")
+    ):
         return 0
     product = head.pointer and not head.keywords and following != "=" and not editor.is_type(texts[start])
     if product and editor.mode == "macro" and texts[head.end] != ":":

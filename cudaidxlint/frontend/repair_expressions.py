@@ -125,7 +125,9 @@ def arguments(editor: Editor, opening: int) -> int:
         return group(editor, opening)
     semicolon = shapes.find(tokens, opening + 1, closing, (";",))
     if semicolon < closing:
-        start = max((start for start, _ in shapes.split(tokens, opening + 1, semicolon)), default=semicolon)
+        starts = [start for start, _ in shapes.split(tokens, opening + 1, semicolon)] or [semicolon]
+        heads = (shapes.head(tokens, start, semicolon) for start in starts)
+        start = next((head.start for head in heads if len(head.names) + head.scalar > 1), starts[-1])
         scan(editor, opening + 1, start)
         repair.block(editor, start, closing)
         if not expanded:

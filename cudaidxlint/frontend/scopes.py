@@ -53,13 +53,16 @@ class Scope:
         while len(self._undo) > depth:
             name, meaning = self._undo.pop()
             if meaning is None:
-                del self._bound[name]
+                self._bound.pop(name, None)
             else:
                 self._bound[name] = meaning
 
     def bind(self, name: str, meaning: int | ir.Type) -> None:
         self._undo.append((name, self._bound.get(name)))
         self._bound[name] = meaning
+
+    def hide(self, name: str) -> None:
+        self._undo.append((name, self._bound.pop(name, None)))
 
     def declare(self, name: str) -> int:
         self.slots += 1

@@ -92,6 +92,8 @@ def _arguments_end(tokens: Tokens, start: int, typed: bool) -> int:
     following = texts[end]
     if following in ("::", "<<<", "<< <", "{") or texts[end : end + 2] == ["(", ")"]:
         return end
+    if not gaps[start] and looks_like_macro(following) and texts[end + 1] == "(":
+        return end
     if following == "(" and texts[start + 2] == "," and texts[start + 1][:1].isupper():
         return end
     operand = is_word(following) and following not in ("and", "or")

@@ -16,6 +16,7 @@ from cudaidxlint.frontend.parsing import MAIN
 from cudaidxlint.frontend.tokens import Tokens
 from cudaidxlint.ir.nodes import Span
 
+_SPELLED = {"and": "&&", "or": "||"}
 _WORD = re.compile(r"[\w$\x80-\xff]+", re.ASCII)
 
 
@@ -148,11 +149,16 @@ class Spans:
         first, last = self._range(extent)
         if extent.begin < IN_MACRO and second < IN_MACRO:
             return self._span(first, last)
-        texts, start = self._tokens.texts, self._index(self._offset(second))
-        before = self._range(libclang.extent(left))[1]
-        if "".join(texts[before + 1 : min(start, before + 4)]) == sign:
-            return self._span(first, last)
-        if extent.begin >= IN_MACRO and before < start < last and texts[start - 1] == sign:
+        before, after = self._range(libclang.extent(left))[1], self._index(self._offset(second))
+        parents = self._parents
+        while before < after and parents[before] != parents[after]:
+            # An operand that is the argument of a macro reaches as far as that macro's use.
+            if parents[before] > parents[after]:
+                before = max(self._tokens.after(parents[before]) - 1, before + 1)
+            else:
+                after = parents[after] - 1
+        between = "".join(self._tokens.texts[before + 1 : min(after, before + 4)])
+        if _SPELLED.get(between, between) == sign:
             return self._span(first, last)
         first, last = self._widened(first, last)
         return self._span(first, last, self._spelled_operator(sign, extent.begin, second, first, last))
@@ -263,7 +269,7 @@ def _in_body(path: str, macro: Macro, index: int) -> Span | None:
 def _sign_at(tokens: Tokens, index: int) -> str:
     text = tokens.texts[index]
     shift = text == ">" and tokens.texts[index + 1] in (">", ">=")
-    return text + tokens.texts[index + 1] if shift else {"and": "&&", "or": "||"}.get(text, text)
+    return text + tokens.texts[index + 1] if shift else _SPELLED.get(text, text)
 
 
 def _sign_before(tokens: Tokens, index: int) -> str:

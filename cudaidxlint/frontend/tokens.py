@@ -11,15 +11,15 @@ from cudaidxlint.errors import LintError
 MAX_NESTING = 250
 
 _COMMENT = r"//(?:\\\r?\n|[^\r\n])*|/\*[\s\S]*?(?:\*/|\Z)"
-_STRING = r'"(?:[^"\\\r\n]|\\\r?[\s\S])*"'
+_STRING = r'"(?:[^"\\\r\n]|\\\r?[\s\S])*"?'
 _WORD = r"[\w$\x80-\xff]"
 _PASTE = rf"(?:[\s\\]*\#\#[\s\\]*{_WORD}+)*"
 _DIRECTIVE = rf"""\#(?:[^\r\n/\\"']+|\\[ \t]*\r?\n|{_COMMENT}|{_STRING}|'\\?"'|[/\\"'])*"""
 _PATTERN = rf"""([(),;{{}}\[\]]
-    |(?:u8|[uUL])?R"[^\s()\\"]{{0,16}}\([\s\S]*?\)[^\s()\\"]{{0,16}}"
+    |(?:u8|[uUL])?R"(?:\([\s\S]*?(?:\)"|\Z)|[^\s()\\"]{{1,16}}\([\s\S]*?(?:\)[^\s()\\"]{{1,16}}"|\Z))
     |[A-Za-z_$\x80-\xff]{_WORD}*{_PASTE}
     |\.?\d(?:[eEpP][+-]|'?\w|\.)*{_PASTE}
-    |{_COMMENT}|{_STRING}|'(?:[^'\\\r\n]|\\.)+'
+    |{_COMMENT}|{_STRING}|'(?:[^'\\\r\n]|\\.){{1,12}}'
     |%s
     |<<[ ]?<|::|->\*?|\.\.\.|\.\*|&&|\|\||\+\+|--|<<=?|<=>|[-+*/%%&|^<>=!]=|[^\s\\])"""
 _FILE_TOKEN = re.compile(_PATTERN % _DIRECTIVE, re.VERBOSE | re.ASCII)

@@ -61,7 +61,7 @@ def unit(path: str, context: Context, symbols: Symbols, root: Cursor) -> ir.Unit
             instances += filter(None, [_instantiation(context, text, context.spans.of(cursor), functions)])
         elif cursor.kind == kinds.VARIABLE:
             variables.append(declarations.variable(context, cursor, local=False))
-    free = _attach(functions, context.records)
+    free = _attach(functions + context.friends, context.records)
     return ir.Unit(path, free, tuple(context.records), tuple(aliases), tuple(variables), tuple(instances))
 
 

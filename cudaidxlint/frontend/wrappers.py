@@ -58,4 +58,4 @@ def _launch(
         pointers = lists.get(array.slot) if isinstance(array, ir.Local) else None
         passed = None if pointers is None else tuple(map(bare, pointers))
     grid, block = extent(entry.grid, entry.grid_field), extent(entry.block, entry.block_field)
-    return ir.Launch(bare(args[entry.kernel]), grid, block, passed, span)
+    return ir.Launch(bare(args[entry.kernel]), grid, block, passed, span, entry.limits_all_axes)
