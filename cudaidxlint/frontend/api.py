@@ -19,7 +19,7 @@ from cudaidxlint.frontend.repair_expressions import BUILTINS, LAUNCH
 from cudaidxlint.frontend.scopes import Scope
 from cudaidxlint.frontend.spans import Spans
 from cudaidxlint.frontend.symbols import Symbols
-from cudaidxlint.frontend.tokens import Pieces, Tokens
+from cudaidxlint.frontend.tokens import Tokens
 from cudaidxlint.ir.nodes import Builtin, Launch, Local, Unit, Variable
 from cudaidxlint.ir.walk import walk
 from cudaidxlint.library import Library

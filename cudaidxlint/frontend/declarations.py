@@ -66,10 +66,11 @@ def variable(context: Context, cursor: Cursor, local: bool = True) -> ir.Variabl
         storage = "static"
         if not local and "const" not in spelling and not isinstance(init, ir.Lambda):
             init = None
+    name = notes.get("name", name).rpartition(":")[2].strip()
     slot = context.scope.declare(name) if local else -1
     if local and isinstance(kind, ir.Array) and isinstance(init, ir.Construct) and init.args:
         context.lists[slot] = init.args
-    return ir.Variable(slot, notes.get("name", name).rpartition(":")[2].strip(), kind, init, span, storage)
+    return ir.Variable(slot, name, kind, init, span, storage)
 
 
 def _constructed(kind: ir.Type, args: tuple[ir.Expr, ...], span: ir.Span) -> ir.Expr:

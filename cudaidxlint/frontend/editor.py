@@ -89,6 +89,10 @@ class Editor:
         return name in self.names.types or name in self.around.types or name.endswith("_t")
 
     def spaced(self, indices: Iterable[int]) -> list[str]:
-        """Edited tokens for one line, with a space wherever the source has a gap or a comment."""
-        chosen, gaps = self.tokens.chosen, self.tokens.gaps
-        return [" " + self.out[i] if gaps[i] or chosen[i] - chosen[i - 1] != 2 else self.out[i] for i in indices]
+        """Edited tokens, with a blank wherever the source has a gap or a comment. A macro's stay on one line."""
+        chosen, gaps, out = self.tokens.chosen, self.tokens.gaps, self.out
+        line = " " if self.mode == "macro" else "\n"
+        return [
+            (line if "\n" in gaps[i] else " ") + out[i] if gaps[i] or chosen[i] - chosen[i - 1] != 2 else out[i]
+            for i in indices
+        ]

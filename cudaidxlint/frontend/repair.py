@@ -49,6 +49,9 @@ def item(editor: Editor, start: int, end: int, place: Place) -> int:
             return start + 2
         block(editor, start + 3, tokens.partner[start + 2], place)
         return tokens.after(start + 2)
+    if text == "extern" and texts[start + 1] == "template":
+        editor.blank(start, start + 1)
+        return start + 1
     if text == "extern" and texts[start + 1] in editor.around.macros and texts[start + 2] == "(":
         return start + 1
     if is_name(text):

@@ -209,7 +209,7 @@ def head(tokens: Tokens, start: int, end: int) -> Head:
                 break
             if texts[after] == "(" and after == index + 1 and looks_like_macro(text):
                 closed = tokens.after(after)
-                named = texts[closed] == "(" and index > start
+                named = texts[closed] in ("(", "=") and index > start
                 if closed < end and (named or (is_word(texts[closed]) and texts[closed] not in _AFTER_PARAMETERS)):
                     after = closed
             names.append((index, after))

@@ -41,7 +41,7 @@ class Symbols:
         self._symbols.setdefault(libclang.spelling(cursor), []).append(Symbol(cursor, scope, scoped))
 
     def find(self, name: str, qualifiers: Sequence[str], scope: tuple[str, ...]) -> Symbol | None:
-        """The innermost that is visible, or else the only one in a namespace that the file mentions."""
+        """The innermost that is visible, or else the only meaning in the namespaces that the file mentions."""
         if name not in self._symbols:
             return None
         written = () if qualifiers and qualifiers[-1] == "std" else tuple(qualifiers)
@@ -55,4 +55,5 @@ class Symbols:
         if visible:
             return max(visible, key=lambda match: len(match[0]))[1]
         mentioned = [symbol for outer, symbol in matches if written or outer[-1] in self._words]
-        return mentioned[0] if len(mentioned) == 1 else None
+        meanings = {(not symbol.is_alias and symbol.constant()) or symbol.scope for symbol in mentioned}
+        return mentioned[0] if len(meanings) == 1 else None

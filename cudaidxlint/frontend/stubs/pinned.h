@@ -59,6 +59,11 @@
 
 // Dispatch on the index type: the body runs for both.
 
+namespace at { enum class ScalarType { Int = 3, Long = 4 }; constexpr int kInt = 3, kLong = 4; }
+namespace c10 { enum class ScalarType { Int = 3, Long = 4 }; constexpr int kInt = 3, kLong = 4; }
+namespace torch { enum class ScalarType { Int = 3, Long = 4 }; constexpr int kInt = 3, kInt32 = 3, kLong = 4, kInt64 = 4; }
+namespace torch::headeronly { enum class ScalarType { Int = 3, Long = 4 }; }
+
 #define AT_DISPATCH_INDEX_TYPES(type, name, ...) [&] { \
     if ((type) == at::kInt) { using index_t = int32_t; return __VA_ARGS__(); } \
     else { using index_t = int64_t; return __VA_ARGS__(); } }()
@@ -68,3 +73,10 @@
 #define PTA_B(tensor, type, rank, bits) (tensor).packed_accessor##bits<type, rank>()
 #define TA_B(tensor, type, rank, bits) (tensor).packed_accessor##bits<type, rank>()
 #define MAKE_PTA_WITH_NAME(name, tensor, type, rank, bits) (tensor).packed_accessor##bits<type, rank>()
+
+// Registration, which a block follows
+
+#define TORCH_LIBRARY(...) static void __registration()
+#define TORCH_LIBRARY_IMPL(...) static void __registration()
+#define TORCH_LIBRARY_FRAGMENT(...) static void __registration()
+#define PD_REGISTER_KERNEL(...) static void __registration()
