@@ -54,7 +54,8 @@ class Bench:
             process = subprocess.Popen(
                 command,
                 cwd=cwd,
-                env={**os.environ, "CUDAIDXLINT_CACHE_DIR": str(self._cache)},
+                # An installed package has its bytecode, so a checkout must be allowed to write its own.
+                env={**os.environ, "CUDAIDXLINT_CACHE_DIR": str(self._cache), "PYTHONDONTWRITEBYTECODE": ""},
                 stdout=subprocess.DEVNULL,
                 stderr=errors,
                 preexec_fn=lambda: os.sched_setaffinity(0, allowed),

@@ -14,7 +14,7 @@ from cudaidxlint.project.messages import Failure, Fetch, Job, Question, Summary,
 from cudaidxlint.project.pool import Pool, Worker
 from cudaidxlint.project.store import Store, key_of
 from cudaidxlint.project.units import Units
-from cudaidxlint.project.versions import version_of
+from cudaidxlint.project.versions import analysis_version
 
 if TYPE_CHECKING:
     from cudaidxlint.ir.nodes import Unit
@@ -46,10 +46,10 @@ class ProjectBackend:
         """The files that could not be lowered or analysed in full, each with the reason."""
         self.summaries: dict[str, Summary] = {}
         self._unlowerable: set[str] = set()
-        self._options = options
+        self.options = self._options = options
         self._machine = machine
         self._job = Job("", key_of(options._replace(targets=frozenset()), sorted(options.targets)), "", timeout)
-        self._version = key_of(version_of("analysis", "checks", "findings", "project"), self._job.options)
+        self._version = key_of(analysis_version(), self._job.options)
         self._lock = threading.Lock()
 
     def outlines(self, paths: Sequence[str]) -> Mapping[str, Sequence[Outline]]:
@@ -133,7 +133,7 @@ class ProjectBackend:
                 inputs.asked[kind, subject] = None
             match kind:
                 case "options":
-                    return self._options
+                    return self.options
                 case "unit":
                     return None if subject in self._unlowerable else self.units.key(subject)
                 case "source":

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from cudaidxlint.project.index import Index
 
 # A project's own `math.h` must not be taken for `<math.h>`.
 _SYSTEM = re.compile(
@@ -24,12 +26,11 @@ class Closure(NamedTuple):
 class IncludeGraph:
     """An include is sought beside its file, in the given folders, and then wherever in the project it is nearest."""
 
-    def __init__(self, files: Iterable[str], includes: Callable[[str], Sequence[str]], given: Sequence[str]) -> None:
-        self._files = set(files)
+    def __init__(self, index: Index, given: Sequence[str]) -> None:
         self._by_name: dict[str, list[str]] = {}
-        for path in sorted(self._files):
+        for path in index.files:
             self._by_name.setdefault(path.rpartition(os.sep)[2], []).append(path)
-        self._includes = includes
+        self._index = index
         self._given = tuple(given)
         self._resolved: dict[tuple[str, str], tuple[str, str] | None] = {}
         self._edges: dict[str, list[tuple[str, str]]] = {}
@@ -54,10 +55,11 @@ class IncludeGraph:
     def _direct(self, path: str) -> list[tuple[str, str]]:
         if path not in self._edges:
             folder = os.path.dirname(path)
-            for include in self._includes(path):
+            includes = self._index.scan(path).includes
+            for include in includes:
                 if (folder, include) not in self._resolved:
                     self._resolved[folder, include] = self._resolve(folder, include)
-            self._edges[path] = [edge for name in self._includes(path) if (edge := self._resolved[folder, name])]
+            self._edges[path] = [edge for name in includes if (edge := self._resolved[folder, name])]
         return self._edges[path]
 
     def _resolve(self, folder: str, include: str) -> tuple[str, str] | None:
@@ -65,7 +67,7 @@ class IncludeGraph:
         quoted, name = include[0] == '"', os.path.normpath(include[1:].replace("\\", "/"))
         for base in (folder, *self._given) if quoted else self._given:
             header = os.path.normpath(os.path.join(base, name))
-            if header in self._files or os.path.isfile(header):
+            if self._index.digest(header):
                 return header, ""
         if not quoted and _SYSTEM.fullmatch(include[1:]):
             return None

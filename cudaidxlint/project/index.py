@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 import time
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from typing import TypeAlias
 
@@ -90,7 +90,15 @@ class Index:
         """The same project with some files' contents replaced."""
         return Index(self._listed, {**self.overlay, **overlay}) if overlay else self
 
+    def unlisted(self) -> list[str]:
+        """The paths outside the project's list that were looked at, whether they exist or not."""
+        return sorted(self._entries.keys() - self.files)
+
+    def state(self, paths: Sequence[str]) -> str:
+        return key_of(paths, [self.digest(path) for path in paths])
+
     def digest(self, path: str) -> str:
+        """Empty if the file cannot be read."""
         return self._entry(path)[1]
 
     def scan(self, path: str) -> Scan:

@@ -4,23 +4,72 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
+from itertools import groupby
+from typing import TYPE_CHECKING
 
 from cudaidxlint.errors import LintError
+from cudaidxlint.findings.model import Finding
 from cudaidxlint.project.run import Linted
+from cudaidxlint.project.session import Session
 from cudaidxlint.project.source import read_bytes
-from cudaidxlint.report.model import Report
+from cudaidxlint.project.store import key_of
+from cudaidxlint.project.versions import analysis_version, version_of
+from cudaidxlint.report.model import Problem, Report
 from cudaidxlint.report.words import shown
+
+if TYPE_CHECKING:
+    from cudaidxlint.ir.nodes import Unit
 
 Changes = Mapping[str, tuple[bytes, bytes]]
 """Each file's contents before and after."""
 
 
+class _Watched:
+    """A workspace that notes which files were looked at."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.paths: set[str] = set()
+        self.repeatable = True
+
+    def read(self, path: str) -> bytes:
+        self.paths.add(path)
+        return self._session.read(path)
+
+    def unit(self, path: str, overlay: Mapping[str, bytes] | None = None) -> Unit | None:
+        self.paths.add(path)
+        unit = self._session.unit(path, overlay)
+        self.repeatable &= unit is not None and not overlay
+        return unit
+
+    def lint(self, paths: Sequence[str], overlay: Mapping[str, bytes]) -> tuple[list[Finding], list[Problem]]:
+        self.repeatable = False
+        return self._session.lint(paths, overlay)
+
+
 def with_fixes(group: Linted) -> Report:
     if not group.report.findings or not (find_spec("cudaidxlint.fixes") and find_spec("cudaidxlint.fixes.api")):
         return group.report
+    by_file = groupby(group.report.findings, key=lambda finding: finding.location.path)
+    findings = [finding for _, own in by_file for finding in _proposed(tuple(own), group.session)]
+    return group.report._replace(findings=tuple(findings))
+
+
+def _proposed(findings: tuple[Finding, ...], session: Session) -> list[Finding]:
+    """One file's findings with their fixes, which are cached for as long as the files behind them stand."""
+    store, units = session.machine.store, session.reader.units
+    key = key_of(version_of("fixes"), analysis_version(), session.key, findings)
+    match store.load(key):
+        case (paths, state, fixes) if state == [units.key(path) for path in paths]:
+            return [finding._replace(fix=fix) for finding, fix in zip(findings, fixes, strict=True)]
     from cudaidxlint.fixes.api import propose
 
-    return group.report._replace(findings=tuple(propose(group.report.findings, group.session)))
+    watched = _Watched(session)
+    proposed = list(propose(findings, watched))
+    if watched.repeatable:
+        paths = sorted(watched.paths)
+        store.save(key, (paths, [units.key(path) for path in paths], [finding.fix for finding in proposed]))
+    return proposed
 
 
 def mend(groups: Sequence[Linted], unsafe: bool) -> Changes:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import signal
+import sys
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from cudaidxlint.analysis.interface import Outline, Task
 
 MEMORY_LIMIT = 4 * 2**30
-TIMED_OUT = 1
-"""The exit status with which `faulthandler` ends a process."""
+TIMED_OUT = (1,) if sys.platform == "win32" else (1, -signal.SIGPROF)
+"""The exit statuses with which the watchdogs end a worker."""
 
 
 class Fetch(NamedTuple):

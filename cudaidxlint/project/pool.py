@@ -74,7 +74,7 @@ class Worker:
 
     def _cause_of_death(self, job: Job) -> str:
         status = self._process.wait()
-        if status == TIMED_OUT:
+        if status in TIMED_OUT:
             return f"took longer than the limit of {job.timeout} s"
         return f"the worker crashed or ran out of memory ({f'signal {-status}' if status < 0 else f'status {status}'})"
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cudaidxlint.analysis.interface import Options, Status
@@ -11,8 +12,11 @@ from cudaidxlint.findings.model import Finding
 from cudaidxlint.project.backend import Machine, ProjectBackend
 from cudaidxlint.project.compile_commands import Flags, with_database
 from cudaidxlint.project.discovery import Group
+from cudaidxlint.project.index import Index
 from cudaidxlint.project.messages import Summary
+from cudaidxlint.project.store import key_of
 from cudaidxlint.project.units import Target, Units, target_of
+from cudaidxlint.project.versions import analysis_version, ir_version
 from cudaidxlint.report.merge import distinct
 from cudaidxlint.report.model import Count, Operations, Problem, Report
 
@@ -27,37 +31,56 @@ class Session:
         self.group = group
         self.partly_read: set[str] = set()
         """The files with code that was lost, or that is written for a target which was not linted for."""
-        self._machine = machine
+        self.machine = machine
         settings = group.settings
         self._flags = Flags(settings.include_dirs, settings.defines)
         if settings.build_dir:
             self._flags = with_database(self._flags, settings.build_dir, group.tree.files)
+        self.key = key_of(settings, self._flags)
+
+    @cached_property
+    def reader(self) -> ProjectBackend:
+        """The backend from which the fixes get their IR."""
+        return self.backend(self.group.settings.targets[0], {})
 
     def read(self, path: str) -> bytes:
         return self.group.tree.read(path)
 
     def unit(self, path: str, overlay: Mapping[str, bytes] | None = None) -> Unit | None:
-        backend = self._backend(target_of(path, self.group.settings.targets[0]), overlay or {})
-        return backend.unit(path)
+        return (self.backend(self.group.settings.targets[0], overlay) if overlay else self.reader).unit(path)
 
     def lint(self, paths: Sequence[str], overlay: Mapping[str, bytes]) -> tuple[list[Finding], list[Problem]]:
         report = self.analyse(paths, overlay)
         return list(report.findings), list(report.problems)
 
     def analyse(self, paths: Sequence[str], overlay: Mapping[str, bytes]) -> Report:
-        """Every finding, before any is suppressed or deselected."""
+        """Every finding, before any is suppressed or deselected. Where nothing has changed, it is not even planned."""
+        tree, store = self.group.tree.with_overlay(overlay), self.machine.store
+        key = key_of(ir_version(), analysis_version(), self.key, paths, tree.state(tree.files))
+        match store.load(key):
+            case (unlisted, state, Report() as report, skipped) if state == tree.state(unlisted):
+                pass
+            case _:
+                report, skipped = self._analyse(paths, tree)
+                if all(problem.kind not in ("file", "context") for problem in report.problems):
+                    store.save(key, (tree.unlisted(), tree.state(tree.unlisted()), report, skipped))
+        self.partly_read.update(skipped, (problem.path for problem in report.problems))
+        return report._replace(problems=(*self.group.problems, *report.problems))
+
+    def _analyse(self, paths: Sequence[str], tree: Index) -> tuple[Report, list[str]]:
+        """Also gives the files with code for a target that was not linted for."""
         from cudaidxlint.analysis.plan import analyse
 
         targets = self.group.settings.targets
         findings: list[Finding] = []
-        problems = list(self.group.problems)
+        problems: list[Problem] = []
         summaries: dict[str, list[Summary]] = {path: [] for path in paths}
         operations: Counter[Status] = Counter()
         passes: tuple[Target, ...] = ("cuda", "hip")
         for target in passes:
             if not (files := [path for path in paths if any(target_of(path, each) == target for each in targets)]):
                 continue
-            backend = self._backend(target, overlay)
+            backend = self._backend_on(tree, target)
             backend.outlines(files)
             result = analyse(files, backend)
             findings += result.findings
@@ -80,8 +103,7 @@ class Session:
             for target in summary.skipped_targets
             if target not in targets
         }
-        self.partly_read.update((path for path, _ in skipped), (problem.path for problem in problems))
-        return Report(
+        report = Report(
             findings=distinct(findings),
             problems=tuple(sorted(set(problems))),
             files=tuple(paths),
@@ -90,14 +112,20 @@ class Session:
             operations=Operations(operations["proved"], operations["reported"], operations["undecided"]),
             skipped_targets=tuple(sorted({target for _, target in skipped})),
         )
+        return report, [path for path, _ in skipped]
 
-    def _backend(self, target: Target, overlay: Mapping[str, bytes]) -> ProjectBackend:
+    def backend(self, target: Target, overlay: Mapping[str, bytes]) -> ProjectBackend:
+        return self._backend_on(self.group.tree.with_overlay(overlay), target)
+
+    def _backend_on(self, tree: Index, target: Target) -> ProjectBackend:
         settings = self.group.settings
         options = Options(
             settings.library, frozenset({target}), settings.strict, settings.max_elements, settings.assume
         )
-        units = Units(self.group.tree.with_overlay(overlay), self._flags, settings.library, target, self._machine.store)
-        return ProjectBackend(units, options, settings.timeout, self._machine)
+        units = Units(tree, self._flags, settings.library, target, self.machine.store)
+        return ProjectBackend(units, options, settings.timeout, self.machine)
+
+    _backend = backend
 
 
 def _census(files: Mapping[str, Iterable[tuple[int, tuple[int, ...]]]]) -> tuple[Count, list[tuple[str, int]]]:

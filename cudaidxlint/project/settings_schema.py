@@ -44,11 +44,11 @@ def to_settings(table: object, path: str) -> Settings:
         "assume": _array(_fact),
         "timeout": _between(1, 86_400),
         "models": _plain(str),
-        **{name: _array(_entry(entry)) for name, entry in ENTRIES.items()},
+        **{name.replace("_", "-"): _array(_entry(entry)) for name, entry in ENTRIES.items()},
     }
-    values = _table(readers)(table, "")
+    values = {key.replace("-", "_"): value for key, value in _table(readers)(table, "").items()}
     tables = {name: values.pop(name) for name in (*ENTRIES, "models") if name in values}
-    return Settings(load_library([tables]), path, **{key.replace("-", "_"): value for key, value in values.items()})
+    return Settings(load_library([tables]), path, **values)
 
 
 def _plain(kind: type) -> Reader:

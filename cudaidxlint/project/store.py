@@ -19,7 +19,14 @@ MAX_BYTES = 2**30
 _PRUNE_EVERY_SECONDS = 600
 _RECORD_MODULES = frozenset(
     f"cudaidxlint.{name}"
-    for name in ("ir.nodes", "findings.model", "analysis.interface", "project.lexical", "project.messages")
+    for name in (
+        "ir.nodes",
+        "findings.model",
+        "analysis.interface",
+        "project.lexical",
+        "report.model",
+        "project.messages",
+    )
 )
 
 

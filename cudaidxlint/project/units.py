@@ -13,7 +13,7 @@ from cudaidxlint.project.index import Index
 from cudaidxlint.project.messages import Recipe
 from cudaidxlint.project.source import require_text
 from cudaidxlint.project.store import Store, key_of
-from cudaidxlint.project.versions import version_of
+from cudaidxlint.project.versions import ir_version
 
 Target: TypeAlias = Literal["cuda", "hip"]
 MODELS = "<models>"
@@ -26,12 +26,12 @@ def target_of(path: str, default: Target) -> Target:
 class Units:
     def __init__(self, index: Index, flags: Flags, library: Library, target: Target, store: Store) -> None:
         self.index = index
-        self.graph = graph = IncludeGraph(index.files, lambda path: index.scan(path).includes, flags.include_dirs)
+        self.graph = graph = IncludeGraph(index, flags.include_dirs)
         self._flags = flags
         self._models = "\n".join(library.models).encode()
         self._target = target
         self._store = store
-        self._version = key_of(version_of("frontend", "ir", "library.py"), library._replace(models=()))
+        self._version = key_of(ir_version(), library._replace(models=()))
         self._keys: dict[str, str] = {}
         # A new file of the same name in another include folder can hide a header.
         self._stamp = cache(lambda path: key_of(path, index.digest(path), graph.namesakes(path)))

@@ -11,6 +11,14 @@ from cudaidxlint.project.store import digest, key_of
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
+def ir_version() -> str:
+    return version_of("frontend", "ir", "library.py")
+
+
+def analysis_version() -> str:
+    return version_of("analysis", "checks", "findings", "project", "report/model.py", "report/merge.py")
+
+
 @cache
 def version_of(*parts: str) -> str:
     """Of some of the package's files and folders."""

@@ -6,6 +6,7 @@ import faulthandler
 import gc
 import os
 import pickle
+import signal
 import sys
 import threading
 from collections.abc import Sequence
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 _RECURSION_LIMIT = 20_000
 _STACK_BYTES = 256 * 2**20
 _UNITS_KEPT = 150
+_IDLE_FACTOR = 10
+"""A job that waits, and so uses no CPU, is ended after this many times its limit."""
 
 
 class _Link:
@@ -166,8 +169,17 @@ def _describe(error: Exception) -> str:
 
 
 def _set_deadline(seconds: int) -> None:
-    """The watchdog is a C thread, so it also ends a hang inside libclang, even with the main process gone."""
-    faulthandler.dump_traceback_later(seconds, exit=True)
+    """Zero lifts it. It counts CPU time where it can, so that the machine's load does not matter.
+
+    Both watchdogs work outside the interpreter, so they end a hang inside libclang, even with the main process gone.
+    """
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        seconds *= _IDLE_FACTOR
+    if seconds:
+        faulthandler.dump_traceback_later(seconds, exit=True)
+    else:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def _serve(link: _Link) -> None:
@@ -178,7 +190,7 @@ def _serve(link: _Link) -> None:
             link.send(_do(job, _Sources(link, job)))
         except Exception as error:
             link.send(Failure(_describe(error)))
-        faulthandler.cancel_dump_traceback_later()
+        _set_deadline(0)
         # What survives a job is IR and modules, which later collections need not visit again.
         gc.collect()
         gc.freeze()

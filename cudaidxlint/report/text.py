@@ -8,7 +8,7 @@ from unicodedata import combining, east_asian_width
 from cudaidxlint.findings.model import Finding, Label, Location
 from cudaidxlint.project.source import SourceCache
 from cudaidxlint.report.model import Report
-from cudaidxlint.report.words import counted, inert, one_line, printable, shown
+from cudaidxlint.report.words import counted, inert, one_line, shown
 
 MOST_NOTES = 10
 _MOST_RELATED = 3
@@ -94,7 +94,7 @@ def _excerpt(label: Label, sources: SourceCache, width: int, mark: str, style: s
 
 
 def _display(text: str) -> str:
-    return inert(printable(text.replace("\t", "    ")))
+    return inert(text.replace("\t", "    "))
 
 
 def _cells(text: str) -> int:

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from samples import COMMAND, bug, launcher
 
-from cudaidxlint.project import backend, store, versions
+from cudaidxlint.project import store, versions
 from cudaidxlint.project.pool import Worker
 
 SAFE = {
@@ -59,6 +59,15 @@ def test_a_header_that_was_missing_is_noticed(project):
     assert project.found() == [("a.cu", 4, "late-widening")]
 
 
+def test_an_ignored_header_is_tracked(project):
+    project.write({".gitignore": "flag.h", "a.cu": f'#include "flag.h"\n#if FLAG\n{bug()}#endif\n'})
+    assert project.found() == []
+    project.write({"flag.h": "#define FLAG 1\n"})
+    assert project.found() == [("a.cu", 4, "late-widening")]
+    project.write({"flag.h": "#define FLAG 0\n"})
+    assert project.found() == []
+
+
 def test_only_what_changed_is_done_again(project, jobs, monkeypatch):
     project.write({**SAFE, "other.cu": bug("other")})
     first = project.report()
@@ -68,7 +77,7 @@ def test_only_what_changed_is_done_again(project, jobs, monkeypatch):
     project.report()
     assert {os.path.basename(job if isinstance(job, str) else job.path) for job in jobs} == {"other.cu"}
     jobs.clear()
-    monkeypatch.setattr(backend, "version_of", lambda *parts: "another version")
+    monkeypatch.setattr(versions, "version_of", lambda *parts: "another version")
     project.report()
     assert len({job for job in jobs if isinstance(job, str)}) >= 3
 

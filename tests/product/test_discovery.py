@@ -4,6 +4,7 @@ import pytest
 from samples import bug, clean, launcher
 
 from cudaidxlint.project.includes import IncludeGraph
+from cudaidxlint.project.index import Index
 from cudaidxlint.project.lexical import scan
 from cudaidxlint.project.roots import project_root
 
@@ -74,19 +75,17 @@ def test_a_lone_file_in_a_home_folder_has_no_neighbours(project, monkeypatch):
 
 
 def test_includes_resolve_to_the_nearest_header():
-    includes = {
-        "/p/a/src/k.cu": ['"util.h', "<lib/x.h", "<math.h", '"none.h'],
-        "/p/a/include/util.h": ['"util.h'],
-        "/p/b/include/util.h": [],
-        "/p/c/lib/x.h": ['"y.h'],
-        "/p/c/lib/y.h": ['"x.h'],
-        "/p/c/lib/math.h": [],
+    files = {
+        "/p/a/src/k.cu": b'#include "util.h"\n# include <lib/x.h>\n#include <math.h>\n#include "none.h"',
+        "/p/a/include/util.h": b'#include "util.h"',
+        "/p/b/include/util.h": b"",
+        "/p/c/lib/x.h": b'#include "y.h"',
+        "/p/c/lib/y.h": b'#include "x.h"',
+        "/p/c/lib/math.h": b"",
     }
-    closure = IncludeGraph(includes, includes.get, []).closure("/p/a/src/k.cu")
+    closure = IncludeGraph(Index({}, files), []).closure("/p/a/src/k.cu")
     assert closure == ({"/p/a/include/util.h", "/p/c/lib/x.h", "/p/c/lib/y.h"}, ("/p/a/include", "/p/c"))
-    assert (
-        "/p/b/include/util.h" in IncludeGraph(includes, includes.get, ["/p/b/include"]).closure("/p/a/src/k.cu").headers
-    )
+    assert "/p/b/include/util.h" in IncludeGraph(Index({}, files), ["/p/b/include"]).closure("/p/a/src/k.cu").headers
 
 
 def test_the_scan_tells_definitions_from_uses():
