@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cudaidxlint.errors import LintError
 from cudaidxlint.findings.comments import COMMENT_OR_LITERAL
-from cudaidxlint.findings.model import LEVELS, Finding, Level
+from cudaidxlint.findings.model import LEVELS, Finding, Level, Location
 from cudaidxlint.project.atomic import write_output
 from cudaidxlint.project.source import Source, decode
 
@@ -31,11 +31,20 @@ class Entry(NamedTuple):
 
 
 def entries_of(finding: Finding, sources: Callable[[str], Source]) -> list[Entry]:
+    """A copy of the faulty code counts, even where the analysis has grouped it with the first."""
     place = finding.location
-    text = sources(place.path).content[place.start_byte : place.end_byte]
-    code = decode(re.sub(rb"[\s\\]+", b"", COMMENT_OR_LITERAL.sub(b"", text)))[:_LONGEST_CODE]
+    code = _code(place, sources)
+    others = {label.location for label in finding.related if label.location.path == place.path} - {place}
+    copies = 1 + sum(_code(other, sources) == code for other in others)
     kernels = finding.kernels or ("",)
-    return [Entry(place.path, finding.function, kernel, finding.rule, code, finding.level) for kernel in kernels]
+    return [
+        Entry(place.path, finding.function, kernel, finding.rule, code, finding.level) for kernel in kernels
+    ] * copies
+
+
+def _code(place: Location, sources: Callable[[str], Source]) -> str:
+    text = sources(place.path).content[place.start_byte : place.end_byte]
+    return decode(re.sub(rb"[\s\\]+", b"", COMMENT_OR_LITERAL.sub(b"", text)))[:_LONGEST_CODE]
 
 
 class Baseline(NamedTuple):

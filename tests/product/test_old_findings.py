@@ -36,7 +36,9 @@ def test_it_follows_a_function_to_another_file_but_not_a_copy(recorded):
 def test_a_second_copy_is_new(recorded):
     again = f"  const long long j = {PRODUCT} + threadIdx.x;\n  if (j < n) out[j] += 1;\n}}\n"
     recorded.write({"a.cu": bug("first") + bug("second").replace("}\n", again) + bug("third")})
-    assert recorded.found(*BASELINE) == [("a.cu", 8, "late-widening"), ("a.cu", 12, "late-widening")]
+    findings = recorded.report(*BASELINE)["findings"]
+    assert [finding["function"] for finding in findings] == ["second", "third"]
+    assert 8 in [place["line"] for place in (findings[0], *findings[0]["related"])]
 
 
 def test_a_new_use_of_an_old_helper_is_new(project):
