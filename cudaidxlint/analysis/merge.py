@@ -23,7 +23,7 @@ def merge(outcomes: Iterable[Outcome], targets: frozenset[str]) -> Result:
             for span, status in outcome.operations[path].items():
                 operations[path, span] = max(operations.get((path, span), 0), STATUSES.index(status))
         gaps.update(outcome.gaps)
-    findings = [_one(group) for group in causes.values() if any(not targets.isdisjoint(c.files) for c in group)]
+    findings = [_one(group) for group in _joined(causes) if any(not targets.isdisjoint(c.files) for c in group)]
     counts = Counter(operations.values())
     return Result(
         tuple(sorted(findings, key=lambda finding: (finding.location, finding.rule))),
@@ -32,20 +32,26 @@ def merge(outcomes: Iterable[Outcome], targets: frozenset[str]) -> Result:
     )
 
 
-def _one(group: list[Candidate]) -> Finding:
-    def rank(candidate: Candidate) -> tuple[object, ...]:
-        finding = candidate.finding
-        severity = (finding.witness is None, -LEVELS.index(finding.level))
-        return (
-            *severity,
-            finding.location.path,
-            finding.location.line,
-            candidate.remoteness,
-            finding.location,
-            finding.flow,
-        )
+def _joined(causes: dict[object, list[Candidate]]) -> list[list[Candidate]]:
+    """A line may fail for one cause in one context and for another in the next. It stays with the more severe."""
+    owners: dict[tuple[str, int], object] = {}
+    groups: dict[object, list[Candidate]] = {}
+    for candidate in sorted((candidate for group in causes.values() for candidate in group), key=_rank):
+        location = candidate.finding.location
+        is_about_launch = candidate.cause[2] == "launch" and candidate.finding.rule != "dim3-narrowing"
+        owner = candidate.cause if is_about_launch else owners.setdefault(location[:2], candidate.cause)
+        groups.setdefault(owner, []).append(candidate)
+    return list(groups.values())
 
-    best, *others = (candidate.finding for candidate in sorted(group, key=rank))
+
+def _rank(candidate: Candidate) -> tuple[object, ...]:
+    finding = candidate.finding
+    severity = (finding.witness is None, -LEVELS.index(finding.level))
+    return (*severity, *finding.location[:2], candidate.remoteness, finding.location, finding.flow, candidate.cause)
+
+
+def _one(group: list[Candidate]) -> Finding:
+    best, *others = (candidate.finding for candidate in group)
     related = {label.location: label for label in best.related}
     steps = dict.fromkeys(best.steps)
     for other in others:

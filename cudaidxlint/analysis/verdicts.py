@@ -10,6 +10,7 @@ from cudaidxlint.analysis.interpreter.control import tests_a_limit
 from cudaidxlint.analysis.interpreter.facts import Step, Use
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.values import ANY_GRID, BLOCK, FOREIGN, Operation, Path
+from cudaidxlint.analysis.solver.replay import Replay
 from cudaidxlint.analysis.solver.terms import Symbol, Term, bits, exact
 from cudaidxlint.analysis.witness import Answer, Found, Question, answer
 from cudaidxlint.ir.integers import I32, limits
@@ -18,6 +19,13 @@ from cudaidxlint.ir.nodes import Span
 _USES = ("divider", "offset", "counter", "allocation", "launch", "stored", "bound")
 """The most telling first."""
 _SMALL = 1 << 16
+_MOST_SEARCHES = 2
+"""For how many of a step's uses we look for a witness in vain."""
+_MOST_CONTEXTS = 3
+"""In how many contexts a step may fail to be proved, before we stop looking for a better witness."""
+
+Tried = dict[object, tuple[Status, int]]
+"""For each step that earlier contexts did not prove: the worst outcome, and the number of those contexts."""
 
 
 class Failure(NamedTuple):
@@ -64,8 +72,7 @@ def is_thread_index(step: Step) -> bool:
     return step.kind == "arithmetic" and bool(step.flags & BLOCK) and not step.flags & FOREIGN
 
 
-def judge(m: Machine, settled: set[object]) -> Iterator[Verdict]:
-    """`settled` holds the steps that other contexts already showed to fail within reach, and is added to."""
+def judge(m: Machine, tried: Tried) -> Iterator[Verdict]:
     reported = 0
     for position in bits(m.used):
         step = m.steps[position]
@@ -73,26 +80,49 @@ def judge(m: Machine, settled: set[object]) -> Iterator[Verdict]:
             yield Verdict(step, "proved")
             continue
         key = (step.operations[-1].span, step.type, step.launch and step.launch.name)
-        continues = step.kind == "arithmetic" and step.upstream & reported and not is_product(step)
-        verdict = Verdict(step, "reported") if key in settled else _decide(m, step, wants_witness=not continues)
-        if continues and verdict.status == "undecided":
-            verdict = Verdict(step, "reported")
+        status, contexts = tried.get(key, ("undecided", 0))
+        verdict = Verdict(step, status) if contexts >= _MOST_CONTEXTS else _judge_step(m, step, reported)
+        if verdict.status != "proved":
+            is_final = verdict.status == "reported" and not (verdict.failure and verdict.failure.found.remote)
+            status = "reported" if verdict.status == "reported" else status
+            tried[key] = status, _MOST_CONTEXTS if is_final else contexts + 1
         if verdict.status == "reported":
             reported |= step.bit
-            if verdict.failure and not verdict.failure.found.remote:
-                settled.add(key)
         yield verdict
 
 
-def _decide(m: Machine, step: Step, *, wants_witness: bool) -> Verdict:
+def _judge_step(m: Machine, step: Step, reported: int) -> Verdict:
+    follows = step.kind == "arithmetic" and bool(step.upstream & reported) and not step.counts
+    if follows and not is_product(step):
+        is_safe = _decide(m, step, (), wants_witness=False).status == "proved"
+        return Verdict(step, "proved" if is_safe else "reported")
+    verdict = _decide(m, step, (), wants_witness=True)
+    if follows and verdict.failure and not _own_product_is_large(verdict.failure):
+        return Verdict(step, "reported")
+    if verdict.failure is None and step.launch and step.wide and is_thread_index(step):
+        # The kernel is written for 64-bit sizes, and only another bug, on the host, keeps them from it.
+        masks = tuple(m.steps[at].node for at in bits(reported & ~step.upstream) if m.steps[at].launch is None)
+        if masks and (unmasked := _decide(m, step, masks, wants_witness=True)).failure:
+            return unmasked
+    return verdict
+
+
+def _own_product_is_large(failure: Failure) -> bool:
+    """If not, the step only adds a little to a value that is already reported."""
+    replay, half = Replay(failure.found.values), failure.step.node.range[1] // 2
+    return any(op.op in ("*", "<<") and abs(replay(op.term)) > half for op in failure.step.operations)
+
+
+def _decide(m: Machine, step: Step, released: tuple[Term, ...], *, wants_witness: bool) -> Verdict:
     best: Failure | None = None
-    proved = True
+    proved, searches = True, _MOST_SEARCHES
     for use in sorted(step.uses, key=lambda use: _USES.index(use.kind)):
-        matters = wants_witness and _matters(m, step, use)
+        matters = wants_witness and searches > 0 and _matters(m, step, use)
         if not matters and not proved:
             continue
-        result = _ask(m, step, use, wants_witness=matters)
+        result = _ask(m, step, use, released, wants_witness=matters)
         proved &= result == "proved"
+        searches -= matters and result != "proved"
         if isinstance(result, Found) and (best is None or not result.remote):
             best = Failure(step, use, result)
             if not result.remote:
@@ -100,24 +130,25 @@ def _decide(m: Machine, step: Step, *, wants_witness: bool) -> Verdict:
     if best:
         return Verdict(step, "reported", best)
     if proved and step.more_uses:
-        proved = _ask(m, step, step.uses[0]._replace(path=()), wants_witness=False) == "proved"
+        proved = _ask(m, step, step.uses[0]._replace(path=()), released, wants_witness=False) == "proved"
     return Verdict(step, "proved" if proved else "undecided")
 
 
-def _ask(m: Machine, step: Step, use: Use, *, wants_witness: bool) -> Answer:
+def _ask(m: Machine, step: Step, use: Use, released: tuple[Term, ...], *, wants_witness: bool) -> Answer:
     terms, node = m.terms, step.node
     operand = node.args[0]
-    question = Question(operand, terms.const(node.range[1]), path_to(step, use), False, (node,), use.value)
+    question = Question(operand, terms.const(node.range[1]), path_to(step, use), False, (node, *released), use.value)
     if step.kind == "float":
         return _rounds(m, question._replace(released=()), wants_witness=wants_witness)
     if step.kind == "divider" and step.divisor is not None and node.range[1] >= limits(I32)[1]:
         most = terms.make("sub", terms.apply("limit", step.divisor), terms.one)
         # The conversion into the divider's parameter is part of the same fault.
-        question = question._replace(most=most, released=(node, operand) if operand.op == "fit" else (node,))
+        own = (node, operand) if operand.op == "fit" else (node,)
+        question = question._replace(most=most, released=own, divisors=step.divisor.symbols, last=True)
     elif step.kind == "narrowing":
-        question = question._replace(
-            axes=0 if _is_count(m, step) else exact(operand).symbols * (not exact(operand).args)
-        )
+        source = exact(operand)
+        if isinstance(source, Symbol) and source.kind == "input" and not _is_count(m, step):
+            question = question._replace(axes=source.symbols)
     result = answer(m, question, wants_witness=wants_witness) if operand.hi > question.most.lo else "proved"
     if result == "proved" and node.range[0] < 0 and operand.lo < node.range[0]:
         return answer(m, question._replace(most=terms.const(node.range[0]), below=True), wants_witness=wants_witness)
@@ -156,7 +187,7 @@ def _is_count(m: Machine, step: Step) -> bool:
     if isinstance(source, Symbol) and source.wraps and not source.wraps.signed:
         return True
     return any(
-        use.kind in ("allocation", "stored")
+        use.kind == "allocation"
         or (use.kind == "launch" and not is_extent(step, use))
         or (use.kind == "bound" and _spans_the_grid(m, use))
         for use in step.uses

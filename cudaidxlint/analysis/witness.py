@@ -21,8 +21,8 @@ WITHIN_REACH = 1 << 36
 MARGIN = 1 << 26
 """So is one that needs a 32-bit value this close to its maximum: a block, or a modest grid's stride."""
 
-_QUICK, _THOROUGH = 1_500, 12_000
-_MOST_TERMS = 900
+_QUICK, _THOROUGH = 1_200, 4_000
+_MOST_TERMS = 400
 
 
 class Question(NamedTuple):
@@ -39,6 +39,8 @@ class Question(NamedTuple):
     axes: int = 0
     """The 64-bit inputs that count as one axis of a tensor."""
     last: bool = False
+    divisors: int = 0
+    """The inputs that should not be powers of two."""
 
 
 class Found(NamedTuple):
@@ -88,13 +90,16 @@ def _solve(m: Machine, question: Question, goal: Term, truths: list[Term], extra
         return "proved"
     if len(net.terms) > _MOST_TERMS:
         return "undecided"
+    out_of_reach: set[bool] = set()
     accept = _judge(m, question, [*truths, goal])
     open_ended = net.save()
 
     def search(remote: bool, budget: int) -> Found | None:
         values = None
-        if wants and net.restrict(_caps(m, question, net, remote=remote)):
-            values = Search(net, question.quantity, accept, last=question.last).run(budget)
+        if not wants or remote in out_of_reach or not net.restrict(_caps(m, question, net, remote=remote)):
+            out_of_reach.add(remote)
+        else:
+            values = Search(net, question.quantity, accept, question.divisors, last=question.last).run(budget + 8 * len(net.terms))
         net.restore(open_ended)
         return Found(values, remote) if values is not None else None
 
@@ -138,18 +143,23 @@ def _caps(m: Machine, question: Question, net: Network, *, remote: bool) -> list
     caps: list[tuple[int, Number, Number]] = [(net.place[question.quantity], -elements, elements)]
     for at, term in enumerate(net.terms):
         least, most = -FAR, elements
+        if term.op == "mul" and term in net.free and term in net.certain:
+            # A wrong value that is multiplied by zero does no harm.
+            caps += [(net.place[arg], 1, FAR) for arg in term.args if arg not in net.free and net.lo[net.place[arg]] == 0 < net.hi[net.place[arg]]]
         if isinstance(term, Symbol) and term.kind in ("opaque", "constant"):
             is_factor = term.symbols & question.quantity.symbols
             least = min(0, term.hi)
             most = max(term.lo, (2 if term.kind == "opaque" else 16) if is_factor else 256)
+        elif isinstance(term, Symbol) and term.kind == "counter":
+            pass
         elif isinstance(term, Symbol) or (term.op == "fit" and term not in net.free and term in net.certain):
             is_axis = isinstance(term, Symbol) and (
                 term.kind in ("axis", "load", "block", "grid") or term.symbols & question.axes
             )
-            if not remote and term.wraps and term.wraps.bits == 32:
-                most = limits(term.wraps)[1] - MARGIN
-            elif not remote and is_axis:
+            if not remote and is_axis:
                 most = limits(I32)[1] - MARGIN
+            elif not remote and term.wraps and term.wraps.bits == 32:
+                most = limits(term.wraps)[1] - MARGIN
         elif term.op != "mul" or term.degree < 2 or term not in net.certain:
             continue
         if most >= term.lo:

@@ -2,6 +2,7 @@
 
 from cudaidxlint.analysis.interpreter.facts import Step, Use
 from cudaidxlint.analysis.interpreter.machine import Machine
+from cudaidxlint.analysis.interpreter.values import BLOCK
 from cudaidxlint.analysis.verdicts import grows, is_product, place_of
 from cudaidxlint.checks.claim import Claim, own_type
 from cudaidxlint.checks.describe import quote
@@ -10,7 +11,7 @@ from cudaidxlint.checks.describe import quote
 def claim(m: Machine, step: Step, use: Use) -> Claim | None:
     if step.kind != "arithmetic":
         return None
-    is_size = step.launch is None or (use.kind == "bound" and not grows(m, step.node))
+    is_size = step.launch is None or (use.kind == "bound" and not grows(m, step.node) and not step.flags & BLOCK)
     if not is_size or (
         use.kind == "offset"
         and all(other.kind == "offset" for other in step.uses)

@@ -43,7 +43,8 @@ def _exceeds(
     source = exact(term)
     if isinstance(source, Symbol) and source.kind == "input" and source.name.endswith((".x", ".y", ".z")):
         return
-    found = answer(m, Question(term, m.terms.const(most), launched.path))
+    axes = source.symbols if isinstance(source, Symbol) else 0
+    found = answer(m, Question(term, m.terms.const(most), launched.path, axes=axes))
     if isinstance(found, Found):
         unit = "blocks" if what.startswith("grid") else "threads"
         claim = Claim(

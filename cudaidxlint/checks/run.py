@@ -25,13 +25,13 @@ def run_task(task: Task, sources: Sources, options: Options) -> Outcome:
     operations: Operations = {}
     reached: set[tuple[str, int]] = set()
     gaps: list[Label] = []
-    settled: set[object] = set()
+    tried: verdicts.Tried = {}
     for entry in entries(program, task):
         if task.leftovers and entry.function.span[:2] in reached:
             continue
         try:
             m = execute(program, options, *entry)
-            for candidate in _check(m, operations, settled):
+            for candidate in _check(m, operations, tried):
                 finding = candidate.finding
                 candidates.setdefault(
                     (finding.location, finding.rule, finding.level, finding.kernels, finding.related), candidate
@@ -47,11 +47,11 @@ def run_task(task: Task, sources: Sources, options: Options) -> Outcome:
     return Outcome(tuple(candidates.values()), operations, frozenset(reached), tuple(gaps))
 
 
-def _check(m: Machine, operations: Operations, settled: set[object]) -> Iterator[Candidate]:
+def _check(m: Machine, operations: Operations, tried: verdicts.Tried) -> Iterator[Candidate]:
     if not m.launches and not m.allocates:
         return
     reported = 0
-    for step, status, failure in verdicts.judge(m, settled):
+    for step, status, failure in verdicts.judge(m, tried):
         for operation in step.operations:
             path, start, end, _ = operation.span
             known = operations.setdefault(path, {})

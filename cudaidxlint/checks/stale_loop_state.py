@@ -17,15 +17,15 @@ from cudaidxlint.ir.walk import walk
 
 def check(m: Machine, launched: Launched) -> Iterator[Candidate]:
     for run in launched.loops:
-        if not run.flags & ANY_GRID or run.counter is None or run.first is None:
+        if not run.flags & ANY_GRID or run.counter is None or run.second is None:
             continue
         for variable in _stale(run):
-            found = answer(m, Question(run.counter, run.first, run.path))
+            found = answer(m, Question(run.counter, m.terms.make("sub", run.second, m.terms.one), run.path))
             if isinstance(found, Found):
                 message = f"`{variable.name}` is not reset for each item of the grid-stride loop"
-                replay = Replay(found.values)
+                item = Replay(found.values)(run.counter)
                 outcome = (
-                    f"item {replay(run.counter)} starts from what item {replay(run.first)} left in {variable.name}"
+                    f"item {item} starts from what an earlier item left in {variable.name}"
                 )
                 claim = Claim("stale-loop-state", message, "set once, before the loop", variable.span)
                 yield candidate(m, launched, claim, "error", found, run.counter, outcome)

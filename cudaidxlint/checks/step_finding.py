@@ -5,6 +5,7 @@ from __future__ import annotations
 from cudaidxlint.analysis.interface import Candidate
 from cudaidxlint.analysis.interpreter.facts import Step, Use
 from cudaidxlint.analysis.interpreter.machine import Machine
+from cudaidxlint.analysis.interpreter.values import BLOCK
 from cudaidxlint.analysis.solver.replay import Replay
 from cudaidxlint.analysis.solver.terms import SIZES
 from cudaidxlint.analysis.verdicts import Failure, culprits, is_product, is_thread_index, place_of
@@ -65,7 +66,7 @@ def failed(m: Machine, failure: Failure) -> Candidate:
     flow += [*launch, own] if step.launch else [own, *launch]
     if use.span[:3] != place_of(step)[:3]:
         flow.append(describe.label(m, use.span, _USED_AS[use.kind]))
-    candidate = _candidate(m, step, use, claim, level, _witness(m, failure), tuple(flow))
+    candidate = _candidate(m, step, use, claim, level, _witness(m, failure), tuple(flow), _driver(failure))
     return candidate._replace(remoteness=max(found.values.values(), default=0))
 
 
@@ -77,33 +78,55 @@ def doubted(m: Machine, step: Step) -> Candidate:
     message = (
         f"the thread index {what} has 32 bits" if is_thread_index(step) else f"{what} is not proved to fit 32 bits"
     )
-    return _candidate(m, step, use, claim._replace(message=message, place=None), "warning", None, ())
+    return _candidate(m, step, use, claim._replace(message=message, place=None), "warning", None, (), "")
 
 
 def _level(failure: Failure) -> Level:
-    step, use, found = failure
+    step, _, found = failure
     is_sum = step.kind == "arithmetic" and not is_product(step) and any(op.op != "=" for op in step.operations)
-    if found.remote or (is_sum and use.kind != "counter" and not is_thread_index(step)):
+    if found.remote or (is_sum and not step.counts and not is_thread_index(step)):
         return "note"
-    expects_more = any(
-        s.kind in SIZES and value >> 31 and s.wraps and s.wraps.bits > 32 for s, value in found.values.items()
+    return "error" if step.wide or step.kind == "narrowing" or _meets_a_wide_size(failure) else "warning"
+
+
+def _meets_a_wide_size(failure: Failure) -> bool:
+    """Whether the step is computed from, or compared with, a 64-bit size that the witness needs to be large."""
+    step, use, found = failure
+    near = step.node.symbols
+    for known in use.path[len(use.launch.path) if use.launch else 0 :]:
+        near |= known.term.symbols if known.term.symbols & step.node.symbols else 0
+    return any(
+        symbol.symbols & near and symbol.kind in SIZES and value >> 31 and symbol.wraps and symbol.wraps.bits > 32
+        for symbol, value in found.values.items()
     )
-    return "error" if step.wide or step.kind == "narrowing" or expects_more else "warning"
 
 
 def _witness(m: Machine, failure: Failure) -> Witness:
     step, use, found = failure
-    exact, hardware = Replay(found.values), Replay(found.values, hardware=True)
-    shown = use.value if step.kind in ("divider", "float") else step.node
-    expected, actual = int(exact(shown)), int(hardware(shown))
-    subject = step.name if step.name and shown is step.node else "the value"
-    if shown is use.value:
-        subject = "the quotient" if step.kind == "divider" else f"the {'extent' if use.kind == 'launch' else use.kind}"
+    if step.kind in ("divider", "float"):
+        shown = use.value
+        subject = {"divider": "the quotient", "launch": "the extent", "offset": "the offset"}.get(use.kind, "the size")
+    else:
+        shown, subject = step.node, step.name or "the result"
+    expected, actual = (int(Replay(found.values, hardware=hardware)(shown)) for hardware in (False, True))
     return describe.witness(found.values, step.node, f"{subject} is {actual} instead of {expected}", actual, expected)
 
 
+def _driver(failure: Failure) -> str:
+    """Names what makes the step large. The steps of one function that hang on the same thing have one cause."""
+    step, _, found = failure
+    replay = Replay(found.values)
+    replay(step.node)
+    used = [(value, symbol) for symbol, value in found.values.items() if symbol.symbols & replay.read]
+    if step.flags & BLOCK and any(symbol.kind in ("block", "grid", "counter") and value > 1 for value, symbol in used):
+        return "grid"
+    moving = [pair for pair in used if pair[1].kind in ("counter", "load") and pair[0] > 1]
+    _, symbol = max(moving or used, key=lambda pair: (pair[0], -pair[1].id), default=(0, None))
+    return "" if symbol is None else "strides" if symbol.kind == "stride" else symbol.name
+
+
 def _candidate(
-    m: Machine, step: Step, use: Use, claim: Claim, level: Level, witness: Witness | None, flow: tuple[Label, ...]
+    m: Machine, step: Step, use: Use, claim: Claim, level: Level, witness: Witness | None, flow: tuple[Label, ...], driver: str
 ) -> Candidate:
     locate = m.program.sources.locate
     place = claim.place or place_of(step)
@@ -120,10 +143,12 @@ def _candidate(
         related = (describe.label(m, place, "used here"),)
         place, function = place.macro, ""
         cause = (place.path, locate(place).line, "macro")
-    elif claim.rule == "dim3-narrowing":
+    elif claim.rule == "dim3-narrowing" and level != "note":
         cause = (place.path, locate(place).line, "launch")
-    elif level == "note" and holder and claim.rule == "narrowed-size":
-        cause = (holder.function.span.path, holder.function.span.start, "notes")
+    elif claim.rule in ("unguarded-divmod32", "wrong-guard"):
+        cause = (place.path, locate(place).line, "divider")
+    elif holder and _holds(holder.function.span, place) and (shared := "notes" if level == "note" else driver):
+        cause = (place.path, holder.function.span.start, shared)
     kernel = (use.launch.name if use.launch else "") or (holder.function.name if holder else "")
     steps = tuple(locate(operation.span) for operation in culprits(step))
     finding = Finding(

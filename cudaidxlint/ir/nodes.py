@@ -211,6 +211,8 @@ class Launch(Node):
     args: tuple[Expr, ...] | None
     """None where the arguments cannot be told, as with an untyped array that is filled elsewhere."""
     span: Span
+    limits_all_axes: bool = False
+    """As in the wrapper's library entry."""
 
 
 class Lambda(Node):

@@ -114,10 +114,14 @@ def call(m: Machine, node: ir.Call) -> Value:
     if known := frameworks.call(m, name, None, args, node.span, result):
         return known
     if not functions.candidates and callee.owner is None and name[:1].isupper():
-        kind = resolve(m, ir.Named(callee.name, callee.args, None, callee.homes[0] if callee.homes else ""))
+        kind = resolve(m, m.program.derived(callee, _as_type))
         if isinstance(kind, Class) and kind.record:
             return construct(m, kind, args, node.span)
     return unknown_call(m, name, args, result, node.span)
+
+
+def _as_type(name: ir.Global) -> ir.Named:
+    return ir.Named(name.name, name.args, None, name.homes[0] if name.homes else "")
 
 
 def _method_call(m: Machine, node: ir.Call, callee: ir.Member) -> Value:

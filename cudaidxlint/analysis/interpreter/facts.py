@@ -36,6 +36,7 @@ class Step:
 
     __slots__ = (
         "bit",
+        "counts",
         "divides",
         "divisor",
         "flags",
@@ -82,6 +83,8 @@ class Step:
         """Its own statement converts it to 64 bits."""
         self.wide = False
         """Some statement does."""
+        self.counts = False
+        """It moves a loop's counter on."""
         self.divides = False
         self.divisor: Term | None = None
 
@@ -93,7 +96,8 @@ class LoopRun(NamedTuple):
     """At the start of its body."""
     condition: Term
     counter: Symbol | None
-    first: Term | None
+    second: Term | None
+    """The counter's value in the second turn."""
     flags: int
     """Those of the counter's step."""
 

@@ -8,7 +8,7 @@ from cudaidxlint.analysis.interpreter import arithmetic, conversions, memory, sy
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.values import FOREIGN, Argument, Class, CType, Num, Obj, Ptr, Value, symbol_of
 from cudaidxlint.ir import nodes as ir
-from cudaidxlint.ir.integers import BOOL, U32, spell
+from cudaidxlint.ir.integers import BOOL, I32, I64, U32, limits, spell
 from cudaidxlint.library import DividerEntry
 
 _DIVISOR = "divisor"
@@ -54,6 +54,8 @@ def call(
         twin = m.fresh(obj.type, obj.origin.name, obj.origin.source, obj.origin.span)
         twin.origin.shape, twin.origin.root = memory.shape_of(obj), obj.origin.root
         return twin
+    if accessor := library.accessor.get(name):
+        return _accessor(m, name, obj, accessor.bits, span)
     if predicate := library.predicate.get(name):
         return _fits(m, obj, predicate.max, span)
     entry = library.size.get(name)
@@ -65,9 +67,19 @@ def call(
     if entry.kind != "count" and not args:
         return None
     at = arithmetic.settled(m, args[0].cell.value).term if args else None
-    kind = result if isinstance(result, ir.Int) else ir.Int(entry.bits, entry.signed)
+    accessor = library.accessor.get(obj.type.name) if isinstance(obj.type, Class) else None
+    kind = result if isinstance(result, ir.Int) else ir.Int(accessor.bits if accessor else entry.bits, entry.signed)
     shown = "" if at is None else str(at.lo) if at.op == "const" else "…"
     return memory.size(m, obj, entry.kind, at, kind, text.replace("%s", shown), m.site(span))
+
+
+def _accessor(m: Machine, name: str, tensor: Obj, bits: int, span: ir.Span) -> Value:
+    view = m.fresh(Class(name), tensor.origin.name, "memory", tensor.origin.span)
+    view.origin.shape, view.origin.root = memory.shape_of(tensor), tensor.origin.root
+    if bits == 32:
+        count = memory.size(m, tensor, "count", None, I64, f"the count of {tensor.origin.name}", m.site(span))
+        m.assume(m.terms.make("le", count.term, m.terms.const(limits(I32)[1])), None)
+    return view
 
 
 def _fits(m: Machine, tensor: Obj, most: int, span: ir.Span) -> Value:

@@ -14,7 +14,7 @@ def launch(m: Machine, node: ir.Launch) -> Value:
     grid, block = _extents(m, node.grid), _extents(m, node.block)
     args = None if node.args is None else calls.evaluate(m, node.args)
     kernel = calls.overloads(m, node.kernel) if isinstance(node.kernel, ir.Global) else None
-    _start(m, kernel if kernel and kernel.candidates else m.eval(node.kernel), grid, block, args, node.span)
+    _start(m, kernel if kernel and kernel.candidates else m.eval(node.kernel), grid, block, args, node)
     return m.unknown()
 
 
@@ -31,12 +31,13 @@ def _extents(m: Machine, node: ir.Expr) -> list[Num]:
 
 
 def _start(
-    m: Machine, kernel: Value, grid: list[Num], block: list[Num], args: list[Argument] | None, span: ir.Span
+    m: Machine, kernel: Value, grid: list[Num], block: list[Num], args: list[Argument] | None, node: ir.Launch
 ) -> None:
+    span = node.span
     if isinstance(kernel, Either):
         arms = (
-            lambda: _start(m, kernel.first, grid, block, args, span),
-            lambda: _start(m, kernel.second, grid, block, args, span),
+            lambda: _start(m, kernel.first, grid, block, args, node),
+            lambda: _start(m, kernel.second, grid, block, args, node),
         )
         control.fork(m, kernel.condition, span, arms)
         return
@@ -46,7 +47,7 @@ def _start(
         # Some wrappers append arguments of their own.
         callee = calls.choose(m, kernels, args) or calls.choose(m, kernels, None)
     launched = Launched(m.site(span), grid, block, m.path, m.frame)
-    launched.in_loop = m.loop_depth > 0
+    launched.in_loop, launched.limits_all_axes = m.loop_depth > 0, node.limits_all_axes
     launched.name = callee.function.name if callee else ""
     key = (span[:2], callee and (callee.function.span[:2], calls.widths(callee.scope)))
     if not m.live or m.launch or not m.may_repeat(key):

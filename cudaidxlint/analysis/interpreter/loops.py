@@ -108,13 +108,11 @@ def _iterate(m: Machine, node: ir.Loop, given: list[Induction] | None, own: dict
         m.assume(terms.either(terms.make("eq", counter, _tested(inductions).first.term), again), m.site(condition.span))
     if m.launch:
         lead = _tested(inductions) if counter else None
-        first, flags = (lead.first.term, lead.amount.flags) if lead else (None, 0)
-        m.launch.loops.append(LoopRun(node, m.frame, m.path, test, counter, first, flags))
+        second, flags = (terms.make("add", lead.first.term, lead.amount.term), lead.amount.flags) if lead else (None, 0)
+        m.launch.loops.append(LoopRun(node, m.frame, m.path, test, counter, second, flags))
     exits = _turn(m, node, mark, own)
-    if m.live and counter:
-        moved = _tested(inductions).cell.value
-        if isinstance(moved, Num):
-            m.use(moved, "counter", node.span)
+    if m.live and counter and condition is not None:
+        _test_again(m, node, condition, _tested(inductions).cell)
     if m.live:
         exits.append(m.leave(mark))
     guarded = [known.term for way in exits for known in way.path if known.role == "guard"] if not m.launch else []
@@ -125,6 +123,24 @@ def _iterate(m: Machine, node: ir.Loop, given: list[Induction] | None, own: dict
         checked = terms.symbol("checked", "flag", 0, 1)
         checked.depends = m.roots(truth.symbols)
         m.assume(checked, None)
+
+
+def _test_again(m: Machine, node: ir.Loop, condition: ir.Expr, counter: Cell) -> None:
+    """A counter that has wrapped does harm in the next turn, or by changing whether there is one."""
+    moved = counter.value
+    if not isinstance(moved, Num):
+        return
+    m.used |= moved.steps
+    if not moved.steps & m.open:
+        return
+    last = m.steps[moved.steps.bit_length() - 1]
+    last.counts = last.node is moved.term
+    again = arithmetic.truth(m, m.eval(condition))
+    path = m.path
+    m.assume(again.term, None)
+    m.use(moved, "counter", node.span)
+    m.path, m.live = path, True
+    m.use(Num(again.term, again.type, moved.steps), "bound", condition.span)
 
 
 def _turn(m: Machine, node: ir.Loop, mark: Mark, own: dict[int, Cell] | None) -> list[Exit]:

@@ -68,6 +68,7 @@ class Machine:
         self.depth = 0
         self.launch: Launched | None = None
         self.memo: dict[object, Any] = {}
+        self.resolved: dict[object, Any] = {}
         self.visits: Counter[object] = Counter()
         self.spent = 0
         self.data = self.fresh(Float(32), "data", "opaque")

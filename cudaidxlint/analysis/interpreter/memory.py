@@ -155,7 +155,7 @@ def size(m: Machine, obj: Obj, what: Kind, at: Term | None, kind: Int, label: st
             symbol.facts = shape.facts
             _relate(m, shape)
         assumptions.apply_to_symbol(m, symbol)
-    return Num(term, kind, 0, FOREIGN)
+    return Num(m.terms.within(term, 0, limits(kind)[1]), kind, 0, FOREIGN)
 
 
 def _relate(m: Machine, shape: Shape) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import cast
@@ -44,6 +45,8 @@ from cudaidxlint.ir.nodes import (
 _TYPE_NODES = (Int, Float, Pointer, Reference, Array, Named, DeclType, Special)
 _DEEPEST = 64
 _UNCHANGED = frozenset({"decay", "remove_cv", "remove_const", "remove_reference", "remove_cvref", "type_identity"})
+_SCALAR_BYTES = {"char": 1, "short": 2, "half": 2, "bfloat16": 2, "int": 4, "float": 4, "longlong": 8, "double": 8}
+_VECTOR = re.compile(rf"(?:u|__|__nv_|nv_)?({'|'.join(_SCALAR_BYTES)})([1-4])")
 DIM3 = Class("dim3")
 
 
@@ -137,6 +140,19 @@ def argument(m: Machine, node: Type | Expr) -> Binding:
 
 
 def _named(m: Machine, node: Named) -> Binding:
+    """Aliases of aliases would otherwise be resolved over and over. Only a function's scope changes as it runs."""
+    scope = m.frame.scope
+    if scope.owner is None and scope.names:
+        return _look_up(m, node)
+    key = (id(node), scope if scope.owner or scope.parent else None)
+    known: Binding | None = m.resolved.get(key)
+    if known is None:
+        m.resolved[key] = UNKNOWN
+        known = m.resolved[key] = _look_up(m, node)
+    return known
+
+
+def _look_up(m: Machine, node: Named) -> Binding:
     scope = m.frame.scope
     name = last_name(node.name)
     if too_deep(m):
@@ -304,4 +320,6 @@ def size_of(kind: CType) -> int | None:
         return max(kind.bits // 8, 1)
     if isinstance(kind, Indirect) and not kind.array:
         return 8
+    if isinstance(kind, Class) and (vector := _VECTOR.fullmatch(kind.name)):
+        return _SCALAR_BYTES[vector[1]] * int(vector[2])
     return None

@@ -18,7 +18,7 @@ Polynomial: TypeAlias = dict[Monomial, int]
 
 _ONE: Polynomial = {(): 1}
 _MOST_MONOMIALS = 24
-_MOST_ATTEMPTS = 120
+_MOST_ATTEMPTS = 24
 _DEEPEST = 9
 
 
@@ -61,13 +61,15 @@ class Prover:
         self._net = net
         self._polynomials: dict[Term, Polynomial] = {}
         self._atoms: dict[object, int] = {}
-        self._facts: dict[int, list[tuple[Monomial, Polynomial]]] = {}
+        self._facts: dict[int, list[tuple[Monomial, int, Polynomial]]] = {}
         self._attempts = 0
+        self._ends: dict[Monomial, tuple[int, int]] = {}
         for term in net.terms:
             for fact in self._facts_of(term):
+                newest = max((monomial[-1] for monomial in fact if monomial), default=0)
                 for monomial in fact:
                     if monomial:
-                        self._facts.setdefault(monomial[-1], []).append((monomial, fact))
+                        self._facts.setdefault(monomial[-1], []).append((monomial, newest, fact))
 
     def at_most(self, small: Term, large: Term) -> bool:
         self._attempts = _MOST_ATTEMPTS
@@ -146,10 +148,13 @@ class Prover:
         lo, hi, product = self._net.lo, self._net.hi, INTERVAL["mul"]
         total = 0
         for monomial, coefficient in polynomial.items():
-            least = most = coefficient
-            for atom in monomial:
-                least, most = product(least, most, lo[atom], hi[atom])
-            total += most
+            ends = self._ends.get(monomial)
+            if ends is None:
+                ends = (1, 1)
+                for atom in monomial:
+                    ends = product(*ends, lo[atom], hi[atom])
+                self._ends[monomial] = ends
+            total += coefficient * ends[coefficient > 0]
         return total
 
     def _negative(self, goal: Polynomial, used: Sequence[Polynomial]) -> bool:
@@ -161,7 +166,7 @@ class Prover:
         steps = [(self._most(weaker), fact, weaker) for fact, weaker in self._cancellations(goal, used)]
         if any(most < 0 for most, _, _ in steps):
             return True
-        return any(self._negative(weaker, [*used, fact]) for _, fact, weaker in steps[:4]) or self._split(goal, used)
+        return any(self._negative(weaker, [*used, fact]) for _, fact, weaker in steps[:3]) or self._split(goal, used)
 
     def _cancellations(self, goal: Polynomial, used: Sequence[Polynomial]) -> Iterator[tuple[Polynomial, Polynomial]]:
         """The newest atoms go first, against the facts in which they are the newest."""
@@ -169,17 +174,17 @@ class Prover:
         found = []
         for monomial, c in goal.items():
             for atom in set(monomial):
-                for part, fact in self._facts.get(atom, ()):
+                for part, newest, fact in self._facts.get(atom, ()):
                     d = fact[part]
                     rest = _cofactor(monomial, part) if (c > 0) == (d > 0) else None
                     if rest is None or any(lo[other] < 0 for other in rest):
                         continue
-                    leads = all(not other or other[-1] <= atom for other in fact)
-                    found.append(((c < 0, not leads, -atom, -len(part)), fact, rest, abs(c), abs(d)))
+                    found.append(((c < 0, newest > atom, -atom, -len(part)), fact, rest, abs(c), abs(d)))
         found.sort(key=lambda entry: entry[0])
-        for (negative, trails, _, _), fact, rest, c, d in found[:12]:
+        for (negative, trails, _, _), fact, rest, c, d in found[:6]:
             if not ((negative or trails) and any(fact is earlier for earlier in used)):
-                weaker = _plus({m: d * k for m, k in goal.items()}, _times({rest: c}, fact), -1)
+                scaled = goal if d == 1 else {monomial: d * k for monomial, k in goal.items()}
+                weaker = _plus(scaled, _times({rest: 1}, fact) if rest else fact, -c)
                 if len(weaker) <= _MOST_MONOMIALS:
                     yield fact, weaker
 

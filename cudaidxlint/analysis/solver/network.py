@@ -62,7 +62,7 @@ class Network:
         """Narrow some terms, by place. False on a contradiction, after which the intervals must be restored."""
         queue, queued, rules, args = self._queue, self._queued, self._rules, self._args
         # A cycle such as x < y, y < x narrows by one a round, so stop early: the intervals are valid at any time.
-        left = budget = 12 * len(rules) + 100
+        left = budget = 5 * len(rules) + 60
         try:
             for at, lo, hi in ranges:
                 self.narrow(at, lo, hi)
@@ -127,9 +127,11 @@ def _forward(net: Network, z: int, args: tuple[int, ...]) -> None:
 
 
 def _same(net: Network, z: int, args: tuple[int, ...]) -> None:
-    x = args[0]
-    net.narrow(z, net.lo[x], net.hi[x])
-    net.narrow(x, net.lo[z], net.hi[z])
+    x, lo, hi = args[0], net.lo, net.hi
+    if lo[x] > lo[z] or hi[x] < hi[z]:
+        net.narrow(z, lo[x], hi[x])
+    if lo[z] > lo[x] or hi[z] < hi[x]:
+        net.narrow(x, lo[z], hi[z])
 
 
 def _saturate(net: Network, z: int, args: tuple[int, ...]) -> None:
@@ -141,32 +143,41 @@ def _saturate(net: Network, z: int, args: tuple[int, ...]) -> None:
 
 
 def _sum(net: Network, z: int, x: int, y: int) -> None:
-    lo, hi, narrow = net.lo, net.hi, net.narrow
-    narrow(z, lo[x] + lo[y], hi[x] + hi[y])
-    narrow(x, lo[z] - hi[y], hi[z] - lo[y])
-    narrow(y, lo[z] - hi[x], hi[z] - lo[x])
+    lo, hi = net.lo, net.hi
+    least, most = lo[x] + lo[y], hi[x] + hi[y]
+    if least > lo[z] or most < hi[z]:
+        net.narrow(z, least, most)
+    if lo[z] > least or hi[z] < most:
+        net.narrow(x, lo[z] - hi[y], hi[z] - lo[y])
+        net.narrow(y, lo[z] - hi[x], hi[z] - lo[x])
 
 
 def _mul(net: Network, z: int, args: tuple[int, ...]) -> None:
     lo, hi, narrow = net.lo, net.hi, net.narrow
     a, b = args
-    narrow(z, *_PRODUCT(lo[a], hi[a], lo[b], hi[b]))
+    least, most = _PRODUCT(lo[a], hi[a], lo[b], hi[b])
     zl, zh = lo[z], hi[z]
-    for x, y in ((a, b), (b, a)):
-        if lo[y] == 0 and zl > 0:
-            narrow(y, 1, FAR)
-        yl, yh = lo[y], hi[y]
-        if yl > 0:
-            least = -FAR if zl <= -FAR else -(-zl // (yh if zl >= 0 else yl))
-            narrow(x, least, FAR if zh >= FAR else zh // (yl if zh >= 0 else yh))
-    narrow(z, *_PRODUCT(lo[a], hi[a], lo[b], hi[b]))
+    if zl > least or zh < most:
+        for x, y in ((a, b), (b, a)):
+            if lo[y] == 0 and zl > 0:
+                narrow(y, 1, FAR)
+            yl, yh = lo[y], hi[y]
+            if yl > 0:
+                least = -FAR if zl <= -FAR else -(-zl // (yh if zl >= 0 else yl))
+                most = FAR if zh >= FAR else zh // (yl if zh >= 0 else yh)
+                if least > lo[x] or most < hi[x]:
+                    narrow(x, least, most)
+        least, most = _PRODUCT(lo[a], hi[a], lo[b], hi[b])
+    if least > zl or most < zh:
+        narrow(z, least, most)
 
 
 def _div(net: Network, z: int, args: tuple[int, ...]) -> None:
     lo, hi, narrow = net.lo, net.hi, net.narrow
     x, y = args
-    narrow(z, *_QUOTIENT(lo[x], hi[x], lo[y], hi[y]))
-    if lo[y] < 0:
+    ends = _QUOTIENT(lo[x], hi[x], lo[y], hi[y])
+    narrow(z, *ends)
+    if lo[y] < 0 or (lo[y] and ends == (lo[z], hi[z])):
         return
     zl, zh = lo[z], hi[z]
     narrow(x, zl * (lo[y] or 1) if zl > 0 else -FAR, (zh + 1) * (hi[y] or 1) - 1 if zh >= 0 else -1)
@@ -216,11 +227,15 @@ def _le(net: Network, z: int, args: tuple[int, ...]) -> None:
     lo, hi, narrow = net.lo, net.hi, net.narrow
     x, y = args
     if lo[z]:
-        narrow(x, -FAR, hi[y])
-        narrow(y, lo[x], FAR)
+        if hi[x] > hi[y]:
+            narrow(x, -FAR, hi[y])
+        if lo[y] < lo[x]:
+            narrow(y, lo[x], FAR)
     elif not hi[z]:
-        narrow(x, lo[y] + 1, FAR)
-        narrow(y, -FAR, hi[x] - 1)
+        if lo[x] <= lo[y]:
+            narrow(x, lo[y] + 1, FAR)
+        if hi[y] >= hi[x]:
+            narrow(y, -FAR, hi[x] - 1)
     elif hi[x] <= lo[y]:
         narrow(z, 1, 1)
     elif lo[x] > hi[y]:

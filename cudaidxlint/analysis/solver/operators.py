@@ -73,7 +73,8 @@ VALUE: dict[str, Callable[..., Number]] = {
 
 def _mul(al: Number, ah: Number, bl: Number, bh: Number) -> Interval:
     if al >= 0 and bl >= 0:
-        return min(al * bl, FAR), min(ah * bh, FAR)
+        most = ah * bh
+        return (al * bl, most) if most < FAR else (min(al * bl, FAR), FAR)
     corners = (al * bl, al * bh, ah * bl, ah * bh)
     return max(min(corners), -FAR), min(max(corners), FAR)
 

@@ -15,9 +15,11 @@ _COORDINATES = frozenset({"counter", "turn", "block", "thread"})
 class Search:
     """Depth first, with a budget of propagation steps. `accept` has the last word on each full assignment."""
 
-    def __init__(self, net: Network, goal: Term, accept: Callable[[Values], bool], *, last: bool = False) -> None:
+    def __init__(self, net: Network, goal: Term, accept: Callable[[Values], bool], odd: int = 0, *, last: bool = False) -> None:
         self._net = net
         self._accept = accept
+        self._odd = odd
+        """The symbols for which a power of ten is a better guess than a power of two."""
         self._last = last
         """Try the last thread and the last turn of each loop first, not the first that will do."""
         self._factors = 0
@@ -26,21 +28,40 @@ class Search:
             if term.op == "mul" and term.args[1].degree and term.args[0].degree:
                 self._factors |= term.symbols
                 degree = max(degree, term.degree)
+        sizes = [term for term in net.terms if isinstance(term, Symbol) and term.kind in SIZES and term.kind != "count"]
+        degree = max(degree, min(5, sum(bool(size.symbols & self._factors) for size in sizes)))
         self._round = 1 << min(12, max(2, 30 // degree))
 
         def rank(symbol: Symbol) -> tuple[int, int]:
             if symbol.kind in _ORDER:
                 return _ORDER[symbol.kind], symbol.id
-            return 2 if symbol.symbols & goal.symbols else 3, -symbol.id
+            return 1 if symbol.symbols & odd else 2 if symbol.symbols & goal.symbols else 3, -symbol.id
 
         self._symbols = sorted((term for term in net.terms if isinstance(term, Symbol)), key=rank)
-        self._stop = 0
+        self._stop = self._refusal_cost = 0
+        self._overshot: set[Symbol] = set()
 
     def run(self, budget: int) -> Values | None:
-        self._stop = self._net.work + budget
-        saved = self._net.save()
-        values = self._assign(0)
-        self._net.restore(saved)
+        values = self._within([], budget)
+        for symbol in self._symbols if values and self._overshot else ():
+            values = self._shrink(values, symbol, budget // 4) if values and symbol in self._overshot else values
+        return values
+
+    def _within(self, caps: list[tuple[int, int, int]], budget: int) -> Values | None:
+        net = self._net
+        self._stop, self._refusal_cost = net.work + budget, budget // 4
+        saved = net.save()
+        values = self._assign(0) if net.restrict(caps) else None
+        net.restore(saved)
+        return values
+
+    def _shrink(self, values: Values, symbol: Symbol, budget: int) -> Values:
+        """A size that only worked at its very largest: bisect for the least power of two that will do."""
+        lo, hi = 0, values[symbol].bit_length() - 1
+        while lo < hi:
+            middle = (lo + hi) // 2
+            smaller = self._within([(self._net.place[symbol], 0, 1 << middle)], budget)
+            values, lo, hi = (smaller, lo, middle) if smaller else (values, middle + 1, hi)
         return values
 
     def _assign(self, done: int) -> Values | None:
@@ -49,8 +70,11 @@ class Search:
             done += 1
         if done == len(symbols):
             values = {symbol: net.lo[net.place[symbol]] for symbol in symbols}
-            net.work += len(net.terms) // 2
-            return values if self._accept(values) else None
+            if self._accept(values):
+                return values
+            # What propagation cannot see rarely goes away with other values.
+            net.work += self._refusal_cost
+            return None
         saved = net.save()
         tried = set()
         for value in self._candidates(symbols[done], at):
@@ -59,6 +83,8 @@ class Search:
             if value not in tried and saved[0][at] <= value <= saved[1][at]:
                 tried.add(value)
                 if net.restrict([(at, value, value)]) and (found := self._assign(done + 1)) is not None:
+                    if value == saved[1][at] and len(tried) > 1 and symbols[done].kind in SIZES:
+                        self._overshot.add(symbols[done])
                     return found
                 net.restore(saved)
         return None
@@ -66,10 +92,14 @@ class Search:
     def _candidates(self, symbol: Symbol, at: int) -> Iterator[int]:
         lo, hi, kind = self._net.lo[at], self._net.hi[at], symbol.kind
         if kind in _COORDINATES:
-            yield from (hi, lo) if self._last else (max(lo, min(hi, 0)), self._smallest(at) if lo else hi, hi)
+            yield hi if self._last else max(lo, min(hi, 0))
+            yield hi
+            yield self._smallest(at)
             return
         if kind == "threads":
             wanted = 256 if symbol.name.endswith("x") else 1
+        elif symbol.symbols & self._odd:
+            wanted = 1000
         elif kind == "bounded":
             wanted = 128 if hi == 1024 else lo
         elif kind in SIZES and kind != "count" and symbol.symbols & self._factors:
