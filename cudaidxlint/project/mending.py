@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -48,7 +47,7 @@ class _Watched:
 
 
 def with_fixes(group: Linted) -> Report:
-    if not group.report.findings or not (find_spec("cudaidxlint.fixes") and find_spec("cudaidxlint.fixes.api")):
+    if not group.report.findings:
         return group.report
     by_file = groupby(group.report.findings, key=lambda finding: finding.location.path)
     findings = [finding for _, own in by_file for finding in _proposed(tuple(own), group.session)]
@@ -62,7 +61,7 @@ def _proposed(findings: tuple[Finding, ...], session: Session) -> list[Finding]:
     match store.load(key):
         case (paths, state, fixes) if state == [units.key(path) for path in paths]:
             return [finding._replace(fix=fix) for finding, fix in zip(findings, fixes, strict=True)]
-    from cudaidxlint.fixes.api import propose
+    from cudaidxlint.fixes.proposals import propose
 
     watched = _Watched(session)
     proposed = list(propose(findings, watched))
@@ -74,18 +73,19 @@ def _proposed(findings: tuple[Finding, ...], session: Session) -> list[Finding]:
 
 def mend(groups: Sequence[Linted], unsafe: bool) -> Changes:
     """Writes nothing. A header that two groups would edit gets the edits of the first."""
-    from cudaidxlint.fixes.api import repair
+    from cudaidxlint.fixes.repair import repair
 
     changes: dict[str, tuple[bytes, bytes]] = {}
     for group in groups:
-        repaired = repair(with_fixes(group).findings, group.session, unsafe) if group.report.findings else {}
+        findings, session = group.report.findings, group.session
+        repaired = repair(findings, session, session.group.files, unsafe) if findings else {}
         if changes.keys().isdisjoint(repaired):
-            changes |= {path: (group.session.read(path), content) for path, content in repaired.items()}
+            changes |= {path: (session.read(path), content) for path, content in repaired.items()}
     return changes
 
 
 def write_all(changes: Changes) -> None:
-    from cudaidxlint.fixes.api import write
+    from cudaidxlint.fixes.files import write
 
     for path, (old, _) in changes.items():
         if read_bytes(path) != old:
@@ -95,6 +95,6 @@ def write_all(changes: Changes) -> None:
 
 
 def as_patch(changes: Changes) -> bytes:
-    from cudaidxlint.fixes.api import patch
+    from cudaidxlint.fixes.files import patch
 
     return b"".join(patch(shown(path), *changes[path]) for path in sorted(changes))

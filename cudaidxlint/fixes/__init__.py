@@ -1,0 +1,1 @@
+"""Edits that mend findings, and applying them safely."""

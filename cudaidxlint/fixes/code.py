@@ -1,0 +1,67 @@
+"""The project's text and definitions, read on demand."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import NamedTuple
+
+from cudaidxlint.errors import LintError
+from cudaidxlint.fixes.body import Body
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.project.workspace import Workspace
+
+
+class Definition(NamedTuple):
+    function: ir.Function
+    record: ir.Record | None
+
+
+def last_name(name: str) -> str:
+    return name.rpartition("::")[2]
+
+
+class Code:
+    def __init__(self, workspace: Workspace, overlay: Mapping[str, bytes]) -> None:
+        self._workspace = workspace
+        self._overlay = overlay
+        self._bodies: dict[int, Body] = {}
+        self.text = cache(self._text)
+        self.unit = cache(self._unit)
+        self.definitions = cache(self._definitions)
+
+    def _text(self, path: str) -> str:
+        try:
+            return (self._overlay[path] if path in self._overlay else self._workspace.read(path)).decode("latin-1")
+        except LintError:
+            return ""
+
+    def _unit(self, path: str) -> ir.Unit:
+        return (None if path.startswith("<") else self._workspace.unit(path, self._overlay)) or ir.Unit(path)
+
+    def _definitions(self, path: str) -> list[Definition]:
+        unit = self.unit(path)
+        methods = [Definition(method, record) for record in unit.records for method in record.methods]
+        return [*(Definition(function, None) for function in unit.functions), *methods]
+
+    def quote(self, span: ir.Span) -> str:
+        return self.text(span.path)[span.start : span.end]
+
+    def body(self, definition: Definition) -> Body:
+        if id(definition.function) not in self._bodies:
+            self._bodies[id(definition.function)] = Body(*definition)
+        return self._bodies[id(definition.function)]
+
+    def around(self, path: str, offset: int) -> list[Definition]:
+        """There are several where a macro's argument defines them."""
+        return [each for each in self.definitions(path) if each.function.span.start <= offset < each.function.span.end]
+
+    def functions(self, name: ir.Global) -> list[Definition]:
+        """The definitions that a name may mean."""
+        wanted = last_name(name.name)
+        paths = dict.fromkeys((name.span.path, *name.homes))
+        return [each for path in paths for each in self.definitions(path) if each.function.name == wanted]
+
+    def records(self, kind: ir.Named, path: str) -> Iterator[ir.Record]:
+        """A class's definition and its specialisations, as seen from a file."""
+        return (record for record in self.unit(kind.home or path).records if record.name == last_name(kind.name))

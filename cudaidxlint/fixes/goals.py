@@ -1,0 +1,38 @@
+"""What is to be mended: a finding, reduced to byte ranges of the unedited files."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from cudaidxlint.findings.model import Finding, Location
+from cudaidxlint.fixes.body import Body
+from cudaidxlint.fixes.code import Code
+
+
+class Place(NamedTuple):
+    path: str
+    start: int
+    end: int
+
+    @staticmethod
+    def of(location: Location) -> Place:
+        return Place(location.path, location.start_byte, location.end_byte)
+
+
+class Goal(NamedTuple):
+    rule: str
+    place: Place
+    steps: tuple[Place, ...]
+    label: str
+
+    @staticmethod
+    def of(finding: Finding, place: Callable[[Location], Place] = Place.of) -> Goal:
+        return Goal(finding.rule, place(finding.location), tuple(map(place, finding.steps)), finding.label)
+
+
+def nodes_at(code: Code, place: Place) -> Iterator[tuple[Body, Any]]:
+    """Parents first."""
+    for definition in code.around(place.path, place.start):
+        body = code.body(definition)
+        yield from ((body, node) for node in body.at(place.start, place.end))

@@ -1,0 +1,82 @@
+"""A check on the host that refuses a size which the code cannot handle."""
+
+from __future__ import annotations
+
+import re
+
+from cudaidxlint.fixes.body import Body
+from cudaidxlint.fixes.draft import Draft
+from cudaidxlint.fixes.goals import Goal, Place, nodes_at
+from cudaidxlint.fixes.inference import EXTREMES, callee_name
+from cudaidxlint.fixes.splices import Unsure
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.walk import walk
+
+_AXIS_LIMITS = {"grid.x": "INT32_MAX", "grid.y": "65535", "grid.z": "65535"}
+_CHECK = re.compile(r"(\w+)\s*\(\s*")
+
+
+def guard(draft: Draft, goal: Goal) -> None:
+    limit = _AXIS_LIMITS.get(goal.label.split()[-1]) if goal.rule == "launch-limit" else "INT32_MAX"
+    if limit is None:
+        raise Unsure("a block that is too large needs another launch shape")
+    for place in goal.steps or (goal.place,):
+        _refuse(draft, place, limit)
+    draft.cautions.append("it refuses sizes at run time")
+
+
+def _refuse(draft: Draft, place: Place, limit: str) -> None:
+    body, node = next(nodes_at(draft.code, place), (None, None))
+    if body is None or node is None or body.function.kind != "host" or isinstance(node, ir.Variable | ir.Construct):
+        raise Unsure("only the launcher can refuse a size")
+    size = node.operand if isinstance(node, ir.Cast) else node
+    if draft.types.is_class(draft.types.of(size, body), body):
+        raise Unsure("the extent is not written here")
+    start = _statement(draft, node, body)
+    text = " ".join(draft.code.quote(size.span).split())
+    if "//" in text or any(isinstance(part, ir.Assign | ir.Lambda) for part in walk(size)):
+        raise Unsure("the size cannot be computed twice")
+    if any(isinstance(p, ir.Local) and body.variables[p.slot].span.start >= start for p in walk(size)):
+        raise Unsure("the size is declared in the same statement")
+    is_loose = isinstance(size, ir.Choice) or (isinstance(size, ir.Binary) and size.op not in "+-*/%")
+    check = _check(draft, body, f"({text})" if is_loose else text, limit)
+    if limit == "INT32_MAX":
+        draft.require(place.path, "cstdint")
+    style = draft.context.style(place.path)
+    line = style.line_start(start)
+    draft.replace(place.path, line, line, f"{style.indent(start)}{check}{style.newline}", rank=place.start - 2**40)
+    draft.summary.append(f"check first: `{check}`")
+
+
+def _statement(draft: Draft, node: ir.Expr, body: Body) -> int:
+    """The start of the statement that always evaluates a node, if a line can go before it."""
+    style = draft.context.style(node.span.path)
+    outermost = node.span
+    for outer in body.ancestors(node):
+        if isinstance(outer, ir.Call) and callee_name(outer) in EXTREMES:
+            raise Unsure("the size is capped, so that it need not be refused")
+        if isinstance(outer, ir.Choice) or (isinstance(outer, ir.Binary) and outer.op in ("&&", "||")):
+            break
+        if isinstance(outer, ir.Variable | ir.Return | ir.Eval):
+            start = (outermost if isinstance(outer, ir.Eval) else outer.span).start
+            begins_line = style.line_start(start) + len(style.indent(start)) == start
+            if begins_line and style.before(start) in ";{}" and body.holder(node).kind != "device":
+                return start
+            break
+        outermost = getattr(outer, "span", outermost)
+    raise Unsure("there is no place for a check before this statement")
+
+
+def _check(draft: Draft, body: Body, size: str, limit: str) -> str:
+    """In the form of a check that the function or its file already makes."""
+    path = body.function.span.path
+    text = draft.code.text(path)
+    message = '"' + re.sub(r'["\\%{}]', "", size) + ' is too large"'
+    for node in walk((body.function, draft.code.unit(path).functions)):
+        if isinstance(node, ir.Guard) and (head := _CHECK.match(text, node.span.start)) and head[1].isupper():
+            condition = node.condition.span
+            rest = "".join(text[condition.end : node.span.end].split())
+            if condition.start == head.end() and "ASSERT" not in head[1] and rest.startswith((")", ',"')):
+                return f"{head[1]}({size} <= {limit}{'' if rest == ')' else ', ' + message});"
+    draft.require(path, "stdexcept")
+    return f"if ({size} > {limit}) throw std::length_error({message});"

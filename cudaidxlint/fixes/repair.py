@@ -1,0 +1,193 @@
+"""Keeps only the edits that a second analysis confirms.
+
+All edits are tried at once, since an analysis costs much the same for one as for many. What it then still reports, or
+newly reports, is mapped back to the unedited code and mended as well. Where that fails, the edits that led there go.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from cudaidxlint.findings.model import Finding, Location
+from cudaidxlint.fixes import spelling
+from cudaidxlint.fixes.code import Code
+from cudaidxlint.fixes.draft import Context, Draft
+from cudaidxlint.fixes.goals import Goal, Place
+from cudaidxlint.fixes.planning import plan
+from cudaidxlint.fixes.splices import Edited, Splice, Unsure, collide
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.walk import walk
+from cudaidxlint.project.workspace import Workspace
+from cudaidxlint.report.model import Problem
+
+_MOST_CONSEQUENCES = 6
+"""How many analyses in a row may find more to do for one finding."""
+
+
+@dataclass(eq=False)
+class _Job:
+    """A finding, with the further ones that its edit brought to light."""
+
+    goals: list[Goal]
+    remedy: int = 0
+    rounds: int = 0
+    reached: set[Place] = field(default_factory=set)
+    """What its edits changed, or let a larger value reach."""
+
+    def give_up(self) -> None:
+        """Leaves the next remedy to be tried, if the rule has one."""
+        self.remedy += 1
+        self.rounds = 0
+        del self.goals[1:]
+
+
+def repair(findings: Sequence[Finding], workspace: Workspace, targets: Sequence[str], unsafe: bool) -> dict[str, bytes]:
+    """Passes are repeated until one changes nothing, so that a second run changes nothing either."""
+    contents: dict[str, bytes] = {}
+    wanted = {Goal.of(finding) for finding in findings}
+    analysis = workspace.lint(targets, contents)
+    while wanted:
+        attempt = _Pass(Context(Code(workspace, dict(contents))), analysis, set(targets), unsafe)
+        attempt.jobs = [_Job([goal]) for goal in sorted(wanted, key=lambda goal: (goal.steps or (goal.place,), goal))]
+        while edited := attempt.edit():
+            overlay = contents | {path: file.content for path, file in edited.items()}
+            after = workspace.lint(targets, overlay)
+            if attempt.confirms(edited, after, Code(workspace, overlay)):
+                break
+        else:
+            break
+        marks = {mark for goal in wanted for mark in _marks(goal)}
+        wanted = {Goal.of(each) for each in after[0] if not marks.isdisjoint(_marks(_mapped(each, edited)))}
+        contents, analysis = overlay, after
+    return contents
+
+
+class _Pass:
+    def __init__(
+        self, context: Context, before: tuple[list[Finding], list[Problem]], targets: set[str], unsafe: bool
+    ) -> None:
+        self.jobs: list[_Job] = []
+        self._context = context
+        self._known = {mark for finding in before[0] for mark in _marks(Goal.of(finding))}
+        self._losses = _losses(before[1])
+        self._targets = targets
+        self._unsafe = unsafe
+
+    def edit(self) -> dict[str, Edited]:
+        """Plans the jobs together, so that no operand is cast which another job's edit widens."""
+        while True:
+            draft = Draft(self._context)
+            self.jobs = [job for job in self.jobs if self._add(draft, job)]
+            spelling.settle(draft)
+            files: dict[str, list[Splice]] = defaultdict(list)
+            for splice in draft.splices:
+                files[splice.path].append(splice)
+            if not (torn := {path for path, splices in files.items() if collide(splices)}):
+                text = self._context.code.text
+                return {path: Edited(text(path).encode("latin-1"), splices) for path, splices in files.items()}
+            self._in_files(torn)[-1].give_up()
+
+    def _add(self, draft: Draft, job: _Job) -> bool:
+        while True:
+            mark = draft.mark()
+            try:
+                job.remedy = plan(draft, job.goals[0], unsafe=self._unsafe, first=job.remedy)
+            except Unsure:
+                return False
+            try:
+                for goal in job.goals[1:]:
+                    plan(draft, goal, unsafe=self._unsafe)
+                written = {Place(*splice[:3]) for splice in draft.splices_since(mark)}
+                if all(place.path in self._targets for place in written):
+                    job.reached = written | {Place(*span[:3]) for span in draft.visited_since(mark)}
+                    return True
+            except Unsure:
+                pass
+            draft.undo(mark)
+            job.give_up()
+
+    def confirms(self, edited: Mapping[str, Edited], after: tuple[list[Finding], list[Problem]], code: Code) -> bool:
+        """If not, some jobs are extended or given up."""
+        owners = {mark: job for job in self.jobs for goal in job.goals for mark in _marks(goal)}
+        failed = set(self._in_files({path for path, _ in _losses(after[1]) - self._losses}))
+        extended: dict[_Job, list[Goal]] = defaultdict(list)
+        for finding in after[0]:
+            goal = _mapped(finding, edited)
+            marks = _marks(goal)
+            own = [owners[mark] for mark in marks if mark in owners]
+            if not own and not self._known.isdisjoint(marks):
+                continue
+            context = [_back(label.location, edited) for label in (*finding.flow, *finding.related)]
+            for job in own[:1] or self._suspects(goal, context):
+                if goal in job.goals or job.rounds >= _MOST_CONSEQUENCES:
+                    failed.add(job)
+                else:
+                    extended[job].append(goal)
+        if not failed and not extended:
+            failed.update(
+                self._in_files({p for p in edited if _size(code.unit(p)) < _size(self._context.code.unit(p))})
+            )
+        for job, goals in extended.items():
+            job.goals += goals
+            job.rounds += 1
+        for job in failed:
+            job.give_up()
+        return not failed and not extended
+
+    def _suspects(self, goal: Goal, context: Sequence[Place]) -> list[_Job]:
+        """The jobs that may have brought a new finding: the nearest that there are."""
+        places = (goal.place, *goal.steps)
+        around = self._context.code.around
+        for ranges in (
+            places,
+            [Place(*each.function.span[:3]) for place in places for each in around(place.path, place.start)],
+            context,
+            [Place(*each.function.span[:3]) for place in context for each in around(place.path, place.start)],
+        ):
+            if jobs := self._within(ranges):
+                return jobs
+        return self._in_files({place.path for place in (*places, *context)})
+
+    def _within(self, ranges: Iterable[Place]) -> list[_Job]:
+        outer = set(ranges)
+        paths = {place.path for place in outer}
+        return [
+            job
+            for job in self.jobs
+            if any(
+                place.path == path and start <= place.start and place.end <= end
+                for place in job.reached
+                if place.path in paths
+                for path, start, end in outer
+            )
+        ]
+
+    def _in_files(self, paths: set[str]) -> list[_Job]:
+        """All jobs, if something went wrong in files that none of them touches."""
+        jobs = [job for job in self.jobs if any(place.path in paths for place in job.reached)]
+        return jobs or (list(self.jobs) if paths else [])
+
+
+def _marks(goal: Goal) -> list[tuple[str, Place]]:
+    """Two findings are the same if they share one."""
+    return [(goal.rule, place) for place in (goal.place, *goal.steps)]
+
+
+def _back(location: Location, edited: Mapping[str, Edited]) -> Place:
+    place = Place.of(location)
+    return Place(place.path, *edited[place.path].original(place.start, place.end)) if place.path in edited else place
+
+
+def _mapped(finding: Finding, edited: Mapping[str, Edited]) -> Goal:
+    return Goal.of(finding, lambda location: _back(location, edited))
+
+
+def _losses(problems: Iterable[Problem]) -> Counter[tuple[str, str]]:
+    return Counter((problem.path, problem.kind) for problem in problems)
+
+
+def _size(unit: ir.Unit) -> int:
+    """Clang drops a statement that it cannot parse, and the variables that it names with it."""
+    return sum(isinstance(node, ir.Local | ir.Variable | ir.Builtin) for node in walk((unit.functions, unit.records)))
