@@ -46,7 +46,7 @@ class ProjectBackend:
         """The files that could not be lowered or analysed in full, each with the reason."""
         self.summaries: dict[str, Summary] = {}
         self._unlowerable: set[str] = set()
-        self.options = self._options = options
+        self.options = options
         self._machine = machine
         self._job = Job("", key_of(options._replace(targets=frozenset()), sorted(options.targets)), "", timeout)
         self._version = key_of(analysis_version(), self._job.options)

@@ -90,15 +90,17 @@ class Pool:
         """Calls the action with each item, on one thread for each worker. It returns False to be given it again."""
         queue = deque(items)
         errors: list[BaseException] = []
+        # Held while a worker starts, so that an interrupt finds every one of them.
+        starting = threading.Lock()
 
         def serve(slot: int) -> None:
             try:
-                while not errors:
-                    try:
-                        item = queue.popleft()
-                    except IndexError:
-                        return
-                    if not action(self._worker(slot), item):
+                while True:
+                    with starting:
+                        if errors or not queue:
+                            return
+                        item, worker = queue.popleft(), self._worker(slot)
+                    if not action(worker, item):
                         queue.appendleft(item)
             except BaseException as error:
                 errors.append(error)
@@ -113,10 +115,11 @@ class Pool:
                 thread.join()
         except BaseException as error:
             errors.insert(0, error)
-            for worker in filter(None, self._workers):
-                worker.kill()
         if errors:
-            self.close()
+            with starting:
+                self.close()
+            for thread in filter(threading.Thread.is_alive, threads):
+                thread.join()
             raise errors[0]
 
     def close(self) -> None:

@@ -125,8 +125,6 @@ class Session:
         units = Units(tree, self._flags, settings.library, target, self.machine.store)
         return ProjectBackend(units, options, settings.timeout, self.machine)
 
-    _backend = backend
-
 
 def _census(files: Mapping[str, Iterable[tuple[int, tuple[int, ...]]]]) -> tuple[Count, list[tuple[str, int]]]:
     """Counts each file once, with what was lost for either target."""
