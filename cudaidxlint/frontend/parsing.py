@@ -21,7 +21,7 @@ PRELUDE = "/cudaidxlint/prelude.h"
 
 _ARGUMENTS = (
     *("-xc++", "-std=c++20", "--target=x86_64-unknown-none-elf", "-nostdinc", "-undef", "-fno-builtin", "-w"),
-    *("-ferror-limit=0", "-fno-spell-checking", "-fbracket-depth=2048", "-fconstexpr-steps=10000"),
+    *("-ferror-limit=0", "-fno-spell-checking", "-fbracket-depth=800", "-fconstexpr-steps=10000"),
     *("-fno-access-control", "-Wno-c++11-narrowing", "-fno-caret-diagnostics", "-fcxx-exceptions", "-include", PRELUDE),
 )
 _RESERVED = KEYWORDS | words("decltype operator static_cast reinterpret_cast const_cast dynamic_cast typeof")

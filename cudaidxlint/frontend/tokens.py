@@ -27,7 +27,7 @@ _LINE_TOKEN = re.compile(_PATTERN % r"\#\#", re.VERBOSE | re.ASCII)
 _CLOSERS = {")": "(", "]": "[", "}": "{"}
 _BRACKETS = frozenset("()[]{}")
 _WORD_START = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_$" + "".join(map(chr, range(128, 256))))
-_PADDING = [""] * 4
+_PADDING = [""] * 8
 
 
 def is_word(text: str) -> bool:
@@ -74,7 +74,7 @@ class Tokens:
 
     def after(self, index: int) -> int:
         """The index after a token, or after the whole group that it opens."""
-        return min(max(self.partner.get(index, index), index) + 1, self.count)
+        return max(min(self.partner.get(index, index), self.count - 1), index) + 1
 
     def join(self, start: int, end: int) -> str:
         return "".join(" " * bool(self.gaps[i]) + self.texts[i] for i in range(start, end)).lstrip()

@@ -51,17 +51,20 @@ def test_a_large_table_is_no_long_statement(lowered):
         (kernel("if (a) { a++; } else " * 5000 + ";"), "nests more than"),
         (DOUBLING + kernel("a = M0;"), "macros expand"),
         (DOUBLING + kernel("a = M23;"), "operators"),
+        ("".join(f"#define N{n} (N{n + 1})\n" for n in range(1000)) + kernel("N0;"), "macros nest"),
         (DOUBLING + "#if M0\n#endif\n", "macros expand"),
         ("#define D(x) x + x\n" + kernel("D(" * 40 + "a" + ")" * 40 + ";"), "macros expand"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_limit_is_named(lowered, source, cause):
     with pytest.raises(LintError, match=cause):
         lowered(source)
 
 
-@pytest.mark.parametrize("source", ["", "// nothing", "}", "#if 0\n", "#define A A A\nA", "#include __FILE__"])
+@pytest.mark.parametrize(
+    "source", ["", "// nothing", "}", "#if 0\n", "#define A A A\nA", "#include __FILE__", "int a,"]
+)
 def test_no_code_gives_an_empty_unit(lowered, source):
     assert lowered(source).functions == ()
 
