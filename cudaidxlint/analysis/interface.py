@@ -59,11 +59,13 @@ class Outline(NamedTuple):
     name: str
     kind: Literal["host", "device", "both", "kernel"]
     calls: frozenset[str]
-    """The unqualified names that it mentions."""
+    """The unqualified names that it calls or instantiates. Those that it only mentions start with `&`."""
     acts: bool
     """It launches or allocates."""
     needs_caller: bool
     """Its callers can tell something about its integers or its template arguments."""
+    guards: bool
+    """It, or a function of its file that it calls, may test a size against a 32-bit limit."""
     local: bool
     """Only files that include its own can call it."""
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from cudaidxlint.analysis.interface import Outline
-from cudaidxlint.analysis.interpreter.program import functions_of, last_name
+from cudaidxlint.analysis.interpreter.control import LARGE
+from cudaidxlint.analysis.interpreter.program import last_name
 from cudaidxlint.analysis.interpreter.syntax import needs_caller
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
@@ -11,38 +12,39 @@ from cudaidxlint.library import Library
 
 
 def outline(unit: ir.Unit, library: Library) -> list[Outline]:
-    found = [_function(function, library) for function in functions_of(unit)]
+    found = [_function(function, library, in_class=False) for function in unit.functions]
+    found += [_function(method, library, in_class=True) for record in unit.records for method in record.methods]
+    guarding = {function.name for function in found if function.guards}
+    found = [function._replace(guards=function.guards or not guarding.isdisjoint(function.calls)) for function in found]
     for instance in unit.instantiations:
         names = frozenset({last_name(instance.of.name)})
-        found.append(Outline(instance.span.start, "", "host", names, False, False, True))
+        found.append(Outline(instance.span.start, "", "host", names, False, False, False, True))
     return found
 
 
-def _function(function: ir.Function, library: Library) -> Outline:
+def _function(function: ir.Function, library: Library, *, in_class: bool) -> Outline:
     names = set()
-    launches = computes = False
+    launches = computes = guards = False
     for node in walk(function.body):
-        if isinstance(node, ir.Global | ir.Named):
-            names.add(last_name(node.name))
-        elif isinstance(node, ir.Call) and isinstance(node.callee, ir.Member):
-            names.add(node.callee.name)
-        elif isinstance(node, ir.Launch):
-            launches = True
-        elif isinstance(node, ir.Builtin | ir.Index) or (isinstance(node, ir.Binary | ir.Assign) and node.op in "*+<<"):
-            computes = True
-    name = function.name
-    if name.startswith("operator"):
-        # A functor is known by its class.
-        name = last_name(function.scope)
+        match node:
+            case ir.Global():
+                names.add(("" if node.args else "&") + last_name(node.name))
+            case ir.Named():
+                names.add(last_name(node.name))
+            case ir.Call(callee=ir.Member() | ir.Global() as callee):
+                names.add(last_name(callee.name))
+            case ir.Launch():
+                launches = True
+            case ir.Builtin() | ir.Index() | ir.Binary(op="*" | "+" | "<<") | ir.Assign(op="*" | "+"):
+                computes = True
+            case ir.Const():
+                guards |= isinstance(node.value, int) and node.value >= LARGE
+    # A functor is known by its class.
+    name = last_name(function.scope) if function.name.startswith("operator") else function.name
     acts = launches or not names.isdisjoint(library.allocation)
+    guards |= "numeric_limits" in names or not names.isdisjoint(library.predicate)
     is_local = function.internal or bool(function.template) or function.kind in ("device", "both")
+    is_local |= in_class and not acts
     is_idle = function.kind != "kernel" and not (acts or computes or names)
-    return Outline(
-        function.span.start,
-        name,
-        function.kind,
-        frozenset(names),
-        acts,
-        needs_caller(function) and not is_idle,
-        is_local,
-    )
+    needs = needs_caller(function) and not is_idle
+    return Outline(function.span.start, name, function.kind, frozenset(names), acts, needs, guards, is_local)

@@ -1,7 +1,8 @@
 """Chooses where executions start, so that each function is seen in the context of its callers.
 
 First come the host functions that nothing calls, found by climbing from the targets' functions through their callers.
-Whatever those executions did not reach is then run alone: launchers, then kernels with any legal launch, then helpers.
+Whatever those executions did not reach is then run alone, top down: host code, kernels with any legal launch, helpers.
+A `main` does not count as a caller, since the sizes of a demonstration say nothing about the code's real use.
 """
 
 from __future__ import annotations
@@ -9,13 +10,14 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from cudaidxlint.analysis.interface import Backend, Outcome, Outline, Result, Task
 from cudaidxlint.analysis.merge import merge
 
 _MOST_HOPS = 4
 """How many files away from a target we look for callers."""
-_MOST_FILES = {"kernel": 12, "host": 6, "device": 3, "both": 3}
+_MOST_FILES = {"kernel": 12, "host": 4, "device": 3, "both": 3}
 """How many files that mention a function we read, the nearest first."""
 _DEMONSTRATION = re.compile(r"(^|[/_.-])(tests?|bench|benchmarks?|examples?|samples?)([/_.-]|$)")
 
@@ -25,7 +27,15 @@ Located = tuple[str, Outline]
 def analyse(targets: Sequence[str], backend: Backend) -> Result:
     known = dict(backend.outlines(targets))
     own = [(path, function) for path in targets for function in known.get(path, ())]
-    outcomes = list(backend.run(_tasks(_entries(own, known, backend))))
+    callers = _callers(own, known, backend)
+    waiting = {located for located in callers if located[1].kind == "host" and located[1].name != "main"}
+    outcomes: list[Outcome] = []
+    while waiting:
+        # In a cycle nothing is ready, and all run.
+        ready = {located for located in waiting if waiting.isdisjoint(callers[located])} or waiting
+        outcomes += backend.run(_tasks(ready, leftovers=bool(outcomes)))
+        reached = _reached(outcomes)
+        waiting = {(path, function) for path, function in waiting - ready if (path, function.key) not in reached}
     for kinds in (("host",), ("kernel",), ("device", "both")):
         reached = _reached(outcomes)
         left = [
@@ -33,8 +43,7 @@ def analyse(targets: Sequence[str], backend: Backend) -> Result:
             for path, function in own
             if function.kind in kinds
             and (path, function.key) not in reached
-            and function.name
-            and (function.acts if function.kind == "host" else function.needs_caller)
+            and (function.name == "main" and function.acts if function.kind == "host" else function.needs_caller)
         ]
         outcomes += backend.run(_tasks(left, leftovers=True))
     return merge(outcomes, frozenset(targets))
@@ -57,9 +66,9 @@ def _tasks(functions: Iterable[Located], *, leftovers: bool = False) -> list[Tas
     return tasks
 
 
-def _entries(own: list[Located], known: dict[str, Sequence[Outline]], backend: Backend) -> set[Located]:
-    entries: set[Located] = set()
-    seen = set(own)
+def _callers(own: list[Located], known: dict[str, Sequence[Outline]], backend: Backend) -> dict[Located, set[Located]]:
+    """The targets' functions and all that lead to them, each with those that call it."""
+    callers: dict[Located, set[Located]] = {located: set() for located in own}
     callers_in: dict[str, dict[str, list[Outline]]] = {}
     level = [(path, function, 0) for path, function in own]
     while level:
@@ -68,20 +77,18 @@ def _entries(own: list[Located], known: dict[str, Sequence[Outline]], backend: B
         known.update(dict.fromkeys(missing, ()) | dict(backend.outlines(missing) if missing else {}))
         following = []
         for (path, function, hops), paths in zip(level, wanted, strict=True):
-            is_called = False
+            names = [function.name] if function.kind == "host" else [function.name, "&" + function.name]
             for other in paths:
                 if other not in callers_in:
                     callers_in[other] = _by_callee(known[other])
-                for caller in callers_in[other].get(function.name, ()):
-                    if _may_call(caller, function) and (other, caller.name) != (path, function.name):
-                        is_called |= caller.name != "main"
-                        if (other, caller) not in seen:
-                            seen.add((other, caller))
+                for caller in (caller for name in names for caller in callers_in[other].get(name, ())):
+                    if _informs(caller, function) and (other, caller) != (path, function):
+                        callers[path, function].add((other, caller))
+                        if (other, caller) not in callers:
+                            callers[other, caller] = set()
                             following.append((other, caller, hops + (other != path)))
-            if function.kind == "host" and not is_called:
-                entries.add((path, function))
         level = following
-    return entries
+    return callers
 
 
 def _by_callee(functions: Sequence[Outline]) -> dict[str, list[Outline]]:
@@ -92,18 +99,26 @@ def _by_callee(functions: Sequence[Outline]) -> dict[str, list[Outline]]:
     return callers
 
 
-def _may_call(caller: Outline, callee: Outline) -> bool:
-    return caller.kind == "host" or callee.kind != "host"
+def _informs(caller: Outline, callee: Outline) -> bool:
+    if callee.kind != "host":
+        return True
+    return caller.kind == "host" and (callee.needs_caller or caller.guards)
+
+
+@cache
+def _nearness(path: str, other: str) -> int:
+    """Zero for a test or a benchmark, whose sizes say nothing about the code's real use."""
+    shared = os.path.commonprefix([path, other]).rfind(os.sep) + 1
+    return 0 if _DEMONSTRATION.search(other[shared:]) else 1 + shared
 
 
 def _files_to_search(path: str, function: Outline, hops: int, backend: Backend) -> list[str]:
-    if not function.needs_caller or hops >= _MOST_HOPS or not function.name:
+    if not (function.needs_caller or (function.acts and not hops)) or hops >= _MOST_HOPS or not function.name:
         return [path]
     others = []
     for other in backend.mentions(function.name):
-        shared = os.path.commonpath([path, other])
-        if other != path and not _DEMONSTRATION.search(other[len(shared) :]):
-            others.append((-len(shared), other))
+        if other != path and (nearness := _nearness(path, other)):
+            others.append((-nearness, other))
     found = [path]
     for _, other in sorted(others):
         if not function.local or backend.includes(other, path):

@@ -127,11 +127,25 @@ def _decide(m: Machine, step: Step, released: tuple[Term, ...], *, wants_witness
             best = Failure(step, use, result)
             if not result.remote:
                 break
+    if best is None and not proved and wants_witness and step.launch is None:
+        best = _on_the_host(m, step)
     if best:
         return Verdict(step, "reported", best)
     if proved and step.more_uses:
         proved = _ask(m, step, step.uses[0]._replace(path=()), released, wants_witness=False) == "proved"
     return Verdict(step, "proved" if proved else "undecided")
+
+
+def _on_the_host(m: Machine, step: Step) -> Failure | None:
+    """A size that is wrong when it is launched with is wrong in the kernel, however tangled its way through it."""
+    for use in step.uses:
+        if use.launch and _matters(m, step, use):
+            host = use.launch.path
+            path = tuple(known for known in host if known.term.symbols & step.node.symbols or known.role == "dispatch")
+            guards = tuple(known for known in use.path[len(host) :] if known.span != use.launch.span and tests_a_limit(known.term))
+            result = _ask(m, step, use._replace(path=(*path, *guards), value=step.node), (), wants_witness=True)
+            return Failure(step, use, result) if isinstance(result, Found) else None
+    return None
 
 
 def _ask(m: Machine, step: Step, use: Use, released: tuple[Term, ...], *, wants_witness: bool) -> Answer:

@@ -13,7 +13,7 @@ from cudaidxlint.analysis.solver.network import Network
 from cudaidxlint.analysis.solver.operators import FAR, Number
 from cudaidxlint.analysis.solver.replay import Replay
 from cudaidxlint.analysis.solver.search import Search, Values
-from cudaidxlint.analysis.solver.terms import SIZES, Symbol, Term
+from cudaidxlint.analysis.solver.terms import SIZES, Symbol, Term, subterms
 from cudaidxlint.ir.integers import I32, limits
 
 WITHIN_REACH = 1 << 36
@@ -91,7 +91,9 @@ def _solve(m: Machine, question: Question, goal: Term, truths: list[Term], extra
     if len(net.terms) > _MOST_TERMS:
         return "undecided"
     out_of_reach: set[bool] = set()
-    accept = _judge(m, question, [*truths, goal])
+    unknown = (t for t in net.terms if isinstance(t, Symbol) and t.kind == "opaque")
+    unsettled = sum(t.symbols for t in unknown if net.lo[net.place[t]] != net.hi[net.place[t]])
+    accept = _judge(question, [*truths, goal], unsettled & question.quantity.inverse)
     open_ended = net.save()
 
     def search(remote: bool, budget: int) -> Found | None:
@@ -111,11 +113,13 @@ def _solve(m: Machine, question: Question, goal: Term, truths: list[Term], extra
     return search(False, _THOROUGH) or search(True, _THOROUGH) or "undecided"
 
 
-def _judge(m: Machine, question: Question, truths: Sequence[Term]) -> Callable[[Values], bool]:
+def _judge(question: Question, truths: Sequence[Term], doubtful: int) -> Callable[[Values], bool]:
+    """`doubtful` are the unknown values that we keep small, though that makes the quantity larger."""
+
     def accept(values: Values) -> bool:
         exact = Replay(values)
         exact(question.quantity)
-        if any(symbol.kind == "opaque" for symbol in m.terms.members(exact.read & question.quantity.inverse)):
+        if exact.read & doubtful:
             return False
         if not all(map(exact, truths)):
             return False
@@ -141,11 +145,13 @@ def _caps(m: Machine, question: Question, net: Network, *, remote: bool) -> list
     """What a witness may assume. It must not lean on a large value of something that we merely failed to follow."""
     elements = m.options.max_elements if remote else min(WITHIN_REACH, m.options.max_elements)
     caps: list[tuple[int, Number, Number]] = [(net.place[question.quantity], -elements, elements)]
-    for at, term in enumerate(net.terms):
-        least, most = -FAR, elements
+    for term in subterms([question.value]) if question.value else ():
         if term.op == "mul" and term in net.free and term in net.certain:
             # A wrong value that is multiplied by zero does no harm.
-            caps += [(net.place[arg], 1, FAR) for arg in term.args if arg not in net.free and net.lo[net.place[arg]] == 0 < net.hi[net.place[arg]]]
+            others = (net.place[arg] for arg in term.args if arg not in net.free)
+            caps += [(at, 1, FAR) for at in others if net.lo[at] == 0 < net.hi[at]]
+    for at, term in enumerate(net.terms):
+        least, most = -FAR, elements
         if isinstance(term, Symbol) and term.kind in ("opaque", "constant"):
             is_factor = term.symbols & question.quantity.symbols
             least = min(0, term.hi)
@@ -162,7 +168,7 @@ def _caps(m: Machine, question: Question, net: Network, *, remote: bool) -> list
                 most = limits(term.wraps)[1] - MARGIN
         elif term.op != "mul" or term.degree < 2 or term not in net.certain:
             continue
-        if most >= term.lo:
+        if most >= term.lo and not (isinstance(term, Symbol) and term.kind == "opaque" and net.lo[at] == net.hi[at]):
             caps.append((at, least, most))
     return caps
 

@@ -185,7 +185,8 @@ def choose(m: Machine, functions: Overloads, args: Sequence[Argument] | None) ->
     best: tuple[int, Callee] | None = None
     viable = [function for function in functions.candidates if args is None or _takes(function, len(args))]
     for function in viable[:12]:
-        if function.specializes or (len(functions.args) > len(function.template) and not _variadic(function)):
+        has_too_many = len(functions.args) > len(function.template) and not _variadic(function)
+        if function.specializes or (has_too_many and (len(viable) > 1 or not function.template)):
             continue
         scope = Scope(function.span.path, function.scope, functions.owner.scope if functions.owner else None)
         templates.bind(function.template, functions.args, scope)
@@ -275,7 +276,7 @@ def invoke(
 ) -> Value:
     """Execute a function. `outer` is the frame in which a lambda was made."""
     function, scope = callee
-    if not outer and not _worth_running(m, callee, args, span):
+    if not outer and not _worth_running(m, callee, args, span, this):
         with templates.inside(m, scope):
             result = resolve(m, function.result)
         return unknown_call(m, function.name, args, result, span, this, seen=True)
@@ -328,7 +329,7 @@ def execute(
     return control.join(m, mark, exits, total=m.aborts == mark.aborts) or m.unknown()
 
 
-def _worth_running(m: Machine, callee: Callee, args: Sequence[Argument], span: ir.Span) -> bool:
+def _worth_running(m: Machine, callee: Callee, args: Sequence[Argument], span: ir.Span, this: Obj | None) -> bool:
     function = callee.function
     frame: Frame | None = m.frame
     active = 0
@@ -343,9 +344,19 @@ def _worth_running(m: Machine, callee: Callee, args: Sequence[Argument], span: i
         return False
     if function.kind == "kernel" or traits.is_small:
         return True
-    if not m.launch and function.span.path != span.path and not traits.needs_caller and not traits.only_checks:
-        return False
+    if not m.launch and function.result == ir.VOID and not (traits.needs_caller or traits.only_checks):
+        # It is analysed on its own, unless this caller knows something that it does not.
+        is_guarded = any(control.tests_a_limit(known.term) for known in m.path)
+        if not is_guarded and not any(_is_filled(arg.cell.value) for arg in args) and this is None:
+            return False
     return m.may_repeat((span[:2], function.span[:2], widths(callee.scope), m.launch))
+
+
+def _is_filled(value: Value) -> bool:
+    """A struct of the caller's own, which the callee may read or fill."""
+    if isinstance(value, Ptr) and value.target.origin.fast:
+        return any(_is_filled(cell.value) for cell in value.target.cells.values())
+    return isinstance(value, Obj) and value.origin.source != "outside" and isinstance(value.type, Class) and bool(value.type.record)
 
 
 def widths(scope: Scope) -> tuple[object, ...]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 from cudaidxlint.analysis.interpreter import memory
@@ -14,6 +14,7 @@ from cudaidxlint.ir.nodes import Span
 
 Arm = Callable[[], "Value | None"]
 Role = Literal["branch", "guard", "dispatch"]
+MOST_BRANCHES = 10
 LARGE = 1 << 29
 """A comparison with a constant from here up is about what fits in 32 bits."""
 
@@ -22,9 +23,9 @@ def decide(m: Machine, condition: Num, span: Span) -> Term:
     """A condition is about to steer the execution. The result is a constant where the path settles it."""
     if condition.flags & ORDERED:
         m.use(condition, "bound", span)
-    term = condition.term
-    if term.lo == term.hi:
-        return m.terms.const(term.lo)
+    if condition.term.lo == condition.term.hi:
+        return m.terms.const(condition.term.lo)
+    term = condition.term if condition.term.op == "and" else simplified(m, condition.term)
     opposite = m.terms.negate(term)
     for known in m.path:
         if known.term is term or known.term is opposite:
@@ -66,6 +67,7 @@ def join(m: Machine, mark: Mark, exits: Sequence[Exit], *, total: bool, selector
     if len(exits) > 1:
         conditions = [m.terms.all(known.term for known in way.path[shared:]) for way in exits]
         for way, selector in reversed(list(zip(exits[:-1], selectors or conditions, strict=False))):
+            selector = simplified(m, selector)
             for cell in {**changes, **way.changes}:
                 mine, other = way.changes.get(cell, cell.value), changes.get(cell, cell.value)
                 changes[cell] = memory.merge(m, selector, mine, other)
@@ -75,10 +77,23 @@ def join(m: Machine, mark: Mark, exits: Sequence[Exit], *, total: bool, selector
             some = m.terms.zero
             for condition in conditions:
                 some = m.terms.either(some, condition)
-            m.assume(some, None)
+            m.assume(simplified(m, some), None)
     for cell, new in changes.items():
         m.write(cell, new)
     return value
+
+
+def simplified(m: Machine, truth: Term) -> Term:
+    """A condition that has grown too tangled to be worth solving gives way to one that we do not model."""
+    if truth.branches <= MOST_BRANCHES:
+        return truth
+    key = ("simplified", truth)
+    if key not in m.memo:
+        m.memo[key] = symbol = m.terms.symbol("condition", "flag", 0, 1)
+        for comparison in limit_comparisons(truth):
+            symbol.depends |= m.roots(comparison.symbols)
+    stand_in: Term = m.memo[key]
+    return stand_in
 
 
 def limit_test(truth: Term) -> tuple[Term, int] | None:
@@ -93,15 +108,18 @@ def limit_test(truth: Term) -> tuple[Term, int] | None:
     return None
 
 
-def tests_a_limit(truth: Term) -> bool:
-    """Whether any comparison in a condition is with a large constant, in either direction."""
+def limit_comparisons(truth: Term) -> Iterator[Term]:
+    """The comparisons in a condition that are with a large constant, in either direction."""
     stack, seen = [truth], {truth}
     while stack:
         term = stack.pop()
         if term.op == "le":
             if any(side.lo >= LARGE for side in term.args):
-                return True
+                yield term
         elif term.op in ("not", "and", "or", "ite", "eq"):
             stack += [arg for arg in term.args if arg not in seen]
             seen.update(term.args)
-    return False
+
+
+def tests_a_limit(truth: Term) -> bool:
+    return any(limit_comparisons(truth))

@@ -304,10 +304,12 @@ def _afterwards(m: Machine, exits: list[Exit], inductions: set[Cell]) -> None:
             lo, hi = int(min(end.lo for end in ends)), int(max(end.hi for end in ends))
             symbol = memory.opaque(m, new.type, cell.name, lo, hi)
             symbol.depends = m.roots(new.term.symbols) if not m.launch else 0
-            if cell in inductions:
+            # Of the conditions of that turn, the value needs those that bound its symbols.
+            own = [known.term for known in ways[-1].path if known.term.symbols & new.term.symbols]
+            taken = terms.all([terms.symbol("last turn", "flag", 0, 1), *own])
+            if cell in inductions or taken.branches > 2 * control.MOST_BRANCHES:
                 m.write(cell, Num(symbol, new.type, 0, new.flags))
                 continue
-            taken = terms.all([terms.symbol("last turn", "flag", 0, 1), *(known.term for known in ways[-1].path)])
             m.write(cell, Num(terms.choose(taken, new.term, symbol), new.type, new.steps, new.flags))
         elif isinstance(new, Num):
             m.write(cell, m.data)

@@ -26,6 +26,7 @@ from cudaidxlint.ir.integers import BOOL, U32, limits
 from cudaidxlint.ir.nodes import UNKNOWN, Float, Int, Span
 
 ANY_ELEMENT = "*"
+_MOST_BRANCHES = 48
 _KINDS: dict[str, Kind] = {"outside": "input", "memory": "load", "opaque": "opaque"}
 
 
@@ -302,6 +303,11 @@ def merge(m: Machine, condition: Term, first: Value, second: Value) -> Value:
     if isinstance(first.type, Float) or isinstance(second.type, Float):
         return m.data
     term = m.terms.choose(condition, first.term, second.term)
+    if term.branches > _MOST_BRANCHES:
+        own = first.type or second.type
+        symbol = opaque(m, own, "one of many values", term.lo, term.hi)
+        symbol.depends = m.roots(term.symbols) if not m.launch else 0
+        return Num(symbol, own, 0, first.flags | second.flags)
     merged = Num(term, first.type or second.type, first.steps | second.steps, first.flags | second.flags)
     merged.site = first.site if first.term.hi >= second.term.hi else second.site
     return merged

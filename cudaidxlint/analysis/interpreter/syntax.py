@@ -21,17 +21,24 @@ class Traits(NamedTuple):
 
 def needs_caller(function: ir.Function) -> bool:
     """Whether a caller can tell anything about the function's integers, beyond the sizes of its tensors."""
-    if function.template or function.kind != "host":
+    if function.template or function.specializes or function.kind != "host":
         return True
+    structs = set()
     for param in function.params:
-        kind = param.type
-        if isinstance(kind, ir.Reference) or (isinstance(kind, ir.Pointer) and isinstance(kind.to, ir.Named)):
-            kind = kind.to
-        if isinstance(kind, ir.Int) and kind.bits >= 32:
+        kind = param.type.to if isinstance(param.type, ir.Reference) else param.type
+        if (isinstance(kind, ir.Int) and kind.bits >= 32) or (isinstance(kind, ir.Named) and kind.name == "dim3"):
             return True
-        if isinstance(kind, ir.Named) and (kind.name == "dim3" or kind.home):
+        if isinstance(kind, ir.Named) and kind.home:
+            structs.add(param.slot)
+    methods, fields = set(), set()
+    for node in walk(function.body) if structs else ():
+        if isinstance(node, ir.Call):
+            methods.add(id(node.callee))
+        elif isinstance(node, ir.Launch) and any(isinstance(a, ir.Local) and a.slot in structs for a in node.args or ()):
             return True
-    return False
+        elif isinstance(node, ir.Member) and id(node) not in methods and place_key(node.base) in {(s,) for s in structs}:
+            fields.add(node.name)
+    return len(fields) > 1
 
 
 def traits(function: ir.Function) -> Traits:

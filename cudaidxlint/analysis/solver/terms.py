@@ -37,7 +37,7 @@ _INVERTING = frozenset({"sub", "div", "shr", "magic", "fsub", "fdiv"})
 
 
 class Term:
-    __slots__ = ("args", "degree", "hi", "id", "inverse", "lo", "op", "range", "symbols", "wraps")
+    __slots__ = ("args", "branches", "degree", "hi", "id", "inverse", "lo", "op", "range", "symbols", "wraps")
 
     def __init__(self, serial: int, op: str, args: tuple[Term, ...], lo: Number, hi: Number) -> None:
         self.id = serial
@@ -51,6 +51,8 @@ class Term:
         """Those among them that make it smaller as they grow."""
         self.degree = 0
         """The most sizes that it multiplies together."""
+        self.branches = 0
+        """How many logical operators and choices it takes to write it out."""
         self.range = (lo, hi)
         """What a `fit` assumes of its operand."""
         self.wraps: Int | None = None
@@ -135,6 +137,7 @@ class Terms:
         term = self._made[op, a, b] = Term(self._serial, op, (a, b), lo, hi)
         term.symbols = a.symbols | b.symbols
         term.inverse = a.inverse | (b.symbols if op in _INVERTING else b.inverse)
+        term.branches = a.branches + b.branches + 1 if op in ("and", "or") else max(a.branches, b.branches)
         term.degree = a.degree + b.degree if op == "mul" else max(a.degree, b.degree)
         return term
 
@@ -169,6 +172,8 @@ class Terms:
             term.symbols |= arg.symbols
             term.inverse |= arg.inverse
             term.degree = max(term.degree, arg.degree)
+            term.branches += arg.branches
+        term.branches += op == "ite"
         return term
 
     def less(self, a: Term, b: Term, *, fold: bool = True) -> Term:
