@@ -8,7 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from cudaidxlint.errors import LintError
+from cudaidxlint.project.failures import describe
 
 FAILED = 2
 
@@ -29,19 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         from cudaidxlint.cli.terminal import say
 
-        if os.environ.get("CUDAIDXLINT_DEBUG") and not isinstance(error, LintError):
-            sys.excepthook(type(error), error, error.__traceback__)
-        say(f"error: {_describe(error)}")
+        say(f"error: {describe(error)}")
         return FAILED
     return status
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, LintError):
-        return str(error)
-    if isinstance(error, OSError):
-        return f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
-    return f"internal error ({type(error).__name__}: {error}); CUDAIDXLINT_DEBUG=1 shows the traceback"
 
 
 def _own_the_process() -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from cudaidxlint.errors import LintError
 from cudaidxlint.findings.model import Finding
+from cudaidxlint.project.failures import describe
 from cudaidxlint.project.run import Linted
 from cudaidxlint.project.session import Session
 from cudaidxlint.project.source import read_bytes
@@ -47,11 +48,16 @@ class _Watched:
 
 
 def with_fixes(group: Linted) -> Report:
-    if not group.report.findings:
-        return group.report
-    by_file = groupby(group.report.findings, key=lambda finding: finding.location.path)
-    findings = [finding for _, own in by_file for finding in _proposed(tuple(own), group.session)]
-    return group.report._replace(findings=tuple(findings))
+    findings: list[Finding] = []
+    problems = list(group.report.problems)
+    for path, run in groupby(group.report.findings, key=lambda finding: finding.location.path):
+        own = tuple(run)
+        try:
+            findings += _proposed(own, group.session)
+        except Exception as error:  # The findings stand without their fixes.
+            findings += own
+            problems.append(Problem(path, 0, f"no fixes were proposed: {describe(error)}", "fix"))
+    return group.report._replace(findings=tuple(findings), problems=tuple(problems))
 
 
 def _proposed(findings: tuple[Finding, ...], session: Session) -> list[Finding]:

@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from cudaidxlint.analysis.interface import Outline, Task
 
-MEMORY_LIMIT = 4 * 2**30
 TIMED_OUT = (1,) if sys.platform == "win32" else (1, -signal.SIGPROF)
 """The exit statuses with which the watchdogs end a worker."""
 

@@ -12,16 +12,13 @@ from contextlib import suppress
 from typing import TypeVar
 
 from cudaidxlint.errors import LintError
+from cudaidxlint.project.failures import debugging
 from cudaidxlint.project.messages import TIMED_OUT, Failure, Job, Question
 
 T = TypeVar("T")
 
 # With `-m`, a worker would import modules from the folder that is being linted.
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from cudaidxlint.project.worker import main; main()"
-
-
-def debugging() -> bool:
-    return bool(os.environ.get("CUDAIDXLINT_DEBUG"))
 
 
 def available_cores() -> int:

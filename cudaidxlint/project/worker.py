@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from cudaidxlint.analysis.interface import Fact, Options, Task
 from cudaidxlint.errors import LintError
 from cudaidxlint.findings.model import Location
-from cudaidxlint.project.messages import MEMORY_LIMIT, Failure, Fetch, Job, Question, Recipe, Summary
-from cudaidxlint.project.pool import debugging
+from cudaidxlint.project.failures import describe
+from cudaidxlint.project.messages import Failure, Fetch, Job, Question, Recipe, Summary
 from cudaidxlint.project.source import Source
 from cudaidxlint.project.store import Store
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _RECURSION_LIMIT = 20_000
 _STACK_BYTES = 256 * 2**20
+_MEMORY_LIMIT = 4 * 2**30
 _UNITS_KEPT = 150
 _IDLE_FACTOR = 10
 """A job that waits, and so uses no CPU, is ended after this many times its limit."""
@@ -130,7 +131,7 @@ class _Sources:
             options = ParseOptions(recipe.include_dirs, recipe.defines, recipe.target, overlay=recipe.overlay)
             return lower(path, recipe.source, options, self.options.library)
         except Exception as error:
-            self._link.ask(Question("failed", path, _describe(error)))
+            self._link.ask(Question("failed", path, describe(error)))
             return None
         finally:
             _set_deadline(self._job.timeout)
@@ -156,18 +157,6 @@ def _do(job: Job, sources: _Sources) -> object:
     )
 
 
-def _describe(error: Exception) -> str:
-    if isinstance(error, LintError):
-        return str(error)
-    if debugging():
-        sys.excepthook(type(error), error, error.__traceback__)
-    if isinstance(error, RecursionError):
-        return "nested too deeply"
-    if isinstance(error, MemoryError):
-        return f"needs more memory than the limit of {MEMORY_LIMIT >> 30} GiB"
-    return f"internal error ({type(error).__name__}: {str(error)[:200]}); CUDAIDXLINT_DEBUG=1 shows the traceback"
-
-
 def _set_deadline(seconds: int) -> None:
     """Zero lifts it. It counts CPU time where it can, so that the machine's load does not matter.
 
@@ -189,7 +178,7 @@ def _serve(link: _Link) -> None:
         try:
             link.send(_do(job, _Sources(link, job)))
         except Exception as error:
-            link.send(Failure(_describe(error)))
+            link.send(Failure(describe(error)))
         _set_deadline(0)
         # What survives a job is IR and modules, which later collections need not visit again.
         gc.collect()
@@ -200,7 +189,7 @@ def _limit_resources() -> None:
     if sys.platform != "win32":
         import resource
 
-        for limit, value in ((resource.RLIMIT_DATA, MEMORY_LIMIT), (resource.RLIMIT_CORE, 0)):
+        for limit, value in ((resource.RLIMIT_DATA, _MEMORY_LIMIT), (resource.RLIMIT_CORE, 0)):
             with suppress(ValueError, OSError):
                 resource.setrlimit(limit, (value, value))
 

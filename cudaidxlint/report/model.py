@@ -14,9 +14,10 @@ class Problem(NamedTuple):
     line: int
     """0 for the whole file."""
     reason: str
-    kind: Literal["file", "context", "launch", "builtin", "budget"] = "file"
+    kind: Literal["file", "context", "launch", "builtin", "budget", "fix"] = "file"
     """`file`: a file to be linted failed. `context`: another file failed, which the analysis wanted to read.
-    `launch`, `builtin`: one of these did not reach the IR. `budget`: the analysis of a function was cut short."""
+    `launch`, `builtin`: one of these did not reach the IR. `budget`: the analysis of a function was cut short.
+    `fix`: the file was analysed, but proposing its fixes failed."""
 
 
 class Count(NamedTuple):

@@ -18,6 +18,8 @@ def summary(report: Report, stats: bool) -> Iterator[str]:
             yield f"error: {shown(problem.path)}: {problem.reason}"
         elif problem.kind == "context":
             yield f"warning: {shown(problem.path)}: {problem.reason} (it may hold launches or guards)"
+        elif problem.kind == "fix":
+            yield f"warning: {shown(problem.path)}: {problem.reason}"
         elif stats:
             yield f"{shown(problem.path)}:{problem.line}: {problem.reason}"
     if stats:

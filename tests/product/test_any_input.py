@@ -84,6 +84,14 @@ def test_awkward_code_is_still_linted(project, files):
     assert project.found("a.cu") == [("a.cu", 3, "late-widening")]
 
 
+def test_a_fault_in_the_fixes_costs_no_finding(project, monkeypatch):
+    monkeypatch.setattr("cudaidxlint.fixes.proposals.propose", lambda *_: 1 / 0)
+    project.write({"a.cu": bug()})
+    status, out, err = project.run("--format", "concise")
+    assert (status, out[:10]) == (1, "a.cu:2:23:")
+    assert err.startswith("warning: a.cu: no fixes were proposed: internal error (ZeroDivisionError")
+
+
 @pytest.fixture
 def hanging(project, monkeypatch):
     monkeypatch.setattr(pool, "_BOOT", FAULTY_BOOT)
