@@ -52,9 +52,7 @@ void launch(Tensor t) { scale<Mode::kPlain><<<1, 32>>>(t.data(), {}, Divider(t),
 
 def slicer(source=SOURCE, header=HEADER, marker=b"EACH(i"):
     files = {"/p/k.cu": source, "/p/include/lib/common.cuh": header}
-    return Slicer(
-        Files(files.__getitem__, list(files)), {"__CUDA_ARCH__": "900"}, [], "/p/k.cu", source.index(marker)
-    )
+    return Slicer(Files(files.__getitem__, list(files)), {"__CUDA_ARCH__": "900"}, [], "/p/k.cu", source.index(marker))
 
 
 @pytest.mark.parametrize(

@@ -94,3 +94,51 @@ def test_on_a_gpu_a_case_passes_until_its_fix_is_swapped_for_the_bug(gpu, case, 
     [(verdict, reason)] = verdicts(capsys)
     assert verdict == "not confirmed"
     assert reason.startswith("fixed.cu is wrong at the size `above`")
+
+
+OWN = b"""#include <torch/extension.h>
+#include "scale.cuh"
+template <typename scalar_t>
+__global__ void scale(scalar_t* data, int64_t count) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < count) data[i] = twice(data[i]);
+}
+void scale_all(at::Tensor t) {
+  const int64_t count = t.numel();
+  TORCH_CHECK(count > 0 && count < (1L << 36));
+  scale<float><<<(count + THREADS - 1) / THREADS, THREADS>>>(t.data_ptr<float>(), count);
+}
+"""
+
+
+@pytest.fixture
+def own(tmp_path):
+    (tmp_path / "scale.cuh").write_text(
+        "#define THREADS 256\ninline __device__ float twice(float x) { return 2 * x; }\n"
+    )
+    (tmp_path / "scale.cu").write_bytes(OWN)
+    return tmp_path / "scale.cu"
+
+
+def test_a_finding_becomes_a_case_that_can_be_kept_and_is_never_overwritten(toolkit, own, tmp_path, capsys):
+    kept = tmp_path / "kept" / "scale-5-narrowed-thread-index"
+    kept.mkdir(parents=True)
+    assert validate(own, keep=str(kept.parent)) == 0
+    assert verdicts(capsys) == [("compiled", "")]
+    assert own.read_bytes() == OWN
+    assert not list(kept.iterdir())
+    folder = kept.with_name(f"{kept.name}-2")
+    assert "const int i = blockIdx.x * blockDim.x" in (folder / "bad.cu").read_text()
+    assert "const int64_t i = " in (folder / "fixed.cu").read_text()
+    assert validate(folder) == 0
+
+
+def test_on_a_gpu_a_finding_is_reproduced_and_a_widened_variable_is_no_fix(gpu, own, tmp_path, capsys):
+    assert validate(own, compile_only=False, keep=str(tmp_path / "kept")) == 0
+    assert verdicts(capsys) == [("reproduced and fixed", "")]
+    [folder] = (tmp_path / "kept").iterdir()
+    (folder / "fixed.cu").write_text((folder / "bad.cu").read_text().replace("const int i", "const int64_t i"))
+    assert validate(folder, compile_only=False) == 1
+    [(verdict, reason)] = verdicts(capsys)
+    assert verdict == "not confirmed"
+    assert reason.startswith("fixed.cu is wrong at the size `beyond`")

@@ -57,43 +57,63 @@ class _Origin(NamedTuple):
     defines: Mapping[str, str]
 
 
+class _Draft(NamedTuple):
+    attempt: Attempt
+    finding: Finding
+    scenario: Scenario
+    versions: Future[tuple[str, str]]
+    """The kernel before and after the fix."""
+
+
 def generate(paths: Sequence[str], destination: Path, machine: Machine, bench: Bench) -> Generated:
-    attempts: list[Attempt] = []
-    started: list[tuple[int, str, Future[dict[str, str]]]] = []
+    drafts: list[Attempt | _Draft] = []
     in_host_code = 0
     for linted in lint(paths, SettingsFinder(None, {"targets": ("cuda",)}), machine, None):
-        session, report = linted
-        for problem in report.problems:
-            attempts.append(Attempt(f"{shown(problem.path)}:{problem.line or 1}", "", obstacle=problem.reason))
-        findings = [finding for finding in report.findings if finding.witness]
-        sites = find_sites(session._backend("cuda", {}), session.group.files, findings)
-        repairs: dict[str, Mapping[str, bytes]] = {}
+        for problem in linted.report.problems:
+            drafts.append(Attempt(f"{shown(problem.path)}:{problem.line or 1}", "", obstacle=problem.reason))
+        findings = [finding for finding in linted.report.findings if finding.witness]
+        sites = find_sites(linted.session, findings)
+        kernels: dict[object, Future[tuple[str, str]]] = {}
         for finding in findings:
-            if not sites[finding.location]:
+            if sites[finding.location]:
+                drafts.append(_draft(finding, sites[finding.location], linted, kernels, bench))
+            else:
                 in_host_code += 1
-                continue
-            attempt = Attempt(
-                f"{shown(finding.location.path)}:{finding.location.line}", finding.rule, str(finding.witness)
-            )
-            try:
-                scenario = _cheapest(sites[finding.location])
-            except Unmakeable as error:
-                attempts.append(attempt._replace(obstacle=f"cannot make {error}"))
-                continue
-            origin = _origin(scenario.site, linted, bench.toolkit)
-            if origin.kernel.name not in repairs:
-                repairs[origin.kernel.name] = _repair(origin.kernel, linted)
-            edited = repairs[origin.kernel.name]
-            future = bench.compilers.submit(_files, finding, scenario, origin, edited, bench.toolkit)
-            started.append((len(attempts), f"{origin.kernel.name}-{finding.location.line}-{finding.rule}", future))
-            attempts.append(attempt)
-    for number, stem, future in started:
-        attempt = attempts[number]
-        try:
-            attempts[number] = attempt._replace(folder=_write(destination, stem, future.result()))
-        except ExtractionError as error:
-            attempts[number] = attempt._replace(obstacle=str(error))
-    return Generated(attempts, in_host_code)
+    return Generated([d if isinstance(d, Attempt) else _finish(d, destination) for d in drafts], in_host_code)
+
+
+def _draft(
+    finding: Finding,
+    sites: Sequence[Site],
+    linted: Linted,
+    kernels: dict[object, Future[tuple[str, str]]],
+    bench: Bench,
+) -> Attempt | _Draft:
+    attempt = Attempt(f"{shown(finding.location.path)}:{finding.location.line}", finding.rule, str(finding.witness))
+    try:
+        scenario = _cheapest(sites)
+    except Unmakeable as error:
+        return attempt._replace(obstacle=f"cannot make {error}")
+    origin = _origin(scenario.site, linted, bench.toolkit)
+    key = (origin.kernel.span, scenario.kernel)
+    if key not in kernels:
+        edited = _repair(origin.kernel, linted)
+        kernels[key] = bench.compilers.submit(_versions, origin, edited, scenario.kernel, bench.toolkit)
+    return _Draft(attempt, finding, scenario, kernels[key])
+
+
+def _finish(draft: _Draft, destination: Path) -> Attempt:
+    attempt, finding, scenario, versions = draft
+    try:
+        bad, fixed = versions.result()
+    except ExtractionError as error:
+        return attempt._replace(obstacle=str(error))
+    kernel = scenario.site.launched.name
+    title = printable(f"{kernel}, from {attempt.name}")
+    files = {BAD: bad, "case.toml": case_text(scenario, title, finding.rule, bad, has_fix=fixed != bad)}
+    if fixed != bad:
+        files |= {FIXED: fixed, REFERENCE: fixed}
+    return attempt._replace(folder=_write(destination, f"{kernel}-{finding.location.line}-{finding.rule}", files))
 
 
 def _cheapest(sites: Sequence[Site]) -> Scenario:
@@ -133,14 +153,9 @@ def _repair(kernel: Function, linted: Linted) -> Mapping[str, bytes]:
     return {path: new for path, (_, new) in changes.items()}
 
 
-def _files(
-    finding: Finding, scenario: Scenario, origin: _Origin, edited: Mapping[str, bytes], toolkit: Toolkit
-) -> dict[str, str]:
-    bad = _extract(origin, {}, scenario.kernel, toolkit)
-    fixed = _extract(origin, edited, scenario.kernel, toolkit) if edited else bad
-    title = printable(f"{origin.kernel.name}, from {shown(finding.location.path)}:{finding.location.line}")
-    files = {BAD: bad, "case.toml": case_text(scenario, title, finding.rule, bad, has_fix=fixed != bad)}
-    return files | ({FIXED: fixed, REFERENCE: fixed} if fixed != bad else {})
+def _versions(origin: _Origin, edited: Mapping[str, bytes], name: str, toolkit: Toolkit) -> tuple[str, str]:
+    bad = _extract(origin, {}, name, toolkit)
+    return bad, _extract(origin, edited, name, toolkit) if edited else bad
 
 
 def _extract(origin: _Origin, edited: Mapping[str, bytes], name: str, toolkit: Toolkit) -> str:

@@ -19,6 +19,7 @@ from cudaidxlint.findings.comments import facts_in
 from cudaidxlint.findings.model import Finding, Location
 from cudaidxlint.ir.nodes import Span, Unit
 from cudaidxlint.project.backend import ProjectBackend
+from cudaidxlint.project.session import Session
 from cudaidxlint.project.source import Source
 from cudaidxlint.project.units import MODELS
 
@@ -82,14 +83,13 @@ class _Project:
         return self._sources[path]
 
 
-def find_sites(
-    backend: ProjectBackend, files: Sequence[str], findings: Sequence[Finding]
-) -> dict[Location, list[Site]]:
+def find_sites(session: Session, findings: Sequence[Finding]) -> dict[Location, list[Site]]:
     """A finding in host code has no sites."""
+    backend = session.backend("cuda", {})
     project = _Project(backend)
-    analyse(files, project)
+    analyse(session.group.files, project)
     sites: dict[Location, list[Site]] = {finding.location: [] for finding in findings}
-    options = backend._options
+    options = backend.options
     for task, places in project.tasks.items():
         if places.isdisjoint(sites):
             continue
@@ -102,7 +102,7 @@ def find_sites(
 
 
 def _failures(m: Machine) -> Iterator[tuple[Finding, Site]]:
-    for verdict in verdicts.judge(m, set()):
+    for verdict in verdicts.judge(m, {}):
         if (failure := verdict.failure) and (launched := failure.use.launch):
             passed = (argument.cell.value for argument in launched.arguments)
             if failure.step.launch or any(isinstance(v, Num) and v.term is failure.step.node for v in passed):
