@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from cudaidxlint.fixes import signatures, spelling
+from cudaidxlint.fixes import guards, signatures, spelling
 from cudaidxlint.fixes.code import Definition, last_name
+from cudaidxlint.fixes.goals import Place
 from cudaidxlint.fixes.inference import EXTREMES, callee_name, is_narrow, is_wide
 from cudaidxlint.fixes.splices import Unsure
 from cudaidxlint.fixes.widening import Reach, Value, Widening
@@ -23,6 +24,9 @@ def passed(w: Widening, value: Value, user: ir.Call | ir.Launch | ir.Construct) 
     node, body, _ = value
     args = user.args or ()
     position = next((at for at, arg in enumerate(args) if arg is node), None)
+    is_dim3 = isinstance(user, ir.Construct) and isinstance(user.type, ir.Named) and user.type.name == "dim3"
+    if value.reach is Reach.PASSES and (is_dim3 or (isinstance(user, ir.Launch) and position is None)):
+        guards.refuse(w.draft, Place(*node.span[:3]), "65535" if position else "INT32_MAX")
     if position is None:
         return None
     if isinstance(user, ir.Construct):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -24,11 +25,15 @@ class Goal(NamedTuple):
     rule: str
     place: Place
     steps: tuple[Place, ...]
-    label: str
+    axis: str
+    """The axis of the grid that a launch rule speaks of, if any."""
+    kernels: tuple[str, ...]
 
     @staticmethod
     def of(finding: Finding, place: Callable[[Location], Place] = Place.of) -> Goal:
-        return Goal(finding.rule, place(finding.location), tuple(map(place, finding.steps)), finding.label)
+        axis = re.match(r"(?:grid\.([xyz]))?", finding.message)
+        steps = tuple(map(place, finding.steps))
+        return Goal(finding.rule, place(finding.location), steps, (axis and axis[1]) or "", finding.kernels)
 
 
 def nodes_at(code: Code, place: Place) -> Iterator[tuple[Body, Any]]:

@@ -12,20 +12,19 @@ from cudaidxlint.fixes.splices import Unsure
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
 
-_AXIS_LIMITS = {"grid.x": "INT32_MAX", "grid.y": "65535", "grid.z": "65535"}
+_AXIS_LIMITS = {"x": "INT32_MAX", "y": "65535", "z": "65535"}
 _CHECK = re.compile(r"(\w+)\s*\(\s*")
 
 
 def guard(draft: Draft, goal: Goal) -> None:
-    limit = _AXIS_LIMITS.get(goal.label.split()[-1]) if goal.rule == "launch-limit" else "INT32_MAX"
+    limit = _AXIS_LIMITS.get(goal.axis) if goal.rule == "launch-limit" else "INT32_MAX"
     if limit is None:
         raise Unsure("a block that is too large needs another launch shape")
     for place in goal.steps or (goal.place,):
-        _refuse(draft, place, limit)
-    draft.cautions.append("it refuses sizes at run time")
+        refuse(draft, place, limit)
 
 
-def _refuse(draft: Draft, place: Place, limit: str) -> None:
+def refuse(draft: Draft, place: Place, limit: str) -> None:
     body, node = next(nodes_at(draft.code, place), (None, None))
     if body is None or node is None or body.function.kind != "host" or isinstance(node, ir.Variable | ir.Construct):
         raise Unsure("only the launcher can refuse a size")
@@ -45,6 +44,7 @@ def _refuse(draft: Draft, place: Place, limit: str) -> None:
     style = draft.context.style(place.path)
     line = style.line_start(start)
     draft.replace(place.path, line, line, f"{style.indent(start)}{check}{style.newline}", rank=place.start - 2**40)
+    draft.cautions.append("it refuses sizes at run time")
     draft.summary.append(f"check first: `{check}`")
 
 

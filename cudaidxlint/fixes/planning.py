@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping
 from cudaidxlint.fixes.draft import Draft
 from cudaidxlint.fixes.goals import Goal
 from cudaidxlint.fixes.guards import guard
-from cudaidxlint.fixes.loops import reset
+from cudaidxlint.fixes.resets import reset
 from cudaidxlint.fixes.splices import Unsure
 from cudaidxlint.fixes.steps import widen
+from cudaidxlint.fixes.strides import stride
 
 Remedy = Callable[[Draft, Goal], None]
 
@@ -23,6 +24,7 @@ REMEDIES: Mapping[str, tuple[Remedy, ...]] = {
     "narrowed-size": (widen, guard),
     "dim3-narrowing": (guard, widen),
     "launch-limit": (guard,),
+    "capped-grid": (stride,),
     "stale-loop-state": (reset,),
 }
 """In the order in which they are tried."""

@@ -32,7 +32,7 @@ def _fix(context: Context, sources: SourceCache, goal: Goal) -> Fix:
         if collide(draft.splices):
             raise Unsure("")
     except Unsure as obstacle:
-        advice, _, code = suggest(context, goal).partition(":\n")
+        advice, code = suggest(context, goal)
         return Fix(_readable(f"{advice}{f' (no edit: {obstacle})' if str(obstacle) else ''}:\n{code}"), (), False)
     edits = []
     # Readers of a report need not agree on the order of two insertions at one place.

@@ -20,11 +20,11 @@ def tokens_of(draft: Draft, path: str, start: int, end: int) -> Tokens:
     return Tokens.of(draft.code.text(path)[start:end], start)
 
 
-def cast(draft: Draft, node: ir.Expr, name: str) -> None:
-    _wrap(draft, node.span, name, isinstance(node, _POSTFIX))
+def cast(draft: Draft, node: ir.Expr, name: str, *, is_lossless: bool = False) -> None:
+    _wrap(draft, node.span, name, isinstance(node, _POSTFIX), is_lossless)
 
 
-def _wrap(draft: Draft, span: ir.Span, name: str, is_postfix: bool) -> None:
+def _wrap(draft: Draft, span: ir.Span, name: str, is_postfix: bool, is_lossless: bool = False) -> None:
     path, start, end, _ = span
     text = draft.code.text(path)
     style = draft.context.style(path)
@@ -33,7 +33,7 @@ def _wrap(draft: Draft, span: ir.Span, name: str, is_postfix: bool) -> None:
         start, end = start - 1, end + 1
         opening, closing = style.cast(name, False)[0][:-1], ""
     else:
-        opening, closing = style.cast(name, is_postfix)
+        opening, closing = style.cast(name, is_postfix, is_lossless)
     draft.replace(path, start, start, opening, rank=start - end)
     if closing:
         draft.replace(path, end, end, closing, rank=_CLOSING + end - start)

@@ -31,6 +31,10 @@ def widen(draft: Draft, goal: Goal) -> None:
 
 def _seeds(draft: Draft, step: Place, goal: Goal) -> Iterator[tuple[Body, ir.Expr]]:
     found = [(body, node) for body, node in nodes_at(draft.code, step) if not isinstance(node, _NOT_VALUES)]
+    if not found:
+        # The step of a fold ends at the value that gives it its type.
+        bodies = map(draft.code.body, draft.code.around(step.path, step.start))
+        found = [(b, n) for b in bodies for n in b.nodes if _is_fold(n) and n.span.start == step.start]
     growing = [(body, node) for body, node in found if isinstance(node, ir.Binary | ir.Assign) and node.op in GROWING]
     if len(found) > 1 and growing and goal.rule not in _CONVERSIONS:
         # All that a macro's body spells has the span of its use.
@@ -45,6 +49,10 @@ def _seeds(draft: Draft, step: Place, goal: Goal) -> Iterator[tuple[Body, ir.Exp
         yield from ((body, node) for body, node in found if id(body.parent(node)) not in inner)
 
 
+def _is_fold(node: object) -> bool:
+    return isinstance(node, ir.Call) and callee_name(node) in _FOLDS
+
+
 def _step(w: Widening, node: ir.Expr, body: Body, goal: Goal) -> None:
     kind = w.types.of(node, body)
     match node:
@@ -56,7 +64,7 @@ def _step(w: Widening, node: ir.Expr, body: Body, goal: Goal) -> None:
         case ir.Cast(_, operand) if not w.has_64_bits(node, body):
             w.steps.add(id(operand))
             uses.follow(w, Value(operand, body, Reach.PASSES))
-        case ir.Call(_, (_, _, first, *_)) if callee_name(node) in _FOLDS:
+        case ir.Call(_, (_, _, first, *_)) if _is_fold(node):
             spelling.cast(w.draft, first, w.draft.wide_name(node.span.path, True))
             w.draft.summary.append("start the fold from a 64-bit value")
             w.draft.cautions.append("the fold deduces its type from it")

@@ -16,6 +16,7 @@ _CASTS = {
     "({})": re.compile(rf"\((?<![\w>]\()\s*(?:{_INTEGER})\s*\)(?=\w|\()"),
     "({}) ": re.compile(rf"\((?<![\w>]\()\s*(?:{_INTEGER})\s*\) (?!const\b)(?=\w|\()"),
     "{}(": re.compile(r"int(?:32_t|64_t)?\((?:(?<=[^\w<]int\()|(?<=_t\())"),
+    "{}{{": re.compile(r"(?:int64_t|size_t)\{\w"),
 }
 _WIDE = re.compile(r"(?:std::)?(?:u?int64_t|size_t|ptrdiff_t)\b|(?:unsigned )?long long\b")
 _SIGNED = ("int64_t", "std::int64_t", "long long", "ptrdiff_t", "std::ptrdiff_t")
@@ -40,17 +41,19 @@ class Style:
         return Counter(m[0] for m in _WIDE.finditer(code) if not re.match(r"\w", code[m.start() - 1 : m.start()]))
 
     @cached_property
-    def _cast(self) -> str:
-        return max(_CASTS, key=lambda form: len(_CASTS[form].findall(self.code)))
+    def _casts(self) -> list[str]:
+        """The commonest first."""
+        return sorted(_CASTS, key=lambda form: -len(_CASTS[form].findall(self.code)))
 
     def wide(self, signed: bool) -> str:
         return max(_SIGNED if signed else _UNSIGNED, key=self._types.__getitem__)
 
-    def cast(self, name: str, is_postfix: bool) -> tuple[str, str]:
+    def cast(self, name: str, is_postfix: bool, is_lossless: bool = False) -> tuple[str, str]:
         """The text before and after an operand. One that is not a postfix expression gets parentheses."""
-        form = "({})" if self._cast == "{}(" and " " in name else self._cast
-        if form.endswith("("):
-            return form.format(name), ")"
+        usable = (each for each in self._casts if not (each.startswith("{") and " " in name))
+        form = next(each for each in usable if is_lossless or not each.endswith("{"))
+        if form.endswith(("(", "{")):
+            return form.format(name), ")" if form.endswith("(") else "}"
         return (form.format(name), "") if is_postfix else (form.format(name) + "(", ")")
 
     def mentions(self, pattern: str) -> bool:
@@ -89,7 +92,7 @@ class Style:
         position = len(_BOM) if self._text.startswith(_BOM) else 0
         depth = -1 if _GUARD.match(self.code, position) else 0
         if depth == 0:
-            comment = re.compile(r"(?:(?://[^\r\n]*|/\*(?:(?!\*/)[\s\S])*\*/[ \t]*)(?:\r\n|\n|\r))+\r?\n")
+            comment = re.compile(r"(?:(?://[^\r\n]*|/\*(?:(?!\*/)[\s\S])*\*/[ \t]*)\r?\n)+\r?\n")
             heading = comment.match(self._text, position)
             yield heading.end() if heading else position, False
         while found := _DIRECTIVE.match(self.code, position):

@@ -6,54 +6,51 @@ from cudaidxlint.fixes.draft import Context
 from cudaidxlint.fixes.goals import Goal, Place, nodes_at
 from cudaidxlint.ir import nodes as ir
 
-_LONGEST = 60
+_LONGEST = 100
 
 
-def suggest(context: Context, goal: Goal) -> str:
-    style = context.style(goal.place.path)
-    wide = style.wide(True)
+def suggest(context: Context, goal: Goal) -> tuple[str, str]:
+    """What to do, and the code."""
+    wide, axis = context.style(goal.place.path).wide(True), goal.axis or "x"
     here = _quote(context, goal.place)
     step = goal.steps[0] if goal.steps else goal.place
     node = next((node for _, node in nodes_at(context.code, step)), None)
     size = _quote(context, Place(*node.operand.span[:3]) if isinstance(node, ir.Cast) else step)
-    stride = f"for ({wide} item = blockIdx.x; item < items; item += gridDim.x) {{ /* reset sums, then work */ }}"
+    loop = f"for ({wide} block = blockIdx.{axis}; block < blocks_needed; block += gridDim.{axis}) {{ ... }}"
+    striding = "let each block take several items, resetting its sums for each"
     match goal.rule:
         case "capped-grid":
-            return f"let each block take several items, along the capped axis:\n{stride}"
+            return striding, loop
         case "hip-thread-limit":
-            cap = f"blocks = std::min<{wide}>({here}, UINT32_MAX / threads);"
-            return f"cap the grid, and let each block take several items:\n{cap}\n{stride}"
-        case "launch-limit" if "grid" in goal.label:
-            axis = goal.label[-1]
-            cap = f"grid.{axis} = std::min<{wide}>({here}, {'INT32_MAX' if axis == 'x' else 65535});"
-            return f"cap the axis, and stride along it:\n{cap}\n{stride.replace('.x', '.' + axis)}"
+            return f"cap the grid, and {striding}", f"grid.x = std::min<{wide}>({size}, UINT32_MAX / block.x);\n{loop}"
+        case "launch-limit" if goal.axis:
+            most = "INT32_MAX" if axis == "x" else "65535"
+            return f"cap the axis, and {striding}", f"grid.{axis} = std::min<{wide}>({size}, {most});\n{loop}"
         case "launch-limit":
-            loop = "for (int i = threadIdx.x; i < items; i += blockDim.x) { ... }"
-            return f"cap the block, and loop in the kernel:\nthreads = std::min<{wide}>({here}, 1024);\n{loop}"
+            loop = "for (int i = threadIdx.x; i < threads_needed; i += blockDim.x) { ... }"
+            return "cap the block, and loop in the kernel", f"block.x = std::min<{wide}>({size}, 1024);\n{loop}"
         case "stale-loop-state":
-            return f"declare it at the top of the loop's body:\n{here};"
+            return "declare it at the top of the loop's body", f"for (...) {{ {here}; ... }}"
         case "wrong-guard" if not goal.steps:
-            return f"make this check on the 32-bit path only:\nif ({here}) {{ /* 32-bit path */ }} else {{ ... }}"
+            return "make this check on the 32-bit path only", f"if (/* 32-bit path */) {{ check({here}); ... }}"
         case "wrong-guard":
-            test = f"{here} && largest <= INT32_MAX - step"
-            return f"also test the largest value of `{size}`, with room for a thread's last step:\nif ({test}) ..."
+            advice = f"also test the largest value that `{size}` takes, past the last item if a loop steps beyond it"
+            return advice, f"({here}) && largest_value <= INT32_MAX"
         case "unguarded-divmod32":
-            return "choose on the host:\nif (items <= INT32_MAX) { /* this divider */ } else { /* 64-bit / and % */ }"
+            return "choose on the host", "if (count <= INT32_MAX) { /* 32-bit division */ } else { /* 64-bit */ }"
         case "float-index":
-            return f"compute in integers, or in double, which is exact up to 2^53:\nstatic_cast<double>({size})"
+            return "compute in integers, or in double, which is exact up to 2^53", f"static_cast<double>({size})"
         case "dim3-narrowing" | "narrowed-size":
-            return (
-                f'keep it in {wide}, or refuse it first:\nif ({size} > INT32_MAX) throw std::length_error("too large");'
-            )
-    if isinstance(node, ir.Binary) and node.left.span != node.span and not node.span.macro:
-        path, start, end, _ = node.left.span
-        opening, closing = style.cast(wide, False)
-        parts = (Place(path, step.start, start), Place(path, start, end), Place(path, end, step.end))
-        before, left, after = (context.code.text(path)[part.start : part.end] for part in parts)
-        code = " ".join(f"{before}{opening}{left}{closing}{after}".split())
-        return f"widen an operand, and whatever holds the result:\n{code}"
-    name = _quote(context, Place(*node.target.span[:3])) if isinstance(node, ir.Assign) else "index"
-    return f"compute `{size}` in 64 bits from its first operand on, and keep it so:\n{wide} {name} = ...;"
+            check = f'if ({size} > INT32_MAX) throw std::length_error("too large");'
+            return f"keep it in {wide}, or refuse it on the host", check
+    if isinstance(node, ir.Binary) and step.start <= node.left.span.start < node.left.span.end < step.end:
+        text, (_, start, end, _) = context.code.text(step.path), node.left.span
+        opening, closing = context.style(step.path).cast(wide, isinstance(node.left, ir.Local | ir.Builtin))
+        code = f"{text[step.start : start]}{opening}{text[start:end]}{closing}{text[end : step.end]}"
+        return "widen an operand, and whatever holds the result", " ".join(code.split())
+    if isinstance(node, ir.Assign) and node.target.span != node.span:
+        return "widen the counter", f"{wide} {_quote(context, Place(*node.target.span[:3]))}"
+    return f"compute `{size}` in 64 bits from its first operand on", f"{wide} value = static_cast<{wide}>(a) * b;"
 
 
 def _quote(context: Context, place: Place) -> str:

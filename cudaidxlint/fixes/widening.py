@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cudaidxlint.fixes import spelling
 from cudaidxlint.fixes.body import Body
 from cudaidxlint.fixes.draft import Agreement, Draft
-from cudaidxlint.fixes.inference import is_narrow, is_wide
+from cudaidxlint.fixes.inference import COMPARISONS, is_narrow, is_wide
 from cudaidxlint.fixes.signs import may_be_negative
 from cudaidxlint.fixes.splices import Unsure
 from cudaidxlint.ir import nodes as ir
@@ -138,7 +138,9 @@ class Widening:
         if isinstance(node, ir.Cast) and isinstance(node.operand, ir.Builtin) and is_narrow(node.type):
             self.optionally(node, lambda: spelling.retype_cast(draft, node, signed))
         if draft.mark() == mark:
-            spelling.cast(draft, node, draft.wide_name(node.span.path, signed))
+            kind = self.types.of(node, body)
+            is_lossless = isinstance(kind, ir.Int) and is_narrow(kind) and (signed or not kind.signed)
+            spelling.cast(draft, node, draft.wide_name(node.span.path, signed), is_lossless=is_lossless)
             self.keep_sign(node, body)
         draft.summary.append(f"cast `{draft.code.quote(node.span)}` to {draft.wide_name(node.span.path, signed)}")
 
@@ -192,8 +194,11 @@ class Widening:
                 self.keep_sign(variable.init, body)
             if variable.span.macro:
                 self._for_any_launch(variable, body)
+        parents = (body.parent(use) for use in body.uses[variable.slot])
+        is_tested = any(isinstance(parent, ir.Binary) and parent.op in COMPARISONS for parent in parents)
         for use in body.uses[variable.slot]:
-            self.flow(use, body, reach if self.eager else min(reach, Reach.MAY_PASS), signed)
+            is_handed_on = isinstance(body.parent(use), ir.Return | ir.Launch | ir.Construct) and not is_tested
+            self.flow(use, body, reach if self.eager or is_handed_on else min(reach, Reach.MAY_PASS), signed)
 
     def _for_any_launch(self, variable: ir.Variable, body: Body) -> None:
         """A macro has other uses than those that were reported, and must not leave them a late widening."""

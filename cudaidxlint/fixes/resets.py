@@ -1,4 +1,4 @@
-"""Edits to grid-stride loops: making one, and resetting its state for each item."""
+"""Resets the state of a grid-stride loop for each item."""
 
 from __future__ import annotations
 

@@ -1,0 +1,117 @@
+"""What --fix writes."""
+
+import pytest
+
+INDEX = "blockIdx.x * blockDim.x + threadIdx.x"
+WIDE = "static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x"
+
+
+def kernel(body, top="#include <cstdint>\n"):
+    return f"{top}__global__ void k(float* p, int64_t n, int w, int h) {{\n  {body}\n}}\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (f"int i = {INDEX}; p[i] = 0;", f"int64_t i = {WIDE}; p[i] = 0;"),
+        (f"const auto i = {INDEX}; p[i] = 0;", f"const auto i = {WIDE}; p[i] = 0;"),
+        (f"int64_t i = {INDEX}; p[i] = 0;", f"int64_t i = {WIDE}; p[i] = 0;"),
+        (f"int const i{{1}}, j = {INDEX}; p[j] = i;", f"int64_t const i{{1}}, j = {WIDE}; p[j] = i;"),
+        (f"int i; i = {INDEX}; p[i] = 0;", f"int64_t i; i = {WIDE}; p[i] = 0;"),
+        (
+            f"unsigned int i = {INDEX}; p[i] = 0;",
+            "uint64_t i = static_cast<uint64_t>(blockIdx.x) * blockDim.x + threadIdx.x; p[i] = 0;",
+        ),
+        (
+            "p[static_cast<int64_t>(blockIdx.x * w)] = 0;",
+            "p[static_cast<int64_t>(static_cast<int64_t>(blockIdx.x) * w)] = 0;",
+        ),
+        ("p[static_cast<int>(blockIdx.x) * w] = 0;", "p[static_cast<int64_t>(blockIdx.x) * w] = 0;"),
+        ("p[static_cast<int>(n * blockIdx.x)] = 0;", "p[static_cast<int64_t>(n * blockIdx.x)] = 0;"),
+        ("int b = blockIdx.x; p[b << 8] = 0;", "int b = blockIdx.x; p[static_cast<int64_t>(b) << 8] = 0;"),
+        (
+            f"int i = {INDEX}; if (i >= n) return; int row = i / 3; int col = i % 3; p[row * 4 + col] = 0;",
+            f"int64_t i = {WIDE}; if (i >= n) return; int64_t row = i / 3; int col = i % 3; p[row * 4 + col] = 0;",
+        ),
+        (
+            f"for (int i = {INDEX}; i < n; i += blockDim.x * gridDim.x) p[i] = 0;",
+            f"for (int64_t i = {WIDE}; i < n; i += static_cast<int64_t>(blockDim.x) * gridDim.x) p[i] = 0;",
+        ),
+        (
+            "int i = blockIdx.x * blockDim.x + (threadIdx.x - 1); if (i >= 0) p[i] = 0;",
+            "int64_t i = static_cast<int64_t>(blockIdx.x) * blockDim.x + (static_cast<int64_t>(threadIdx.x) - 1);"
+            " if (i >= 0) p[i] = 0;",
+        ),
+    ],
+)
+def test_the_smallest_right_edit(mender, before, after):
+    assert mender.cleaned(kernel(before)) == kernel(after)
+
+
+@pytest.mark.parametrize(
+    ("habit", "written"),
+    [
+        ("int64_t f(int a) { return (int64_t)a; }", "int64_t i = (int64_t)blockIdx.x * "),
+        ("int64_t f(int a) { return (int64_t) a; }", "int64_t i = (int64_t) blockIdx.x * "),
+        ("int64_t f(int a) { return int64_t(a); }", "int64_t i = int64_t(blockIdx.x) * "),
+        ("int64_t f(int a) { return int64_t{a}; }", "int64_t i = int64_t{blockIdx.x} * "),
+        ("long long f(float a) { return int(a); }", "long long i = static_cast<long long>(blockIdx.x) * "),
+        ("std::int64_t f(); // (long long)a, (long long)b", "std::int64_t i = static_cast<std::int64_t>(blockIdx.x)"),
+    ],
+)
+def test_the_files_own_spelling(mender, habit, written):
+    assert written in mender.cleaned(f"{habit}\n__global__ void k(float* p) {{ int i = {INDEX}; p[i] = 0; }}\n")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", ""),
+        ("\xef\xbb\xbf", ""),
+        ("// Licence\n\n", "// What k does\n"),
+        ("#pragma once\n", "\n"),
+        ("#ifndef K_H\n#define K_H\n", "#include <cuda.h>\n#endif\n"),
+        ('#include "own.h"\n', "#include <cuda.h>\n"),
+        ("#ifdef A\n#include <a.h>\n#endif\n", "#include <cuda.h>\n"),
+        ("/* a\n#include <b.h>\n*/\n", "#include <cuda.h>\n"),
+    ],
+)
+def test_the_include_is_added_where_it_always_counts(mender, before, after):
+    fixed = mender.cleaned(f"{before}{after}__global__ void k(float* p) {{ p[{INDEX}] = 0; }}\n")
+    assert fixed == f"{before}#include <cstdint>\n{after}__global__ void k(float* p) {{ p[{WIDE}] = 0; }}\n"
+
+
+def test_a_macros_argument_is_edited_once(mender):
+    top = "#include <cstdint>\n#define TWICE(s) s; s\n#define BLOCK blockIdx.x\n"
+    fixed = mender.cleaned(kernel("TWICE(p[BLOCK * w] += 1);", top))
+    assert fixed == kernel("TWICE(p[static_cast<int64_t>(BLOCK) * w] += 1);", top)
+
+
+def test_a_floating_point_template_type_is_left_alone(mender):
+    source = f"template <class T> __global__ void k(T* p) {{ int i = {INDEX}; T v = i * 2; p[i] = v / 3; }}\n"
+    assert "T v = i * 2" in mender.cleaned(source)
+
+
+def test_a_suppressed_finding_is_left_alone(mender):
+    kept = "p[blockIdx.x * w] = 0;  // cudaidxlint: ignore[offset-overflow] small\n"
+    other = f"__global__ void other(float* p) {{ p[{INDEX}] = 0; }}\n"
+    assert mender.cleaned(kernel(kept) + other) == kernel(kept) + other.replace(INDEX, WIDE)
+
+
+def test_an_edit_that_only_moves_the_bug_is_dropped_and_its_neighbour_kept(mender):
+    helper = "#include <cstdint>\n__device__ void clear(float* p, int at) { p[at] = 0; }\n"
+    moved = kernel(f"int i = {INDEX}; if (i < n) clear(p, i);", helper)
+    other = f"__global__ void other(float* p) {{ p[{INDEX}] = 0; }}\n"
+    assert mender.fixed(moved + other) == moved + other.replace(INDEX, WIDE)
+    assert "clear(float* p, int64_t at)" in mender.cleaned(moved + other, unsafe=True)
+
+
+def test_the_proposed_edits_are_those_that_fix_writes(mender):
+    source = f"__global__ void k(float* p) {{ int i = {INDEX}; p[i] = 0; }}\n"
+    (finding,) = mender.findings(source)
+    edited = source
+    for edit in reversed(finding.fix.edits):
+        edited = edited[: edit.location.start_byte] + edit.text + edited[edit.location.end_byte :]
+    assert finding.fix.safe
+    assert finding.fix.description == "cast `blockIdx.x` to int64_t, declare `i` as int64_t"
+    assert edited == mender.cleaned(source)

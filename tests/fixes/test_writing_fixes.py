@@ -1,0 +1,65 @@
+"""Mended files keep everything but the edit."""
+
+import os
+import stat
+import subprocess
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cudaidxlint.cli.main import main
+from cudaidxlint.fixes.splices import Edited, Splice
+
+BAD = b"// caf\xe9 \xd6\xd0\n__global__ void k(float* p) {\n\tint i = blockIdx.x * blockDim.x;\n\tp[i] = 0;\n}"
+GOOD = b"#include <cstdint>\n" + BAD.replace(b"int i = blockIdx.x", b"int64_t i = static_cast<int64_t>(blockIdx.x)")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(("mark", "ending"), [(b"", b"\n"), (b"\xef\xbb\xbf", b"\r\n")])
+@pytest.mark.parametrize("name", ["a \xe9.cu", 'a"\tb.cu'])
+def test_git_applies_the_patch_to_what_fix_writes(tmp_path, mark, ending, name):
+    path = tmp_path / name
+    bad, good = (mark + content.replace(b"\n", ending) for content in (BAD, GOOD))
+    path.write_bytes(bad)
+    main([name, "--diff", "--output", "fix.patch"])
+    assert path.read_bytes() == bad
+    subprocess.run(["git", "-c", "core.autocrlf=false", "apply", "fix.patch"], check=True, capture_output=True)
+    assert path.read_bytes() == good
+    path.write_bytes(bad)
+    assert main([name, "--fix"]) == 0
+    assert path.read_bytes() == good
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+def test_links_and_mode_are_kept(tmp_path, link):
+    real = tmp_path / "real.cu"
+    real.write_bytes(BAD)
+    real.chmod(0o640)
+    link("real.cu", "link.cu")
+    assert main(["link.cu", "--fix"]) == 0
+    assert real.read_bytes() == GOOD
+    assert os.path.samefile("link.cu", real)
+    assert stat.S_IMODE(real.stat().st_mode) == 0o640
+    assert sorted(os.listdir()) == ["link.cu", "real.cu"]
+
+
+def test_a_file_that_was_not_named_is_not_edited(tmp_path):
+    (tmp_path / "k.cuh").write_bytes(BAD)
+    (tmp_path / "run.cu").write_text('#include "k.cuh"\nvoid run(float* p, int n) { k<<<n, 256>>>(p); }\n')
+    assert main(["run.cu", "--fix"]) == 1
+    assert (tmp_path / "k.cuh").read_bytes() == BAD
+
+
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@given(st.dictionaries(st.integers(0, 9), st.tuples(st.integers(0, 2), st.text("xy", max_size=3))))
+def test_every_kept_byte_maps_back_to_its_place(edits):
+    original = bytes(range(30))
+    edited = Edited(original, [Splice("", 3 * at, 3 * at + size, 0, text) for at, (size, text) in edits.items()])
+    for offset, byte in enumerate(edited.content):
+        if byte in original:
+            assert edited.original(offset, offset + 1) == (byte, byte + 1)
