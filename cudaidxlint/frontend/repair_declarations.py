@@ -231,6 +231,8 @@ def parameters(editor: Editor, opening: int) -> int:
 
 def _parameter(editor: Editor, start: int, end: int, in_function: bool = True) -> None:
     tokens, texts = editor.tokens, editor.texts
+    if end == start + 1 and (texts[start] == "__VA_ARGS__" or not in_function) and texts[start] in editor.around.macros:
+        return
     head = shapes.head(tokens, start, end)
     names, index = head.names, head.end
     if index < end and texts[index] == "(":
@@ -252,6 +254,24 @@ def _parameter(editor: Editor, start: int, end: int, in_function: bool = True) -
             editor.out[dots] = " "
             editor.out[end - 1] += ' __NOTE("pack")' * in_function
     repair_expressions.scan(editor, _bounds(editor, index, end), end)
+
+
+def macro_argument(editor: Editor, start: int, end: int) -> bool:
+    """Edits an argument that can only be a parameter, which the macro puts into a signature."""
+    texts, head = editor.texts, shapes.head(editor.tokens, start, end)
+    if texts[start] in ("typename", "class") and end == start + 2:
+        editor.names.types.add(texts[start + 1])
+        return True
+    if head.end < end or len(head.names) + head.scalar != 2 or head.names[-1] != (end - 1, end):
+        return False
+    if not head.keywords and (
+        not editor.is_type(shapes.components(editor.tokens, *head.names[0])[-1])
+        if head.pointer
+        else texts[start] in editor.around.macros or texts[end - 1] in editor.around.macros
+    ):
+        return False
+    types(editor, head, head.names[:-1])
+    return True
 
 
 def template_parameters(editor: Editor, opening: int) -> int:

@@ -133,9 +133,11 @@ def arguments(editor: Editor, opening: int) -> int:
         if not expanded:
             editor.wrap(start, closing, "({", ";})")
         return tokens.after(opening)
-    if expanded:
-        return group(editor, opening)
     for start, end in shapes.split(tokens, opening + 1, closing):
+        if expanded:
+            if not repair_declarations.macro_argument(editor, start, end):
+                scan(editor, start, end)
+            continue
         head = shapes.head(tokens, start, end)
         whole = head.end == end and (texts[end - 1] in shapes.POINTERS or len(head.names) == 1 - head.scalar)
         whole = whole and (bool(head.names) or head.scalar)

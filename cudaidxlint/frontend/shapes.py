@@ -48,6 +48,7 @@ OPENERS = words("( [ {")
 _MACRO_LIKE = re.compile(r"[A-Z_][A-Z0-9_]{2,}|__\w+__|_[A-Z]+_\w+")
 _NOT_IN_ARGUMENTS = words("; ) ] } += -= *= /= <<<") | {""}
 _LOGICAL = words("&& || ? and or =")
+_NO_OPERAND = words("; , ) ] } { ? : . == != && || / % <<<") | {"<< <", ""}
 _AFTER_PARAMETERS = words("const noexcept override final requires try volatile throw __attribute__")
 _LONGEST_ARGUMENT_LIST = 1500
 
@@ -98,18 +99,20 @@ def _arguments_end(tokens: Tokens, start: int, typed: bool) -> int:
         return end
     operand = is_word(following) and following not in ("and", "or")
     shift = following in (">", ">=") and not gaps[end]
-    return 0 if spaced or operand or shift or following[:1].isdigit() or following in ("-", "!", "~") else end
+    prefix = following in ("!", "~") or (following == "-" and not gaps[end + 1])
+    padded = following in _NO_OPERAND and gaps[end - 1]
+    return 0 if (spaced and not padded) or operand or shift or following[:1].isdigit() or prefix else end
 
 
 def _lenient_end(tokens: Tokens, start: int) -> int:
     """Arguments with logical operators in them, as in `k<A && B>(x)`, where the spacing tells them from comparisons."""
-    end = angle_end(tokens, start)
-    if not end or tokens.gaps[end - 1]:
-        return 0
-    if tokens.texts[end] in ("<<<", "::"):
+    texts, end = tokens.texts, angle_end(tokens, start)
+    if not end or texts[end] in _NO_OPERAND or texts[end : end + 2] == ["(", ")"]:
         return end
-    comparing = any(text in _LOGICAL for text in tokens.texts[start:end]) and tokens.texts[start + 1].islower()
-    return end if tokens.texts[end] == "(" and not comparing else 0
+    if tokens.gaps[end - 1] and "\n" not in tokens.gaps[end - 1]:
+        return 0
+    comparing = texts[start + 1].islower() and texts[start + 1] not in SCALARS and texts[start + 2] != ","
+    return end if texts[end] == "::" or (texts[end] == "(" and not comparing) else 0
 
 
 def name_end(tokens: Tokens, start: int, typed: bool = False) -> int:
