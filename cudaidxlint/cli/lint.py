@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
+from collections import Counter
 from contextlib import closing
 
 from cudaidxlint.cli.arguments import overrides
@@ -42,9 +43,7 @@ def run(arguments: Namespace) -> int:
             remarks.append(f"Fixed {counted(before - after, 'finding')} in {counted(len(changes), 'file')}.")
         report = merge([group.report if kept is not None else with_fixes(group) for group in groups])
     if kept is not None:
-        write_baseline(
-            arguments.write_baseline, Baseline(kept.entries | Baseline.of(report.findings, SourceCache()).entries)
-        )
+        write_baseline(arguments.write_baseline, Baseline(kept.entries | Baseline.of(report, SourceCache()).entries))
         remarks.append(f"Recorded {counted(len(report.findings), 'finding')} in {shown(arguments.write_baseline)}.")
         report = report._replace(failing=False)
     elif arguments.diff:
@@ -61,11 +60,7 @@ def run(arguments: Namespace) -> int:
 
 def _entries_elsewhere(baseline: str, paths: list[str]) -> Baseline:
     """What a baseline that is being rewritten says of the files that this run leaves out."""
-    old = (
-        read_baseline(baseline)
-        if os.path.isfile(baseline) and os.path.getsize(baseline)
-        else Baseline.of([], SourceCache())
-    )
+    old = read_baseline(baseline) if os.path.isfile(baseline) and os.path.getsize(baseline) else Baseline(Counter())
     linted = [os.path.realpath(path) for path in paths]
     for entry in list(old.entries):
         if not os.path.exists(entry.path) or any(is_within(entry.path, path) for path in linted):

@@ -5,21 +5,23 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from cudaidxlint.errors import LintError
 from cudaidxlint.findings.comments import COMMENT_OR_LITERAL
 from cudaidxlint.findings.model import LEVELS, Finding, Level, Location
+from cudaidxlint.findings.parts import Part, gravest, parts_by_finding
 from cudaidxlint.project.atomic import write_output
 from cudaidxlint.project.source import Source, decode
+from cudaidxlint.report.model import Report
 
 VERSION = 1
 _LONGEST_CODE = 200
 
 
 class Entry(NamedTuple):
-    """One finding as it affects one kernel, so that a new use of an old macro or helper is new."""
+    """A part of a finding, without its line."""
 
     path: str
     function: str
@@ -30,39 +32,42 @@ class Entry(NamedTuple):
     level: Level
 
 
-def entries_of(finding: Finding, sources: Callable[[str], Source]) -> list[Entry]:
-    """A copy of the faulty code counts, even where the analysis has grouped it with the first."""
-    place = finding.location
-    code = _code(place, sources)
-    others = {label.location for label in finding.related if label.location.path == place.path} - {place}
-    copies = 1 + sum(_code(other, sources) == code for other in others)
-    kernels = finding.kernels or ("",)
-    return [
-        Entry(place.path, finding.function, kernel, finding.rule, code, finding.level) for kernel in kernels
-    ] * copies
-
-
-def _code(place: Location, sources: Callable[[str], Source]) -> str:
+def code_at(place: Location, sources: Callable[[str], Source]) -> str:
     text = sources(place.path).content[place.start_byte : place.end_byte]
     return decode(re.sub(rb"[\s\\]+", b"", COMMENT_OR_LITERAL.sub(b"", text)))[:_LONGEST_CODE]
+
+
+def _entries(owned: Mapping[Finding, list[Part]], sources: Callable[[str], Source]) -> dict[Part, Entry]:
+    return {
+        part: Entry(
+            part.location.path, part.function, part.kernel, part.rule, code_at(part.location, sources), part.level
+        )
+        for part in gravest(part for parts in owned.values() for part in parts)
+    }
 
 
 class Baseline(NamedTuple):
     entries: Counter[Entry]
 
     @staticmethod
-    def of(findings: Iterable[Finding], sources: Callable[[str], Source]) -> Baseline:
-        return Baseline(Counter(entry for finding in findings for entry in entries_of(finding, sources)))
+    def of(report: Report, sources: Callable[[str], Source]) -> Baseline:
+        return Baseline(Counter(_entries(parts_by_finding(report.findings, report.parts), sources).values()))
 
-    def new(self, findings: Sequence[Finding], sources: Callable[[str], Source]) -> list[Finding]:
-        """An entry excuses one finding at its level or below, and follows its function into another file."""
-        left = self.entries.copy()
-        unmatched = [
-            (finding, entry)
-            for finding in sorted(findings, key=lambda finding: -LEVELS.index(finding.level))
-            for entry in entries_of(finding, sources)
-            if not _take(left, [entry])
+    def new(self, report: Report, sources: Callable[[str], Source]) -> list[Finding]:
+        """The findings with a new part. A new note alone does not bring back a graver finding."""
+        owned = parts_by_finding(report.findings, report.parts)
+        unknown = self._unknown(_entries(owned, sources), sources)
+        return [
+            finding
+            for finding, parts in owned.items()
+            if not unknown.isdisjoint([part for part in parts if part.level != "note"] or parts)
         ]
+
+    def _unknown(self, entries: Mapping[Part, Entry], sources: Callable[[str], Source]) -> set[Part]:
+        """An entry excuses one part at its level or below, and follows its function into another file."""
+        left = self.entries.copy()
+        by_level = sorted(entries.items(), key=lambda item: -LEVELS.index(item[1].level))
+        unmatched = [(part, entry) for part, entry in by_level if not _take(left, [entry])]
         homes: dict[Entry, list[str]] = {}
         for entry in +left:
             homes.setdefault(entry._replace(path="", level="note"), []).append(entry.path)
@@ -72,8 +77,7 @@ class Baseline(NamedTuple):
                 if _has_left(entry.function, sources(path).content):
                     yield entry._replace(path=path)
 
-        new = {finding for finding, entry in unmatched if not _take(left, former(entry))}
-        return [finding for finding in findings if finding in new]
+        return {part for part, entry in unmatched if not _take(left, former(entry))}
 
 
 def _take(left: Counter[Entry], candidates: Iterable[Entry]) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from cudaidxlint.analysis.interface import Options, Outcome, Outline, Task
+from cudaidxlint.analysis.interface import Candidate, Options, Outcome, Outline, Task
 from cudaidxlint.errors import LintError
 from cudaidxlint.findings.comments import facts_in
 from cudaidxlint.project.messages import Failure, Fetch, Job, Question, Summary, Work
@@ -45,6 +45,7 @@ class ProjectBackend:
         self.failures: dict[str, str] = {}
         """The files that could not be lowered or analysed in full, each with the reason."""
         self.summaries: dict[str, Summary] = {}
+        self.candidates: list[Candidate] = []
         self._unlowerable: set[str] = set()
         self.options = options
         self._machine = machine
@@ -66,6 +67,7 @@ class ProjectBackend:
 
     def run(self, tasks: Sequence[Task]) -> Sequence[Outcome]:
         outcomes = self._results("analysing", tasks)
+        self.candidates += [candidate for outcome in outcomes.values() for candidate in outcome.candidates]
         return [outcomes[task] for task in tasks if task in outcomes]
 
     def unit(self, path: str) -> Unit | None:

@@ -59,7 +59,7 @@ def lint_group(session: Session, changed_since: str | None = None) -> Report:
     # Each baseline is shown all findings: otherwise one would excuse the second copy that the other reports.
     findings = report.findings
     for baseline in baselines:
-        new = set(baseline.new(report.findings, sources))
+        new = set(baseline.new(report, sources))
         findings = tuple(finding for finding in findings if finding in new)
     failing = any(LEVELS.index(finding.level) >= LEVELS.index(settings.fail_on) for finding in findings)
     return report._replace(findings=findings, known=len(report.findings) - len(findings), failing=failing)
@@ -93,4 +93,4 @@ def _baseline_at(revision: str, session: Session) -> Baseline:
     gone = [path for path in old if not os.path.exists(path)]
     sources = SourceCache(group.tree.with_overlay(old).read)
     report = _audible(session, session.analyse([*group.files, *gone], old), sources)
-    return Baseline.of(report.findings, sources)
+    return Baseline.of(report, sources)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from cudaidxlint.analysis.interface import Options, Status
 from cudaidxlint.findings.model import Finding
+from cudaidxlint.findings.parts import Part, gravest, split
 from cudaidxlint.project.backend import Machine, ProjectBackend
 from cudaidxlint.project.compile_commands import Flags, with_database
 from cudaidxlint.project.discovery import Group
@@ -74,6 +75,7 @@ class Session:
         targets = self.group.settings.targets
         findings: list[Finding] = []
         problems: list[Problem] = []
+        parts: set[Part] = set()
         summaries: dict[str, list[Summary]] = {path: [] for path in paths}
         operations: Counter[Status] = Counter()
         passes: tuple[Target, ...] = ("cuda", "hip")
@@ -84,6 +86,8 @@ class Session:
             backend.outlines(files)
             result = analyse(files, backend)
             findings += result.findings
+            touching = (each for each in backend.candidates if not summaries.keys().isdisjoint(each.files))
+            parts.update(part for candidate in touching for part in split(candidate.finding))
             problems += [Problem(gap.location.path, gap.location.line, gap.text, "budget") for gap in result.gaps]
             for path, reason in backend.failures.items():
                 problems.append(Problem(path, 0, reason, "file" if path in summaries else "context"))
@@ -111,6 +115,7 @@ class Session:
             builtins=builtins,
             operations=Operations(operations["proved"], operations["reported"], operations["undecided"]),
             skipped_targets=tuple(sorted({target for _, target in skipped})),
+            parts=gravest(parts),
         )
         return report, [path for path, _ in skipped]
 

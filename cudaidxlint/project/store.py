@@ -22,6 +22,7 @@ _RECORD_MODULES = frozenset(
     for name in (
         "ir.nodes",
         "findings.model",
+        "findings.parts",
         "analysis.interface",
         "project.lexical",
         "report.model",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from cudaidxlint.findings.baseline import entries_of
+from cudaidxlint.findings.baseline import code_at
 from cudaidxlint.project.source import SourceCache
 from cudaidxlint.project.store import key_of
 from cudaidxlint.report.model import Report
@@ -23,7 +23,7 @@ def render(report: Report, sources: SourceCache) -> str:
     seen: Counter[tuple[str, ...]] = Counter()
     for finding in report.findings:
         place = finding.location
-        identity = (shown(place.path), finding.function, finding.rule, entries_of(finding, sources)[0].code)
+        identity = (shown(place.path), finding.function, finding.rule, code_at(place, sources))
         seen[identity] += 1
         fingerprint = key_of(identity, seen[identity])
         issues.append(

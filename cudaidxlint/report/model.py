@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from cudaidxlint.findings.model import Finding
+from cudaidxlint.findings.parts import Part
 
 
 class Problem(NamedTuple):
@@ -49,6 +50,8 @@ class Report(NamedTuple):
     """The findings left out because the baseline or the older revision has them."""
     failing: bool = False
     """A finding is at the `fail-on` level or above."""
+    parts: tuple[Part, ...] = ()
+    """Internal: what the findings were merged from, for baselines."""
 
     @property
     def complete(self) -> bool:

@@ -50,6 +50,18 @@ def test_a_new_use_of_an_old_helper_is_new(project):
     assert project.found(*BASELINE) == [("a.cu", 1, "late-widening")]
 
 
+def test_a_baseline_of_the_folder_covers_each_file_named_alone(project):
+    """Alone, each file shows the macro's bug at its own level and with its own kernel."""
+    loop = f"#define LOOP(i, n) for (int i = {PRODUCT} + threadIdx.x; i < (n); i += blockDim.x * gridDim.x)\n"
+    kernel = '#include "loop.cuh"\n__global__ void %s(float* out, %s n) { LOOP(i, n) out[i] = 0; }\n'
+    run = "void run(float* out, int n) { launched<<<64, 256>>>(out, n); }\n"
+    project.write({"loop.cuh": loop, "a.cu": kernel % ("wide", "long"), "b.cu": kernel % ("launched", "int") + run})
+    project.run("--write-baseline", "base.json")
+    for name in ("loop.cuh", "a.cu", "b.cu"):
+        assert project.found(name)
+        assert project.found(*BASELINE, name) == []
+
+
 def test_a_finding_that_became_graver_is_new(recorded):
     path = recorded.root / "base.json"
     path.write_text(path.read_text().replace('"error"', '"note"', 1))
