@@ -59,9 +59,13 @@ def culprits(step: Step) -> list[Operation]:
 
 
 def place_of(step: Step) -> Span:
-    """The first product that can wrap, or else the first operation that can."""
+    """The first product that can wrap, with all its factors, or else the first operation that can."""
     operations = culprits(step)
-    return next((op for op in operations if op.op in ("*", "<<")), operations[0]).span
+    products = [op.span for op in operations if op.op in ("*", "<<")]
+    if not products:
+        return operations[0].span
+    first = products[0]
+    return max((span for span in products if span[:2] == first[:2]), key=lambda span: span.end)
 
 
 def is_product(step: Step) -> bool:
@@ -137,12 +141,12 @@ def _decide(m: Machine, step: Step, released: tuple[Term, ...], *, wants_witness
 
 
 def _on_the_host(m: Machine, step: Step) -> Failure | None:
-    """A size that is wrong when it is launched with is wrong in the kernel, however tangled its way through it."""
+    """A size that is wrong on the host, and is used, does harm however tangled its way to that use."""
     for use in step.uses:
-        if use.launch and _matters(m, step, use):
-            host = use.launch.path
+        if _matters(m, step, use) and (use.launch or step.kind == "narrowing"):
+            host = use.launch.path if use.launch else use.path
             path = tuple(known for known in host if known.term.symbols & step.node.symbols or known.role == "dispatch")
-            guards = tuple(known for known in use.path[len(host) :] if known.span != use.launch.span and tests_a_limit(known.term))
+            guards = tuple(known for known in use.path[len(host) :] if known.role == "guard" and tests_a_limit(known.term))
             result = _ask(m, step, use._replace(path=(*path, *guards), value=step.node), (), wants_witness=True)
             return Failure(step, use, result) if isinstance(result, Found) else None
     return None
@@ -238,4 +242,5 @@ def _matters(m: Machine, step: Step, use: Use) -> bool:
         return True
     if use.kind == "stored":
         return is_product(step) and (step.wide or use.launch is not None)
-    return use.kind != "offset" or bool(step.flags & BLOCK) or grows(m, step.node)
+    is_wide_stride = step.wide and is_product(step) and grows(m, use.value)
+    return use.kind != "offset" or bool(step.flags & BLOCK) or grows(m, step.node) or is_wide_stride

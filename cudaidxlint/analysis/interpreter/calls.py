@@ -141,9 +141,12 @@ def _method_call(m: Machine, node: ir.Call, callee: ir.Member) -> Value:
         modelled := choose(m, _modelled_method(m, callee), [Argument(m.cell(obj, obj.type), node.span), *args])
     ):
         return invoke(m, modelled, [Argument(m.cell(obj, obj.type), node.span), *args], node.span)
-    if args or obj is m.data:
+    values = [arg.cell.value for arg in args]
+    constants = [str(value.term.lo) for value in values if isinstance(value, Num) and value.term.op == "const"]
+    if len(constants) < len(values) or obj is m.data:
         return unknown_call(m, name, args, result, node.span, obj)
-    return memory.field(m, obj, f"{name}()", result, m.site(node.span)).value
+    # A getter: it gives the same value each time, from where its object came from.
+    return memory.field(m, obj, f"{name}({', '.join(constants)})", result, m.site(node.span)).value
 
 
 def _modelled_method(m: Machine, callee: ir.Member) -> Overloads:
@@ -502,6 +505,9 @@ def unknown_call(
                 m.write(pointee, memory.initial(m, pointee.type, m.unknown(pointee.name).origin, pointee.born))
         elif isinstance(value, Obj):
             hints |= value.origin.root | value.origin.hints
+            if isinstance(value.type, Indirect) and value.origin.source == "opaque" and not m.launch and not seen:
+                # An array that is filled for us, as from a file.
+                value.origin.source, value.origin.root = "outside", m.new_root()
             if value.type is DIM3 and cell.name and not m.launch and not seen:
                 m.write(cell, Obj(DIM3, m.unknown(cell.name).origin, cell.born))
         elif isinstance(value, Closure):

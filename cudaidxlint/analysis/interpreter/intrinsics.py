@@ -21,6 +21,8 @@ _LOADING = re.compile(r"__ld(g|ca|cg|cs|lu|cv)|__builtin_nontemporal_load")
 _BIT_COUNTS = re.compile(r"__(builtin_)?(popc|popcount|clz|ctz|ffs)(l|ll)?")
 _ROUNDING = re.compile(r"(ceil|floor|trunc|sqrt)(f?)")
 _MAKE_VECTOR = re.compile(r"make_(u?)(int|longlong|long)([234])")
+_LISTS = re.compile(r"^(vector|array|string|map|set)$|[lL]ist$|Ref$|Vector$|Array$|Dim$|Shape$")
+"""Containers of tensors or of extents, whose length is no size of the data."""
 _GROUPS = {"this_thread_block": "thread_block", "this_grid": "grid_group", "tiled_partition": "tile"}
 
 
@@ -156,6 +158,8 @@ def method(m: Machine, obj: Obj, name: str, args: Sequence[Argument], span: ir.S
         element = memory.element_type(kind)
         if isinstance(element, ir.Float) or (isinstance(element, ir.Int) and element.bits < 32):
             return memory.size(m, obj, "count", None, U64, f"{obj.origin.name}.size()", m.site(span))
+        if isinstance(kind, Class) and not _LISTS.search(kind.name):
+            return None
         known = obj.origin.made.get("size()")
         if known is None:
             length = memory.opaque(m, U64, f"{obj.origin.name}.size()", 0, m.options.max_elements)

@@ -104,11 +104,11 @@ class Machine:
         self.statement = outer
 
     def fresh(self, kind: CType, name: str, source: Source, span: Span | None = None) -> Obj:
-        root = 0
-        if source == "outside":
-            root = 1 << self._roots
-            self._roots += 1
-        return Obj(kind, Origin(name, source, span, root), self.clock)
+        return Obj(kind, Origin(name, source, span, self.new_root() if source == "outside" else 0), self.clock)
+
+    def new_root(self) -> int:
+        self._roots += 1
+        return 1 << self._roots
 
     def unknown(self, name: str = "?") -> Obj:
         return Obj(UNKNOWN, Origin(name, "opaque"), self.clock)

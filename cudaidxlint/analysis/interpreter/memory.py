@@ -185,6 +185,9 @@ def element(m: Machine, obj: Obj, at: Term, span: Span | None) -> Cell:
         return Cell(size(m, obj, origin.sizes[0], at, origin.sizes[1], label, span), kind, m.clock + 1)
     if isinstance(kind, Float):
         return Cell(m.data, kind, m.clock + 1)
+    written = [cell.value for cell in obj.cells.values() if isinstance(cell.value, Num) and cell.value.steps]
+    if written and at.op != "const":
+        return Cell(_any_of(m, written), kind, m.clock + 1)
     value = origin.made.get(at)
     if value is None:
         child = _child(origin, origin.name if isinstance(kind, Class) and at is m.terms.zero else label, span)
@@ -197,6 +200,16 @@ def element(m: Machine, obj: Obj, at: Term, span: Span | None) -> Cell:
     if at.op == "const" or isinstance(value, Obj):
         cell = obj.cells.setdefault(at, cell)
     return cell
+
+
+def _any_of(m: Machine, numbers: list[Num]) -> Value:
+    """One of the elements of an array, at a position that we do not know."""
+    most = max(number.term.hi for number in numbers)
+    kind = numbers[0].type if isinstance(numbers[0].type, Int) else None
+    value: Value = Num(opaque(m, kind, "element"), kind, 0, FOREIGN)
+    for number in [number for number in numbers if number.term.hi == most][:3]:
+        value = merge(m, m.terms.symbol("element", "flag", 0, 1), number, value)
+    return value
 
 
 def _is_pointer(kind: CType) -> bool:

@@ -194,12 +194,17 @@ def _member_type(m: Machine, classes: Sequence[Class], name: str, args: tuple[Bi
 
 
 def _alias(m: Machine, alias: Alias, scope: Scope, args: tuple[Binding, ...]) -> CType:
-    if alias.template:
-        scope = Scope(scope.path, scope.namespace, scope)
-        bind(alias.template, args, scope)
-        complete(m, alias.template, scope)
-    with inside(m, scope):
-        return resolve(m, alias.type)
+    key = (id(alias), scope if scope.owner else None, tuple(map(identity, args)))
+    if key not in m.resolved:
+        m.resolved[key] = (UNKNOWN, args)
+        if alias.template:
+            scope = Scope(scope.path, scope.namespace, scope)
+            bind(alias.template, args, scope)
+            complete(m, alias.template, scope)
+        with inside(m, scope):
+            m.resolved[key] = (resolve(m, alias.type), args)
+    kind: CType = m.resolved[key][0]
+    return kind
 
 
 def _standard(name: str, args: tuple[Binding, ...]) -> CType | None:
