@@ -12,7 +12,7 @@ Argument: TypeAlias = "str | Mapping[str, str]"
 """A C++ expression, or one for each field of a struct that is otherwise zero."""
 
 BAD, FIXED = "bad.cu", "fixed.cu"
-BELOW, ABOVE = "below", "above"
+BELOW, ABOVE, BEYOND = "below", "above", "beyond"
 
 
 class Element(NamedTuple):

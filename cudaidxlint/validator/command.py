@@ -60,7 +60,10 @@ def validate(paths: Sequence[str], *, compile_only: bool, output_format: str, ke
 def _own(attempt: Attempt, bench: Bench) -> Experiment | Result:
     if attempt.folder is None:
         return Result(attempt.name, attempt.rule, Judgement("cannot run", attempt.obstacle), attempt.witness)
-    return Experiment(attempt.name, load_case(attempt.folder), Opinion(attempt.witness), bench)
+    try:
+        return Experiment(attempt.name, load_case(attempt.folder), Opinion(attempt.witness), bench)
+    except LintError as error:
+        return _own(attempt._replace(folder=None, obstacle=str(error)), bench)
 
 
 def _cases(folder: Path) -> list[Case]:

@@ -54,7 +54,7 @@ def what_went_wrong(seen: Observation, *, target: str = "cuda", must_refuse: boo
         return seen.obstacle or seen.failure
     if seen.refusal is not None:
         return "" if must_refuse else f"refused: {seen.refusal}"
-    problems = ["stopped in a loop"] if seen.stopped else []
+    problems = ["still in a loop when the watchdog stopped it"] if seen.stopped else []
     for name, missed, wrong, before, after in seen.damage:
         counts = [(before, f"written before {name}"), (after, f"written after {name}")]
         if not seen.stopped:

@@ -15,6 +15,8 @@ from cudaidxlint.validator.toolkit import Toolkit
 from cudaidxlint.validator.trial import Result
 
 _HEADINGS = ("Version", "Size", "Verdict", "What went wrong, or the cost of the fix")
+_MEASURABLE = 0.015
+"""Below this many milliseconds, a time is mostly that of the launch."""
 _HIP = "NVIDIA does not have HIP's limit: the real launcher's grid was checked against it, and the kernels were run"
 
 
@@ -27,8 +29,8 @@ class Cost(NamedTuple):
     def __str__(self) -> str:
         before, after = self.milliseconds
         held, holds = self.registers
-        change = round(100 * (after / before - 1))
-        return f"{before:.3f} -> {after:.3f} ms ({change:+}%), {held} -> {holds} registers"
+        change = f" ({round(100 * (after / before - 1)):+}%)" if before >= _MEASURABLE else ""
+        return f"{before:.3f} -> {after:.3f} ms{change}, {held} -> {holds} registers"
 
 
 def cost(bad: Trial, fix: Trial) -> Cost | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cudaidxlint.errors import LintError
 from cudaidxlint.project.source import read_bytes, require_text
 from cudaidxlint.validator.build import BuildError, Library, MissingCompiler, Module, build, build_checks
-from cudaidxlint.validator.case import ABOVE, BAD, BELOW, FIXED, Case
+from cudaidxlint.validator.case import ABOVE, BAD, BELOW, BEYOND, FIXED, Case
 from cudaidxlint.validator.judge import Judgement, Role, Trial, failures, judge, untried
 from cudaidxlint.validator.linting import Opinion
 from cudaidxlint.validator.runner import Job, Runner
@@ -107,11 +107,10 @@ class Experiment:
         return Trial(name, role, runs)
 
     def _sizes(self) -> tuple[str, ...]:
-        """The further sizes tell a fix from the reference, so they are left out while the two are the same."""
-        others = {version.source for version in self._versions[1:]}
-        if self._reference and others <= {self._reference.source}:
-            return BELOW, ABOVE
-        return tuple(self._case.sizes)
+        """`beyond` tells a fix from the reference, so it is left out while there is no other fix."""
+        reference = self._reference and self._reference.source
+        needed = self._case.threshold or any(version.source != reference for version in self._versions[1:])
+        return tuple(size for size in self._case.sizes if needed or size != BEYOND)
 
 
 def _read(path: Path) -> str:

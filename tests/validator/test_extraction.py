@@ -13,6 +13,9 @@ HEADER = b"""#pragma once
 #define UNUSED_MACRO 1
 #define EACH(i, n) for (int i = threadIdx.x; i < (n); i += kStep)
 #define MAKE_TWICE(T) __device__ T twice(T x) { return 2 * x; }
+#define BEGIN_TABLE(name) const int name[] = {
+#define END_TABLE };
+BEGIN_TABLE(UNUSED_TABLE) 1, 2 END_TABLE
 namespace lib::detail {
 constexpr int kStep = 32, kOther{4};
 enum class Mode { kPlain, kScaled = 2 };

@@ -30,8 +30,25 @@ typedef long long ssize_t;
 namespace c10 {
 using Half = __half;
 using BFloat16 = __nv_bfloat16;
-using Float8_e4m3fn = __nv_fp8_e4m3;
+struct alignas(1) Float8_e4m3fn {
+  struct from_bits_t {};
+  static constexpr from_bits_t from_bits() { return {}; }
+  Float8_e4m3fn() = default;
+  constexpr Float8_e4m3fn(unsigned char bits, from_bits_t) : x(bits) {}
+  __device__ Float8_e4m3fn(float value) : x(__nv_fp8_e4m3(value).__x) {}
+  __device__ operator float() const { return static_cast<float>(reinterpret_cast<const __nv_fp8_e4m3&>(x)); }
+  unsigned char x;
+};
+// Only AMD GPUs compute with it, so code for NVIDIA merely names it.
+struct Float8_e4m3fnuz;
 }  // namespace c10
+
+namespace torch::headeronly {
+using c10::BFloat16;
+using c10::Float8_e4m3fn;
+using c10::Float8_e4m3fnuz;
+using c10::Half;
+}  // namespace torch::headeronly
 
 namespace at {
 using Half = __half;

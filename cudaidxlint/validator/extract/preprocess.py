@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from cudaidxlint.validator.extract.macros import Macro, define, holds
+from cudaidxlint.validator.extract.macros import Macro, define, expand, holds
 from cudaidxlint.validator.extract.tokens import Token, tokenize, words
 
 
@@ -26,6 +26,8 @@ class Preprocessor:
         self._defined = dict(self.macros)
         self._files = files
         self._seen: set[str] = set()
+        self._unbalanced: set[str] = set()
+        self._opener: int | None = None
 
     def include(self, path: str) -> None:
         if path not in self._seen:
@@ -37,7 +39,7 @@ class Preprocessor:
         for token in _tokenize(content, path):
             if not token.text.startswith("#"):
                 if not branches or branches[-1]:
-                    self.tokens.append(token)
+                    self._append(token)
                 continue
             name, *rest = words(token.text) or [Token("")]
             if name.text in ("if", "ifdef", "ifndef"):
@@ -48,6 +50,21 @@ class Preprocessor:
                 del branches[-1:]
             elif all(branches) and rest:
                 self._obey(token, name.text, rest)
+
+    def _append(self, token: Token) -> None:
+        """A macro that opens or closes a brace is expanded, since declarations could not be told apart around it."""
+        self.tokens.append(token)
+        if self._opener is None and token.text in self._unbalanced and token.text in self._defined:
+            self._opener = len(self.tokens) - 1
+        if self._opener is not None:
+            use = self.tokens[self._opener :]
+            depth = sum((part.text == "(") - (part.text == ")") for part in use)
+            if not depth and (len(use) > 1 or self._defined[use[0].text].parameters is None):
+                code = expand(use, self._defined)
+                self.tokens[self._opener :] = [
+                    use[0]._replace(text=part.text, space=part.space or " ") for part in code
+                ]
+                self._opener = None
 
     def _holds(self, directive: str, rest: Sequence[Token]) -> bool:
         if directive == "if":
@@ -62,6 +79,8 @@ class Preprocessor:
             return
         if directive == "define":
             self.macros[first] = self._defined[first] = define(rest[1:])
+            if sum((part.text == "{") - (part.text == "}") for part in rest):
+                self._unbalanced.add(first)
         elif directive == "undef":
             self._defined.pop(first, None)
         elif (directive, first) != ("pragma", "unroll"):

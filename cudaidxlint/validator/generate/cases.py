@@ -15,6 +15,7 @@ from cudaidxlint.ir.nodes import Function
 from cudaidxlint.project.backend import Machine
 from cudaidxlint.project.mending import mend
 from cudaidxlint.project.run import Linted, lint
+from cudaidxlint.project.session import Session
 from cudaidxlint.project.settings_file import SettingsFinder
 from cudaidxlint.report.words import printable, shown
 from cudaidxlint.validator.build import compile_kernel
@@ -97,7 +98,7 @@ def _draft(
     origin = _origin(scenario.site, linted, bench.toolkit)
     key = (origin.kernel.span, scenario.kernel)
     if key not in kernels:
-        edited = _repair(origin.kernel, linted)
+        edited = _repair(origin, linted)
         kernels[key] = bench.compilers.submit(_versions, origin, edited, scenario.kernel, bench.toolkit)
     return _Draft(attempt, finding, scenario, kernels[key])
 
@@ -146,10 +147,13 @@ def _origin(site: Site, linted: Linted, toolkit: Toolkit) -> _Origin:
     return _Origin(kernel, roots[0], {**contents, "": own.encode()}, defines)
 
 
-def _repair(kernel: Function, linted: Linted) -> Mapping[str, bytes]:
+def _repair(origin: _Origin, linted: Linted) -> Mapping[str, bytes]:
     """With every fix for the kernel, since one witness often breaks several of its lines."""
-    own = tuple(finding for finding in linted.report.findings if kernel.name in finding.kernels)
-    changes = mend([Linted(linted.session, linted.report._replace(findings=own))], True)
+    own = tuple(finding for finding in linted.report.findings if origin.kernel.name in finding.kernels)
+    # `--fix` edits only the files that it is given, and a kernel's header need not be among them.
+    files = {origin.root, origin.kernel.span.path, *(finding.location.path for finding in own)}
+    session = Session(linted.session.group._replace(files=tuple(sorted(files))), linted.session.machine)
+    changes = mend([Linted(session, linted.report._replace(findings=own))], True)
     return {path: new for path, (_, new) in changes.items()}
 
 

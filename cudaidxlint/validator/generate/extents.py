@@ -54,9 +54,11 @@ class Extents:
         self._site, self._fixed = site, fixed
         self._m = m = site.machine
         self._pointers = {leaf.value.target.origin: leaf.value for leaf in passed if isinstance(leaf.value, Ptr)}
-        located = ((self._locate(pointer), pointer, path) for pointer, path in site.launched.accesses)
-        accesses = (_Access(*place, self._layout(pointer), path) for place, pointer, path in located if place)
-        self._accesses = list(dict.fromkeys(accesses))
+        self._accesses = self._located(site.launched.accesses)
+        # Inline assembly hides what it reads and writes, but the pointer is cast on the way there.
+        seen = {access.buffer for access in self._accesses}
+        cast = self._located([(pointer, site.path) for _, pointer in site.launched.casts])
+        self._accesses += [access for access in cast if access.buffer not in seen]
         if any(term.op == "magic" for term in subterms(access.start for access in self._accesses)):
             raise Unmakeable("the constants of a multiply-and-shift divider")
         written = {leaf.value.target.origin for leaf in passed if isinstance(leaf.value, Ptr) and leaf.writable}
@@ -77,6 +79,10 @@ class Extents:
 
     def bytes(self, values: Values) -> int:
         return sum(ELEMENTS[extent.element].bytes * extent.length for extent in self.at(values).values())
+
+    def _located(self, uses: Sequence[tuple[Ptr, Path]]) -> list[_Access]:
+        places = ((self._locate(pointer), pointer, path) for pointer, path in uses)
+        return list(dict.fromkeys(_Access(*at, self._layout(pointer), path) for at, pointer, path in places if at))
 
     def _layout(self, pointer: Ptr) -> Layout:
         return layout(self._m, _pointee(pointer))

@@ -14,6 +14,7 @@ from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.values import Num, Path
 from cudaidxlint.analysis.plan import analyse
 from cudaidxlint.analysis.solver.search import Values
+from cudaidxlint.analysis.solver.terms import Term
 from cudaidxlint.checks import stale_loop_state, step_finding
 from cudaidxlint.findings.comments import facts_in
 from cudaidxlint.findings.model import Finding, Location
@@ -32,6 +33,8 @@ class Site(NamedTuple):
     path: Path
     values: Values
     step: Step | None
+    harmed: Term | None = None
+    """The offset or bound that the step spoils."""
 
 
 class _Project:
@@ -41,6 +44,8 @@ class _Project:
         self._backend = backend
         self._sources: dict[str, Source] = {}
         self.tasks: dict[Task, set[Location]] = {}
+        self.failed: set[tuple[str, int]] = set()
+        """The functions that could not be followed to their end. The report names them."""
 
     def outlines(self, paths: Sequence[str]) -> dict[str, Sequence[Outline]]:
         return dict(self._backend.outlines(paths))
@@ -56,6 +61,7 @@ class _Project:
         for task in tasks:
             for outcome in self._backend.run([task]):
                 self.tasks[task] = {candidate.finding.location for candidate in outcome.candidates}
+                self.failed.update((gap.location.path, gap.location.start_byte) for gap in outcome.gaps)
                 outcomes.append(outcome)
         return outcomes
 
@@ -95,6 +101,8 @@ def find_sites(session: Session, findings: Sequence[Finding]) -> dict[Location, 
             continue
         program = link(project, options)
         for entry in entries(program, task):
+            if entry.function.span[:2] in project.failed:
+                continue
             for finding, site in _failures(execute(program, options, *entry)):
                 if finding.location in sites:
                     sites[finding.location].append(site)
@@ -104,9 +112,10 @@ def find_sites(session: Session, findings: Sequence[Finding]) -> dict[Location, 
 def _failures(m: Machine) -> Iterator[tuple[Finding, Site]]:
     for verdict in verdicts.judge(m, {}):
         if (failure := verdict.failure) and (launched := failure.use.launch):
-            passed = (argument.cell.value for argument in launched.arguments)
-            if failure.step.launch or any(isinstance(v, Num) and v.term is failure.step.node for v in passed):
-                site = Site(m, launched, failure.path, failure.found.values, failure.step)
+            step = failure.step
+            passed = (argument.cell.value for argument in launched.arguments if argument.cell.type == step.type)
+            if step.launch or any(isinstance(value, Num) and value.term is step.node for value in passed):
+                site = Site(m, launched, failure.path, failure.found.values, failure.step, failure.use.value)
                 yield step_finding.failed(m, failure).finding, site
     for launched in m.launches:
         for finding in (candidate.finding for candidate in stale_loop_state.check(m, launched)):

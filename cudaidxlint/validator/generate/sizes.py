@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import product
 from operator import or_
 
@@ -13,7 +13,7 @@ from cudaidxlint.analysis.solver.replay import Replay
 from cudaidxlint.analysis.solver.search import Search, Values
 from cudaidxlint.analysis.solver.terms import SIZES, Symbol, Term, subterms
 from cudaidxlint.analysis.witness import relevant
-from cudaidxlint.validator.case import ABOVE, BELOW
+from cudaidxlint.validator.case import ABOVE, BELOW, BEYOND
 from cudaidxlint.validator.generate.sites import Site
 from cudaidxlint.validator.generate.spelling import Unmakeable
 
@@ -39,9 +39,10 @@ class Sizer:
         m, launched = site.machine, site.launched
         self._site, terms = site, m.terms
         extents = [number.term for number in (*launched.grid, *launched.block)]
-        self._passed = [*passed, *extents]
+        self._passed = [*passed, *extents, *filter(None, [site.harmed])]
+        self._limits = list(zip(extents, (*MOST_BLOCKS, *most_threads(m)), strict=True))
         legal = [terms.make("le", reduce(lambda a, b: terms.make("mul", a, b), extents[3:]), terms.const(MOST_THREADS))]
-        for extent, most in zip(extents, (*MOST_BLOCKS, *most_threads(m)), strict=True):
+        for extent, most in self._limits:
             legal += [terms.make("le", terms.one, extent), terms.make("le", extent, terms.const(most))]
         conditions = [*legal, *(known.term for known in site.path)]
         self._quantity = site.step.node.args[0] if site.step else terms.zero
@@ -65,7 +66,7 @@ class Sizer:
         found = {BELOW: self._below(above), ABOVE: above}
         # A fix that only moves the failure from 2^31 to 2^32 is right at the witness.
         if overflows and limit < 2**32 - 1 and (beyond := self._complete(_grown(above, 2), 2**32)):
-            found["beyond"] = beyond
+            found[BEYOND] = beyond
         return found
 
     def _leanest(self, best: Values, limit: float, cost: Callable[[Values], int]) -> Values:
@@ -89,7 +90,10 @@ class Sizer:
             halved = [s for s, value in wanted.items() if s.kind in _SCALED and (value > _SMALL or value == largest)]
             wanted.update((symbol, wanted[symbol] // 2) for symbol in halved)
             factor <<= max(1, min(2, sum(bool(symbol.symbols & direct) for symbol in halved)))
-        for attempt in (wanted, {s: _round(value) if s.kind in _SCALED else value for s, value in wanted.items()}):
+        for attempt in (
+            _aligned(wanted),
+            {s: _round(value) if s.kind in _SCALED else value for s, value in wanted.items()},
+        ):
             if below := self._complete(attempt, None):
                 return below
         raise Unmakeable("a small launch that passes the same guards")
@@ -106,10 +110,16 @@ class Sizer:
         for released in (own, own + others):
             net = Network(truths, [*self._passed, self._quantity], released)
             if net.start() and _pin(net, wanted):
-                search = Search(net, self._quantity, lambda values: all(map(Replay(values), truths)))
+                search = Search(net, self._quantity, partial(self._accept, truths, exceed is not None))
                 if (values := search.run(_BUDGET)) is not None:
                     return {**wanted, **values}
         return None
+
+    def _accept(self, truths: Sequence[Term], must_harm: bool, values: Values) -> bool:
+        exact, harmed = Replay(values), self._site.harmed
+        if must_harm and harmed and exact(harmed) == Replay(values, hardware=True)(harmed):
+            return False
+        return all(map(exact, truths)) and all(1 <= exact(extent) <= most for extent, most in self._limits)
 
 
 def _pin(net: Network, wanted: Mapping[Symbol, int]) -> bool:
@@ -129,7 +139,12 @@ def _grown(values: Mapping[Symbol, int], factor: int) -> Values:
     kept = {symbol: value for symbol, value in values.items() if symbol.kind in _SCALED | _KEPT}
     largest = max((value for symbol, value in kept.items() if symbol.kind in _SCALED), default=0)
     grown = factor * (largest + -(-largest // _PAST))
-    return {s: grown if s.kind in _SCALED and value == largest else value for s, value in kept.items()}
+    return _aligned({s: grown if s.kind in _SCALED and value == largest else value for s, value in kept.items()})
+
+
+def _aligned(values: Values) -> Values:
+    """Kernels count on sizes and byte strides that suit their widest loads, often without checking."""
+    return {s: value + -value % 16 if s.kind in SIZES and value > _SMALL else value for s, value in values.items()}
 
 
 def _round(value: int) -> int:
