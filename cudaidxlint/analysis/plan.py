@@ -24,9 +24,11 @@ _DEMONSTRATION = re.compile(r"(^|[/_.-])(tests?|bench|benchmarks?|examples?|samp
 Located = tuple[str, Outline]
 
 
-def analyse(targets: Sequence[str], backend: Backend) -> Result:
-    known = dict(backend.outlines(targets))
-    own = [(path, function) for path in targets for function in known.get(path, ())]
+def analyse(targets: Sequence[str], backend: Backend, users: Sequence[str] = ()) -> Result:
+    """`users` are further files to run, because they use the targets' macros."""
+    paths = list(dict.fromkeys([*targets, *users]))
+    known = dict(backend.outlines(paths))
+    own = [(path, function) for path in paths for function in known.get(path, ())]
     callers = _callers(own, known, backend)
     waiting = {located for located in callers if located[1].kind == "host" and located[1].name != "main"}
     outcomes: list[Outcome] = []
@@ -40,7 +42,7 @@ def analyse(targets: Sequence[str], backend: Backend) -> Result:
         reached = _reached(outcomes)
         left = [
             (path, function)
-            for path, function in own
+            for path, function in (own if kinds == ("host",) else callers)
             if function.kind in kinds
             and (path, function.key) not in reached
             and (function.name == "main" and function.acts if function.kind == "host" else function.needs_caller)

@@ -11,7 +11,7 @@ from cudaidxlint.analysis.interpreter.facts import Step, Use
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.values import ANY_GRID, BLOCK, FOREIGN, Operation, Path
 from cudaidxlint.analysis.solver.replay import Replay
-from cudaidxlint.analysis.solver.terms import Symbol, Term, bits, exact
+from cudaidxlint.analysis.solver.terms import Symbol, Term, bits, exact, subterms
 from cudaidxlint.analysis.witness import Answer, Found, Question, answer
 from cudaidxlint.ir.integers import I32, limits
 from cudaidxlint.ir.nodes import Span
@@ -156,6 +156,10 @@ def _ask(m: Machine, step: Step, use: Use, released: tuple[Term, ...], *, wants_
     terms, node = m.terms, step.node
     operand = node.args[0]
     question = Question(operand, terms.const(node.range[1]), path_to(step, use), False, (node, *released), use.value)
+    for term in subterms([use.value]):
+        if term.op == "mod":
+            # What wraps modulo 2^32 is still right modulo a power of two.
+            question = question._replace(divisors=question.divisors | term.args[1].symbols)
     if step.kind == "float":
         return _rounds(m, question._replace(released=()), wants_witness=wants_witness)
     if step.kind == "divider" and step.divisor is not None and node.range[1] >= limits(I32)[1]:
@@ -163,6 +167,10 @@ def _ask(m: Machine, step: Step, use: Use, released: tuple[Term, ...], *, wants_
         # The conversion into the divider's parameter is part of the same fault.
         own = (node, operand) if operand.op == "fit" else (node,)
         question = question._replace(most=most, released=own, divisors=step.divisor.symbols, last=True)
+    elif step.counts and operand.op == "add" and operand.args[1] is terms.one:
+        # No thread counts to 2^31 one by one over anything but a very long axis.
+        inputs = (symbol for known in question.path for symbol in terms.members(known.term.symbols) if symbol.kind == "input")
+        question = question._replace(axes=sum({symbol.symbols for symbol in inputs}))
     elif step.kind == "narrowing":
         source = exact(operand)
         if isinstance(source, Symbol) and source.kind == "input" and not _is_count(m, step):
@@ -207,12 +215,15 @@ def _is_count(m: Machine, step: Step) -> bool:
     return any(
         use.kind == "allocation"
         or (use.kind == "launch" and not is_extent(step, use))
-        or (use.kind == "bound" and _spans_the_grid(m, use))
+        or (use.kind == "bound" and _spans_the_grid(m, step, use))
         for use in step.uses
     )
 
 
-def _spans_the_grid(m: Machine, use: Use) -> bool:
+def _spans_the_grid(m: Machine, step: Step, use: Use) -> bool:
+    """Whether an index over the whole grid is compared with the step's value."""
+    if not any(term.op == "le" and exact(step.node) in map(exact, term.args) for term in subterms([use.value])):
+        return False
     strided = {run.counter for run in use.launch.loops if run.flags & ANY_GRID} if use.launch else set()
     kinds = {symbol.kind for symbol in m.terms.members(use.value.symbols)}
     return {"block", "thread"} <= kinds or any(c and c.symbols & use.value.symbols for c in strided)

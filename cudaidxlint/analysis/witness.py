@@ -13,7 +13,7 @@ from cudaidxlint.analysis.solver.network import Network
 from cudaidxlint.analysis.solver.operators import FAR, Number
 from cudaidxlint.analysis.solver.replay import Replay
 from cudaidxlint.analysis.solver.search import Search, Values
-from cudaidxlint.analysis.solver.terms import SIZES, Symbol, Term, subterms
+from cudaidxlint.analysis.solver.terms import SIZES, Symbol, Term, exact, subterms
 from cudaidxlint.ir.integers import I32, limits
 
 WITHIN_REACH = 1 << 36
@@ -21,6 +21,7 @@ WITHIN_REACH = 1 << 36
 MARGIN = 1 << 26
 """So is one that needs a 32-bit value this close to its maximum: a block, or a modest grid's stride."""
 
+_LARGE_FACTOR, _SHORT_ROW = 1 << 26, 64
 _QUICK, _THOROUGH = 1_200, 4_000
 _MOST_TERMS = 400
 
@@ -150,6 +151,8 @@ def _caps(m: Machine, question: Question, net: Network, *, remote: bool) -> list
             # A wrong value that is multiplied by zero does no harm.
             others = (net.place[arg] for arg in term.args if arg not in net.free)
             caps += [(at, 1, FAR) for at in others if net.lo[at] == 0 < net.hi[at]]
+    if not remote:
+        caps += _real_shape(m, question, net)
     for at, term in enumerate(net.terms):
         least, most = -FAR, elements
         if isinstance(term, Symbol) and term.kind in ("opaque", "constant"):
@@ -170,6 +173,22 @@ def _caps(m: Machine, question: Question, net: Network, *, remote: bool) -> list
             continue
         if most >= term.lo and not (isinstance(term, Symbol) and term.kind == "opaque" and net.lo[at] == net.hi[at]):
             caps.append((at, least, most))
+    return caps
+
+
+def _real_shape(m: Machine, question: Question, net: Network) -> list[tuple[int, Number, Number]]:
+    """A witness within reach has no product that one absurd factor overflows, and no count of rows of one element."""
+    quantity = question.quantity
+    caps: list[tuple[int, Number, Number]] = []
+    for symbol in m.terms.members(quantity.symbols):
+        at = net.place[symbol]
+        if symbol.kind not in ("input", "axis"):
+            continue
+        if exact(quantity).op == "div" and symbol.symbols & quantity.inverse:
+            if question.most.lo >> 30 and symbol.kind == "axis" and symbol.hi >= _SHORT_ROW:
+                caps.append((at, _SHORT_ROW, FAR))
+        elif quantity.degree > 1 and question.released:
+            caps.append((at, -FAR, _LARGE_FACTOR))
     return caps
 
 

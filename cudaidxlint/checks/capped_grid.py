@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cudaidxlint.analysis.interface import Candidate
 from cudaidxlint.analysis.interpreter.facts import Launched
 from cudaidxlint.analysis.interpreter.machine import Machine
-from cudaidxlint.analysis.interpreter.values import ANY_GRID, Num
+from cudaidxlint.analysis.interpreter.values import ANY_GRID, GRID, Num
 from cudaidxlint.analysis.solver.replay import Replay
 from cudaidxlint.analysis.solver.terms import SIZES, Term, exact, subterms
 from cudaidxlint.analysis.witness import Found, Question, answer
@@ -18,7 +18,7 @@ def check(m: Machine, launched: Launched) -> Iterator[Candidate]:
         return
     for axis, extent in enumerate(launched.grid):
         clamp = _clamp(m, extent.term)
-        if clamp is None or ("blockIdx", axis) not in launched.builtins or ("gridDim", axis) in launched.builtins:
+        if clamp is None or ("blockIdx", axis) not in launched.builtins or launched.scaled & GRID[axis]:
             continue
         needed, cap = clamp
         if _is_made_up(m, launched, axis, needed):
@@ -51,7 +51,9 @@ def _clamp(m: Machine, extent: Term) -> tuple[Term, Term] | None:
 
 
 def _is_made_up(m: Machine, launched: Launched, axis: int, needed: Term) -> bool:
-    sizes = _sizes(m, needed)
+    sizes = _sizes(m, needed) & ~needed.inverse
+    if ("gridDim", axis) in launched.builtins and any(run.flags & GRID[axis] for run in launched.loops):
+        return True
     if launched.escaped & sizes:
         return True
     if any(at != axis and _sizes(m, other.term) & sizes == sizes for at, other in enumerate(launched.grid)):

@@ -9,13 +9,14 @@ from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.values import Frame
 from cudaidxlint.analysis.solver.replay import Replay
 from cudaidxlint.analysis.solver.search import Values
-from cudaidxlint.analysis.solver.terms import SIZES, Term
+from cudaidxlint.analysis.solver.terms import SIZES, Symbol, Term
 from cudaidxlint.findings.model import Label, Witness
 from cudaidxlint.ir.nodes import Span
 
-_MOST_SIZES = 8
+_NOTABLE = 8
+"""An input that the failing value is not made of is named from this value up."""
 _LONGEST_QUOTE = 48
-_STAND_INS = ("load", "constant", "bounded", "opaque")
+_STAND_INS = ("load", "constant", "bounded", "opaque", "grid", "threads")
 
 
 def label(m: Machine, span: Span, text: str) -> Label:
@@ -33,18 +34,18 @@ def witness(
     """Names the inputs, and the coordinates and stand-ins that the failing value is made of."""
     replay = Replay(values)
     replay(focus)
-    sizes, coordinates = [], []
-    for symbol, value in values.items():
-        is_direct = bool(symbol.symbols & replay.read)
-        is_launch = symbol.kind in ("grid", "threads") and value > 1
-        if symbol.kind in SIZES or is_launch or (is_direct and symbol.kind in _STAND_INS):
-            sizes.append((symbol, value))
-        elif is_direct and symbol.kind in ("block", "thread", "counter"):
-            coordinates.append((symbol, value))
-    sizes = sorted(sizes, key=lambda pair: (not pair[0].symbols & replay.read and pair[1] <= 1, -pair[1]))[:_MOST_SIZES]
+    direct = [(symbol, value) for symbol, value in values.items() if symbol.symbols & replay.read]
+    coordinates = [pair for pair in direct if pair[0].kind in ("block", "thread", "counter")]
+    behind = [(s, value) for s, value in values.items() if not s.symbols & replay.read and value >= _NOTABLE]
+    sizes = _largest(direct, _STAND_INS, 6) + _largest(behind, ("grid", "threads"), 4)
     named = ({s.name: value for s, value in sorted(part, key=lambda pair: pair[0].id)} for part in (sizes, coordinates))
     shown, where = (tuple(part.items()) for part in named)
     return Witness(shown, where, outcome, actual, expected)
+
+
+def _largest(pairs: list[tuple[Symbol, int]], kinds: tuple[str, ...], most: int) -> list[tuple[Symbol, int]]:
+    chosen = [(symbol, value) for symbol, value in pairs if symbol.kind in SIZES or symbol.kind in kinds]
+    return sorted(chosen, key=lambda pair: -pair[1])[:most]
 
 
 def origin(m: Machine, values: Values) -> list[Label]:

@@ -51,6 +51,7 @@ def _check(m: Machine, operations: Operations, tried: verdicts.Tried) -> Iterato
     if not m.launches and not m.allocates:
         return
     reported = 0
+    found: list[Candidate] = []
     for step, status, failure in verdicts.judge(m, tried):
         for operation in step.operations:
             path, start, end, _ = operation.span
@@ -59,11 +60,15 @@ def _check(m: Machine, operations: Operations, tried: verdicts.Tried) -> Iterato
         if status == "reported":
             reported |= step.bit
         if failure:
-            yield step_finding.failed(m, failure)
+            found.append(step_finding.failed(m, failure))
         elif m.options.strict and (status == "undecided" or (status == "proved" and _is_narrowed_builtin(step))):
-            yield step_finding.doubted(m, step)
+            found.append(step_finding.doubted(m, step))
+    refused = [candidate for launched in m.launches for candidate in launch_limit.check(m, launched, reported)]
+    yield from refused
+    # An extent that the hardware refuses at 65536 need not be reported for what happens to it at 2^32.
+    lines = {candidate.finding.location[:2] for candidate in refused}
+    yield from (c for c in found if c.finding.rule != "dim3-narrowing" or c.finding.location[:2] not in lines)
     for launched in m.launches:
-        yield from launch_limit.check(m, launched, reported)
         yield from hip_thread_limit.check(m, launched)
         yield from capped_grid.check(m, launched)
         yield from stale_loop_state.check(m, launched)

@@ -41,45 +41,63 @@ def _stale(run: LoopRun) -> Iterator[ir.Variable]:
     """Variables that start at a constant, only ever accumulate data, and go to an element that is the item's own."""
     loop, body = run.node, run.frame.function.body
     nodes = list(walk(loop.body))
-    assignments = [node for node in nodes if isinstance(node, ir.Assign)]
     inner = {node.slot for node in nodes if isinstance(node, ir.Variable)}
-    stepped = {_root(update.target) for update in updates(loop) if update.step}
-    later = {node.slot for node in walk(body) if isinstance(node, ir.Local) and node.span.start >= loop.span.end}
-    handed = {
-        slot
-        for node in nodes
-        if isinstance(node, ir.Eval) and isinstance(node.expr, ir.Call)
-        for slot in _handed(node.expr)
-    }
-    for variable in walk(body):
-        if not isinstance(variable, ir.Variable) or variable.slot in inner | stepped | later | handed:
-            continue
-        own = [node for node in assignments if _root(node.target) == variable.slot]
-        is_constant = variable.init is not None and not slots((variable.init,)) and variable.storage == "auto"
-        if not own or not is_constant or isinstance(variable.type, ir.Pointer):
-            continue
-        if all(node.op or variable.slot in slots((node.value,)) for node in own):
-            per_item = _derived({slot for slot in stepped if slot is not None}, nodes)
+    stepped = {slot for update in updates(loop) if update.step and (slot := _root(update.target)) is not None}
+    calls = [node.expr for node in nodes if isinstance(node, ir.Eval) and isinstance(node.expr, ir.Call)]
+    accumulated = _accumulated(nodes) - inner - stepped - {slot for call in calls for slot in _handed(call)}
+    if not accumulated:
+        return
+    everything = list(walk(body))
+    later = {node.slot for node in everything if isinstance(node, ir.Local) and node.span.start >= loop.span.end}
+    stores = [(node.target, node.value) for node in nodes if isinstance(node, ir.Assign)]
+    stores = [(target, value) for target, value in stores if isinstance(target, ir.Index | ir.Unary)]
+    stores += [(call.args[0], call.args[1]) for call in calls if _is_atomic(call) and len(call.args) > 1]
+    per_item = _derived(stepped, nodes)
+    for variable in everything:
+        if isinstance(variable, ir.Variable) and variable.slot in accumulated - later:
             carriers = _derived({variable.slot}, nodes)
-            for store in assignments:
-                address = slots((store.target,))
-                is_output = (
-                    isinstance(store.target, ir.Index | ir.Unary) and _root(store.target) not in carriers - per_item
-                )
-                if (
-                    is_output
-                    and address & per_item
-                    and variable.slot not in address
-                    and slots((store.value,)) & carriers
-                ):
-                    yield variable
-                    break
+            if _starts_constant(variable, everything, loop) and any(
+                slots((target,)) & per_item and not slots((target,)) & carriers and slots((value,)) & carriers
+                for target, value in stores
+            ):
+                yield variable
+
+
+def _accumulated(nodes: list[object]) -> set[int]:
+    """The variables whose every assignment builds on their old value, as `sum += x` and `if (x > best) best = x` do."""
+    tested = {
+        id(statement.expr)
+        for node in nodes
+        if isinstance(node, ir.If)
+        for statement in node.then
+        if isinstance(statement, ir.Eval)
+        and isinstance(statement.expr, ir.Assign)
+        and _root(statement.expr.target) in slots((node.condition,))
+        and slots((statement.expr.value,)) & slots((node.condition,))
+    }
+    building: dict[int, bool] = {}
+    for node in nodes:
+        if isinstance(node, ir.Assign) and (slot := _root(node.target)) is not None:
+            builds = bool(node.op) or slot in slots((node.value,)) or id(node) in tested
+            building[slot] = building.get(slot, True) and builds
+    return {slot for slot, always in building.items() if always}
+
+
+def _starts_constant(variable: ir.Variable, function: list[object], loop: ir.Loop) -> bool:
+    earlier = (node for node in function if isinstance(node, ir.Assign) and node.span.end <= loop.span.start)
+    values = [node.value for node in earlier if _root(node.target) == variable.slot]
+    values += [variable.init] if variable.init is not None else []
+    is_own = variable.storage == "auto" and not isinstance(variable.type, ir.Pointer | ir.Reference)
+    return is_own and bool(values) and not slots(tuple(values))
+
+
+def _is_atomic(call: ir.Call) -> bool:
+    return isinstance(call.callee, ir.Global) and "atomic" in call.callee.name.lower()
 
 
 def _handed(call: ir.Call) -> Iterator[int]:
     """What a call that is a statement of its own may reset."""
-    is_atomic = isinstance(call.callee, ir.Global) and "atomic" in call.callee.name.lower()
-    for arg in () if is_atomic else (call.callee, *call.args):
+    for arg in () if _is_atomic(call) else (call.callee, *call.args):
         slot = _root(arg.operand if isinstance(arg, ir.Unary) else arg)
         if slot is not None:
             yield slot

@@ -138,10 +138,9 @@ def _candidate(
         function = next((outer.name for outer in around), function)
     statement = step.statement.span if _holds(step.statement.span, place) else place
     cause = (place.path, statement.start, "")
-    if place.macro and claim.place is None and (is_thread_index(step) or claim.rule == "narrow-loop-counter"):
-        # The macro's own text is at fault, not what this use passes to it.
+    if claim.place is None and (macro := _macro_at_fault(step)):
         related = (describe.label(m, place, "used here"),)
-        place, function = place.macro, ""
+        place, function = macro, ""
         cause = (place.path, locate(place).line, "macro")
     elif claim.rule == "dim3-narrowing" and level != "note":
         cause = (place.path, locate(place).line, "launch")
@@ -155,6 +154,15 @@ def _candidate(
         claim.rule, level, claim.message, locate(place), claim.label, function, witness, flow, related, (kernel,), steps
     )
     return Candidate(finding, cause, 0, describe.files(step.frame, use.frame) | {place.path})
+
+
+def _macro_at_fault(step: Step) -> Span | None:
+    """The place in a `#define`, if its own text is wrong and not what this use passes to it."""
+    place, statement = place_of(step), step.statement.span
+    if place.macro and (is_thread_index(step) or step.counts):
+        return place.macro
+    own = place.macro or statement.macro
+    return own if own and own.path == place.path and statement[:3] == place[:3] else None
 
 
 def _holds(outer: Span, inner: Span) -> bool:

@@ -203,9 +203,14 @@ def _whole(m: Machine, number: Num, source: Int | Float | None) -> Num:
 
 
 def compare(m: Machine, op: str, a: Num, b: Num, spans: tuple[Span, Span] | None) -> Num:
-    if isinstance(a.type, Float) or isinstance(b.type, Float):
-        return flag(m)
     terms = m.terms
+    if isinstance(a.type, Float) or isinstance(b.type, Float):
+        if m.launch or op in ("==", "!=") or None in (a.type, b.type) or "const" not in (a.term.op, b.term.op):
+            return flag(m)
+        if max(a.term.lo, b.term.lo) < _EXACT_IN_FLOAT:
+            return flag(m)
+        # A guard that is computed in floating point, lest it overflow itself.
+        a, b = (Num(_whole_number(m, settle(m, side).term), None, side.steps, side.flags) for side in (a, b))
     if spans:
         left, right, _ = _balance(m, a, b, spans)
         a, b = _whole(m, left, a.type), _whole(m, right, b.type)
@@ -223,6 +228,10 @@ def compare(m: Machine, op: str, a: Num, b: Num, spans: tuple[Span, Span] | None
     if op in ("!=", "<", ">"):
         term = terms.negate(term)
     return Num(term, BOOL, steps, a.flags | b.flags | (0 if op in ("==", "!=") else ORDERED))
+
+
+def _whole_number(m: Machine, term: Term) -> Term:
+    return term if type(term.lo) is int and term.op != "single" else m.terms.apply("floor", term)
 
 
 def _equality(m: Machine, x: Term, y: Term, *, fold: bool) -> Term:
@@ -254,6 +263,8 @@ def _is_sentinel_test(value: Term, constant: Term) -> bool:
 def binary(m: Machine, op: str, a: Num, b: Num, span: Span, spans: tuple[Span, Span]) -> Value:
     if op in COMPARISONS:
         return compare(m, op, a, b, spans)
+    if m.launch and op != "-":
+        m.launch.scaled |= a.flags | b.flags
     if isinstance(a.type, Float) or isinstance(b.type, Float):
         return _real(m, op, a, b, spans)
     if op in ("<<", ">>"):
@@ -341,7 +352,8 @@ def _real(m: Machine, op: str, a: Num, b: Num, spans: tuple[Span, Span]) -> Valu
     x, y = to_float(m, a, kind, spans[0]), to_float(m, b, kind, spans[1])
     if op not in _REAL or not isinstance(x, Num) or not isinstance(y, Num):
         return m.data
-    term = m.terms.make(_REAL[op], x.term, y.term, fold=False)
+    is_whole = kind.bits > 32 and op in _RING and all(type(end) is int for t in (x.term, y.term) for end in (t.lo, t.hi))
+    term = m.terms.make(_RING[op] if is_whole and "single" not in (x.term.op, y.term.op) else _REAL[op], x.term, y.term, fold=False)
     if kind.bits == 32 and term.symbols:
         term = m.terms.apply("single", term)
         if term.hi > _EXACT_IN_FLOAT and not (x.steps | y.steps) & m.open and term.op == "single":

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from cudaidxlint.analysis.interface import Options
-from cudaidxlint.analysis.interpreter import builtins, calls, expressions, launches, loops, statements, templates
+from cudaidxlint.analysis.interpreter import builtins, calls, expressions, launches, loops, statements, syntax, templates
 from cudaidxlint.analysis.interpreter.machine import Machine, OutOfBudget
 from cudaidxlint.analysis.interpreter.program import Program, last_name
-from cudaidxlint.analysis.interpreter.values import Argument, Cell, Class, Scope
+from cudaidxlint.analysis.interpreter.values import Argument, Cell, Class, Obj, Scope
 from cudaidxlint.ir import nodes as ir
 
 _HANDLERS: dict[type, Callable[[Machine, Any], Any]] = {
@@ -74,6 +74,8 @@ def execute(
     this = m.fresh(holder, "this", "outside", entry.span) if holder else None
 
     def body() -> None:
+        if this and holder and entry.kind == "host":
+            _establish_invariants(m, entry, holder, this)
         calls.execute(m, callee, [arg.cell for arg in args], entry.span, this)
 
     try:
@@ -88,6 +90,16 @@ def execute(
     except OutOfBudget:
         m.gaps[entry.span._replace(end=entry.span.start)] = f"{entry.name} is too large to follow to its end"
     return m
+
+
+def _establish_invariants(m: Machine, method: ir.Function, kind: Class, this: Obj) -> None:
+    """An object from outside has passed the checks of its constructor."""
+    constructors = [f for f in kind.record.methods if f.name == kind.name] if kind.record else []
+    if len(constructors) == 1 and method is not constructors[0] and syntax.traits(constructors[0]).only_checks:
+        scope = Scope(kind.scope.path, constructors[0].scope, kind.scope)
+        templates.complete(m, constructors[0].template, scope)
+        calls.invoke(m, calls.Callee(constructors[0], scope), [], method.span, this)
+        m.live = True
 
 
 def _class_of(m: Machine, entry: ir.Function, owner: ir.Record | None, args: tuple[Any, ...]) -> Class | None:

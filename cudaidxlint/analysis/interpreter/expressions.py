@@ -12,6 +12,7 @@ from cudaidxlint.analysis.interpreter.values import (
     Cell,
     Class,
     Closure,
+    Either,
     Indirect,
     Num,
     Obj,
@@ -355,6 +356,8 @@ def choice(m: Machine, node: ir.Choice) -> Value:
     decided = control.decide(m, condition, node.condition.span)
     arms = (lambda: arm(node.then), lambda: arm(node.otherwise))
     value = control.fork(m, decided, node.condition.span, arms) or m.unknown()
+    if isinstance(value, Either):
+        return value._replace(span=node.condition.span)
     if not isinstance(value, Num) or len(kinds) < 2 or kinds[0] == kinds[1]:
         return value
     kind = common(*kinds) if isinstance(kinds[0], ir.Int) and isinstance(kinds[1], ir.Int) else None  # type: ignore[arg-type]

@@ -124,6 +124,8 @@ class Launched:
         """The built-ins that the kernel read."""
         self.extents: dict[str, list[Term]] = {}
         self.loops: list[LoopRun] = []
+        self.scaled = 0
+        """The flags of everything that the kernel added, multiplied or divided."""
         self.escaped = 0
         """The symbols that the kernel handed to code that we do not see."""
         self.draws_work = False

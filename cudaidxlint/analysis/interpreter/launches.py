@@ -39,7 +39,7 @@ def _start(
             lambda: _start(m, kernel.first, grid, block, args, node),
             lambda: _start(m, kernel.second, grid, block, args, node),
         )
-        control.fork(m, kernel.condition, span, arms)
+        control.fork(m, kernel.condition, kernel.span or span, arms, "dispatch")
         return
     callee = None
     if isinstance(kernel, Overloads):
@@ -58,7 +58,7 @@ def _start(
             if isinstance(cell.value, Num):
                 m.use(arithmetic.settle(m, cell.value), "stored", where)
         run_device_code(m, launched, lambda: calls.unknown_call(m, "kernel", args or [], ir.VOID, span))
-    elif m.may_repeat(key[1], 3):
+    elif m.may_repeat(key[1], 2):
         run_kernel(m, launched, callee, args or [], span)
 
 

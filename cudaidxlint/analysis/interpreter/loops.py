@@ -34,7 +34,7 @@ def loop(m: Machine, node: ir.Loop) -> None:
         m.run([statement])
     if m.live:
         statements.begin(m, node.span)
-        _iterate(m, node, None)
+        _iterate(m, m.program.derived(node, syntax.with_condition), None)
 
 
 def for_each(m: Machine, node: ir.ForEach) -> None:

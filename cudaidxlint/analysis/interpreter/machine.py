@@ -189,4 +189,4 @@ class Machine:
     def may_repeat(self, key: object, scale: int = 1) -> bool:
         """Count a visit. The more the execution has cost so far, the fewer contexts each call site gets."""
         self.visits[key] += 1
-        return self.visits[key] <= scale * (8 if self.spent < 2_000 else 2 if self.spent < 10_000 else 1)
+        return self.visits[key] <= scale * (8 if self.spent < 400 else 2 if self.spent < 2_000 else 1)

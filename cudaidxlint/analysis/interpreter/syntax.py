@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from cudaidxlint.ir import nodes as ir
@@ -53,16 +52,27 @@ def traits(function: ir.Function) -> Traits:
 def dispatches(node: ir.If) -> bool:
     """Whether a branch picks between two ways of doing the same work."""
 
-    def selects(arm: Sequence[ir.Stmt]) -> bool:
-        return any(
-            isinstance(part, ir.Launch | ir.Alias)
-            or (isinstance(part, ir.Call) and isinstance(part.callee, ir.Global) and bool(part.callee.args))
-            for part in walk(tuple(arm))
-        )
+    def selects(arm: tuple[object, ...]) -> bool:
+        return any(isinstance(p, ir.Launch | ir.Alias) or (isinstance(p, ir.Global) and bool(p.args)) for p in walk(arm))
+
+    def callees(arm: tuple[object, ...]) -> set[str]:
+        calls = (part.expr for part in arm if isinstance(part, ir.Eval) and isinstance(part.expr, ir.Call))
+        return {call.callee.name for call in calls if isinstance(call.callee, ir.Global | ir.Local | ir.Member)}
 
     if node.otherwise:
-        return selects(node.then) and selects(node.otherwise)
+        return (selects(node.then) and selects(node.otherwise)) or bool(callees(node.then) & callees(node.otherwise))
     return bool(node.then) and isinstance(node.then[-1], ir.Return) and selects(node.then)
+
+
+def with_condition(loop: ir.Loop) -> ir.Loop:
+    """An endless loop that begins with `if (done) break;` or `return;` is a loop while not done."""
+    is_endless = loop.condition is None or (isinstance(loop.condition, ir.Const) and loop.condition.value)
+    first = loop.body[0] if loop.body else None
+    if is_endless and isinstance(first, ir.If) and len(first.then) == 1 and not first.otherwise:
+        leave = first.then[0]
+        if (isinstance(leave, ir.Jump) and leave.kind == "break") or (isinstance(leave, ir.Return) and not leave.value):
+            return loop._replace(condition=ir.Unary("!", first.condition, first.condition.span), body=loop.body[1:], test_first=True)
+    return loop
 
 
 def refuses(node: ir.If) -> bool:

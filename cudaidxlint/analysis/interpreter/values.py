@@ -156,6 +156,7 @@ class Either(Node):
     condition: Term
     first: Value
     second: Value
+    span: Span | None = None
 
 
 class Pack(Node):
