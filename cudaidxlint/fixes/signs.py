@@ -15,7 +15,7 @@ def may_be_negative(node: ir.Expr | None, body: Body, seen: set[int] | None = No
         case ir.Const(value):
             return value < 0
         case ir.Unary(op) | ir.Binary(op) if op in ("-", "~"):
-            return not _is_remainder(node) and not _is_round_up(node)
+            return not _is_remainder(node, body) and not _is_round_up(node)
         case ir.Binary("+" | "*" | "|" | "^", left, right) | ir.Choice(_, left, right):
             return may_be_negative(left, body, seen) or may_be_negative(right, body, seen)
         case ir.Binary("/" | "%" | "<<" | ">>", operand) | ir.Cast(_, operand):
@@ -28,10 +28,22 @@ def may_be_negative(node: ir.Expr | None, body: Body, seen: set[int] | None = No
     return False
 
 
-def _is_remainder(node: ir.Expr) -> bool:
-    """`i - row * width`."""
-    match node:
-        case ir.Binary("-", ir.Local(), ir.Binary("*", ir.Local(), ir.Local() | ir.Member() | ir.Global())):
+def _is_remainder(node: ir.Expr, body: Body) -> bool:
+    """`i - row * width`, where `row` is a quotient."""
+    return isinstance(node, ir.Binary) and _has_quotient(node.right, body) and not isinstance(node.left, ir.Const)
+
+
+def _has_quotient(product: ir.Expr, body: Body) -> bool:
+    if not isinstance(product, ir.Binary) or product.op != "*":
+        return False
+    for factor in (product.left, product.right):
+        value = (
+            body.variables[factor.slot].init
+            if isinstance(factor, ir.Local) and factor.slot in body.variables
+            else factor
+        )
+        divides = isinstance(value, ir.Binary) and value.op == "/" and not isinstance(value.right, ir.Const)
+        if divides or _has_quotient(factor, body):
             return True
     return False
 

@@ -64,7 +64,11 @@ def _binary(w: Widening, value: Value, parent: ir.Binary) -> None:
         w.draft.cautions.append(f"`{op}` is overloaded here")
     if changed and (op in COMPARISONS or op in ("/", "%", ">>")):
         was_unsigned = U32 in (w.types.of(node, body), ir.UNKNOWN if op == ">>" else kind)
-        if was_unsigned and signed and (may_be_negative(node, body) or may_be_negative(other, body)):
+        if (
+            was_unsigned
+            and (signed or op not in COMPARISONS)
+            and (may_be_negative(node, body) or may_be_negative(other, body))
+        ):
             w.draft.cautions.append(f"`{w.draft.code.quote(parent.span)}` may rely on being unsigned")
     if op in COMPARISONS:
         return

@@ -11,6 +11,7 @@ from cudaidxlint.fixes.body import Body
 from cudaidxlint.fixes.draft import Agreement, Draft
 from cudaidxlint.fixes.inference import COMPARISONS, is_narrow, is_wide
 from cudaidxlint.fixes.signs import may_be_negative
+from cudaidxlint.fixes.skipped import has_delicate_use
 from cudaidxlint.fixes.splices import Unsure
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import U32
@@ -192,6 +193,8 @@ class Widening:
             self.draft.wide[id(variable)] = signed
             if variable.init:
                 self.keep_sign(variable.init, body)
+            if has_delicate_use(self.draft, variable, body):
+                self.draft.cautions.append(f"code under another `#if` passes `{variable.name}` on")
             if variable.span.macro:
                 self._for_any_launch(variable, body)
         parents = (body.parent(use) for use in body.uses[variable.slot])

@@ -30,6 +30,7 @@ def kernel(use):
         ("Pair pair{i % 8, w}; p[0] = pair.a;", "pair{static_cast<int>(i % 8), w}"),
         ("const int& same = i; p[0] = same;", "const int& same = i"),
         ("p[0] = (i * 2654435761u) >> 16;", "(i * 2654435761u) >> 16"),
+        ("\n#ifdef OTHER\n p[0] = std::min((i + 1) / 2, w);\n#endif", "std::min((i + 1) / 2, w)"),
         ("if (i - 1 < blockDim.x) p[0] = 1;", "i - 1 < blockDim.x"),
     ],
 )

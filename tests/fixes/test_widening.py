@@ -87,6 +87,12 @@ def test_a_macros_argument_is_edited_once(mender):
     assert fixed == kernel("TWICE(p[static_cast<int64_t>(BLOCK) * w] += 1);", top)
 
 
+def test_an_offset_under_another_if_takes_any_type(mender):
+    skipped = "\n#ifdef OTHER\n  if (i < n) use(p[2 * (i + 1)]);\n#endif"
+    fixed = mender.cleaned(kernel(f"int i = {INDEX}; p[i] = 0;{skipped}"))
+    assert fixed == kernel(f"int64_t i = {WIDE}; p[i] = 0;{skipped}")
+
+
 def test_a_floating_point_template_type_is_left_alone(mender):
     source = f"template <class T> __global__ void k(T* p) {{ int i = {INDEX}; T v = i * 2; p[i] = v / 3; }}\n"
     assert "T v = i * 2" in mender.cleaned(source)
