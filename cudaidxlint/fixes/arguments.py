@@ -140,10 +140,12 @@ def _constructs(w: Widening, value: Value, user: ir.Construct, position: int) ->
     node, body, _ = value
     kind, path = w.types.resolve(user.type, body), user.span.path
     if w.draft.code.quote(user.span).endswith("}"):
-        if id(node) not in w.draft.wide or (isinstance(kind, ir.Array) and is_wide(kind.of)):
+        if id(node) not in w.draft.wide or (
+            isinstance(kind, ir.Array) and kind.of == ir.Int(64, w.draft.wide[id(node)])
+        ):
             return
         old = w.types.of(node, body)
-        if value.reach is Reach.PASSES or not isinstance(old, ir.Int):
+        if value.reach is not Reach.FITS or not isinstance(old, ir.Int):
             raise Unsure("braces refuse to narrow it")
         w.draft.cautions.append("braces need it narrowed again")
         spelling.cast(w.draft, node, spell(old))

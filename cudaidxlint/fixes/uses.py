@@ -146,8 +146,11 @@ def _initialises(w: Widening, value: Value, variable: ir.Variable) -> None:
         if kind.to == ir.AUTO:
             w.retyped(variable, body, reach, w.is_signed(node, body))
         return
+    is_braced = changed and text[variable.span.end - 1] == "}"
+    if is_braced and is_narrow(kind):
+        w.variable(variable, body, reach, True)
     _kept(w, value, variable, kind)
-    if changed and text[variable.span.end - 1] == "}":
+    if is_braced:
         signed = w.draft.wide.get(id(variable), kind.signed if isinstance(kind, ir.Int) and kind.bits == 64 else None)
         if signed != w.is_signed(node, body):
             raise Unsure(f"the braces of `{variable.name}` refuse to narrow it")
@@ -181,7 +184,23 @@ def _stored(w: Widening, value: Value, assign: ir.Assign) -> None:
     if variable and not isinstance(variable.type, ir.Reference):
         _kept(w, value, variable, kind)
     elif reach is Reach.PASSES and is_narrow(kind):
-        signatures.field(w, target, body)
+        if isinstance(target, ir.Index) and isinstance(target.base, ir.Local):
+            _local_array(w, body.variables[target.base.slot], body, w.is_signed(target, body))
+        else:
+            signatures.field(w, target, body)
+
+
+def _local_array(w: Widening, array: ir.Variable, body: Body, signed: bool) -> None:
+    elements = [body.parent(use) for use in body.uses[array.slot]]
+    is_local = isinstance(array.type, ir.Array) and array.storage == "auto" and not body.is_parameter(array)
+    if not is_local or array.span.macro or len(w.declared_with(array, body)) > 1:
+        raise Unsure(f"the elements of `{array.name}` have 32 bits")
+    spelling.retype(w.draft, spelling.declared_type(w.draft, array), signed)
+    w.draft.summary.append(f"declare `{array.name}` as {w.draft.wide_name(array.span.path, signed)}")
+    for element in elements:
+        if not isinstance(element, ir.Index):
+            raise Unsure(f"the array `{array.name}` is used as a pointer")
+        w.flow(element, body, Reach.MAY_PASS, signed)
 
 
 def _returned(w: Widening, value: Value) -> None:

@@ -175,7 +175,7 @@ class Widening:
             if variable.type == ir.AUTO and variable.init:
                 kind = self.types.of(variable.init, body)
             signed = kind.signed or kind.bits < 32 if isinstance(kind, ir.Int) else signed
-            declared = self._declared_with(variable, body)
+            declared = self.declared_with(variable, body)
             place = spelling.declared_type(self.draft, declared[0])
             spelling.retype(self.draft, place, signed)
             if variable.span.macro:
@@ -209,7 +209,7 @@ class Widening:
             if isinstance(value, ir.Binary) and value.span.macro and _multiplies(value):
                 self.operation(value, body, Reach.MAY_PASS)
 
-    def _declared_with(self, variable: ir.Variable, body: Body) -> list[ir.Variable]:
+    def declared_with(self, variable: ir.Variable, body: Body) -> list[ir.Variable]:
         """The variables of `int a, b;`."""
         if body.is_parameter(variable) or variable.span.macro:
             return [variable]
@@ -240,4 +240,9 @@ def _multiplies(node: ir.Expr) -> bool:
 
 def _awkwardness(operand: ir.Expr) -> int:
     """A cast reads best on a name."""
-    return 2 if isinstance(operand, ir.Const | ir.SizeOf) else int(isinstance(operand, ir.Binary | ir.Choice))
+    if isinstance(operand, ir.Const | ir.SizeOf):
+        return 2
+    is_cast_to_stay = isinstance(operand, ir.Cast) and not (
+        is_narrow(operand.type) and isinstance(operand.operand, ir.Builtin)
+    )
+    return int(is_cast_to_stay or isinstance(operand, ir.Binary | ir.Choice))

@@ -51,6 +51,7 @@ def test_a_use_that_can_change_its_meaning(mender, use, written):
         ("int* at = &i; p[0] = *at;", "address"),
         ("int& same = i; p[0] = same;", "reference"),
         ("p[0] = int{i};", "braces"),
+        ("int whole[] = {i, w}; p[0] = whole[0];", "braces"),
         ("p[0] = __umulhi(i, w);", "32 bits"),
         ("auto a = i, b = w; p[0] = a + b;", "`auto`"),
     ],

@@ -17,6 +17,11 @@ def kernel(body, top="#include <cstdint>\n"):
         (f"const auto i = {INDEX}; p[i] = 0;", f"const auto i = {WIDE}; p[i] = 0;"),
         (f"int64_t i = {INDEX}; p[i] = 0;", f"int64_t i = {WIDE}; p[i] = 0;"),
         (f"int const i{{1}}, j = {INDEX}; p[j] = i;", f"int64_t const i{{1}}, j = {WIDE}; p[j] = i;"),
+        (
+            "int b = blockIdx.x; int i{b * w}; p[i] = 0;",
+            "int b = blockIdx.x; int64_t i{static_cast<int64_t>(b) * w}; p[i] = 0;",
+        ),
+        (f"int i[2]; i[1] = {INDEX}; p[i[1]] = 0;", f"int64_t i[2]; i[1] = {WIDE}; p[i[1]] = 0;"),
         (f"int i; i = {INDEX}; p[i] = 0;", f"int64_t i; i = {WIDE}; p[i] = 0;"),
         (
             f"unsigned int i = {INDEX}; p[i] = 0;",
