@@ -6,17 +6,18 @@ import gc
 import sys
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from cudaidxlint.errors import LintError
-from cudaidxlint.frontend import census, drafts, limits, phrases, units, wrappers
+from cudaidxlint.frontend import census, drafts, limits, losses, phrases, units, wrappers
 from cudaidxlint.frontend.context import Context
 from cudaidxlint.frontend.drafts import MainFile
 from cudaidxlint.frontend.editor import Surroundings
 from cudaidxlint.frontend.headers import Headers
 from cudaidxlint.frontend.parsing import Parser
-from cudaidxlint.frontend.repair_expressions import BUILTINS, LAUNCH
+from cudaidxlint.frontend.repair_expressions import BUILTINS
 from cudaidxlint.frontend.scopes import Scope
+from cudaidxlint.frontend.shapes import LAUNCH
 from cudaidxlint.frontend.spans import Spans
 from cudaidxlint.frontend.symbols import Symbols
 from cudaidxlint.frontend.tokens import Tokens
@@ -64,15 +65,19 @@ def _lower(path: str, source: bytes, options: ParseOptions, library: Library) ->
     main = MainFile(pieces, tokens, _surroundings(headers, wrapping))
     headers.add_main(path, main.draft)
     limits.check_expansion(main.tokens, headers)
-    unit = Unit(path)
+    unit, rejected, garbled = Unit(path), set[int](), set[int]()
     if main.tokens.count:
         with parser.parse(main) as translation:
             symbols = Symbols(main.words)
             spans = Spans(path, main, headers, translation, parser.paths)
             context = Context(spans, Scope(headers, symbols, phrases.read_type), library)
             unit = units.unit(path, context, symbols, translation.root)
-    launches, builtins, namesakes = [], [], []
+            rejected = spans.offsets(raw for raw, message in translation.errors() if not losses.is_harmless(message))
+            garbled = context.garbled
+    launches, builtins, namesakes, spanned = [], [], [], []
     for node in walk(unit[1:6]):
+        if type(node) in losses.NODES:
+            spanned.append(cast(losses.Spanned, node))
         if isinstance(node, (Local, Variable)):
             if node.name in BUILTINS:
                 namesakes.append(node.span)
@@ -81,12 +86,14 @@ def _lower(path: str, source: bytes, options: ParseOptions, library: Library) ->
         elif isinstance(node, Launch):
             launches.append(node.span)
     counter = census.Counter(main.tokens, source, headers)
-    return unit._replace(
+    unit = unit._replace(
         launches=counter.count({*LAUNCH, *library.launch}, launches),
         builtins=counter.count(BUILTINS, builtins, namesakes),
         skipped_targets=census.skipped_targets(pieces, skipped, options.target),
         includes=tuple(sorted(headers.paths)),
     )
+    lost = losses.lines(source, garbled.union(losses.places(main.tokens, headers, spanned, rejected, library.guard)))
+    return unit._replace(lost=tuple(sorted(set(lost).difference(unit.launches.lost, unit.builtins.lost))))
 
 
 def _surroundings(headers: Headers, wrapping: frozenset[str]) -> Surroundings:

@@ -6,7 +6,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Sequence
 
-from cudaidxlint.frontend import drafts
+from cudaidxlint.frontend import drafts, losses
 from cudaidxlint.frontend.headers import Headers
 from cudaidxlint.frontend.shapes import KEYWORDS
 from cudaidxlint.frontend.tokens import Pieces, Tokens, is_word
@@ -28,13 +28,8 @@ class Counter:
         uses = [index for index, text in enumerate(tokens.texts) if text in bearing and _is_use(tokens, index, signs)]
         starts = [tokens.starts[index] for index in uses]
         covered = _within(starts, lowered)
-        seen = sorted(set(starts) - (_within(starts, namesakes) - covered))
-        lost, line, offset = [], 1, 0
-        for start in seen:
-            if start not in covered:
-                line, offset = line + self._source.count(b"\n", offset, start), start
-                lost.append(line)
-        return ir.Census(len(seen), tuple(lost))
+        seen = set(starts) - (_within(starts, namesakes) - covered)
+        return ir.Census(len(seen), losses.lines(self._source, seen - covered))
 
     def _bearing(self, signs: Collection[str]) -> set[str]:
         bearing, size = set(signs), 0

@@ -18,6 +18,8 @@ class Context:
         """The statements inside the expression at hand, which go before the statement that holds it."""
         self.lists: dict[int, tuple[ir.Expr, ...]] = {}
         """The elements of the local arrays that have a braced initialiser, by slot."""
+        self.garbled: set[int] = set()
+        """The offsets of code whose parts were lowered, but not what it does with them."""
         self.records: list[ir.Record] = []
         self.friends: list[ir.Function] = []
         self.defaults: dict[tuple[str, str, int], tuple[ir.Variable, ...]] = {}

@@ -267,7 +267,7 @@ def _recovered(context: Context, cursor: Cursor) -> ir.Expr:
             and spans.neighbour(extent.begin, 1) == "("
         ):
             return _braced(context.scope.type([Part(sign)]), _all(context, children), spans.written(extent))
-        return expression(context, children[0]) if len(children) == 1 else _opaque(context, cursor)
+        return expression(context, children[0]) if len(children) == 1 else _garbled(context, cursor)
     sign = spans.operator_after(first, libclang.extent(children[1]) if len(children) > 1 else None)
     if sign == "(":
         return _apply(context, children[0], children[1:], spans.covering(extent))
@@ -278,7 +278,13 @@ def _recovered(context: Context, cursor: Cursor) -> ir.Expr:
     if sign and sign in kinds.BINARY_OPERATORS and len(children) == 2:
         left, right = _all(context, children)
         return build.binary(sign, left, right, spans.operator(cursor, sign, *children))
-    return _opaque(context, cursor)
+    return _garbled(context, cursor)
+
+
+def _garbled(context: Context, cursor: Cursor) -> ir.Expr:
+    value = _opaque(context, cursor)
+    context.garbled.add(value.span.start)
+    return value
 
 
 def _size_of(context: Context, cursor: Cursor) -> ir.Expr:

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Container
 from itertools import accumulate
 
-from cudaidxlint.frontend import repair, shapes
+from cudaidxlint.frontend import repair, repair_macros, shapes
 from cudaidxlint.frontend.editor import Editor, Surroundings
 from cudaidxlint.frontend.tokens import Tokens, is_word
 
@@ -35,13 +35,14 @@ class Macro:
         self.parameters = [*re.findall(r"\w+", found[2] or ""), "__VA_ARGS__"]
         parameters = set(self.parameters)
         editor = Editor(tokens, Surroundings(_Expanded(parameters, macros), parameters, (), (), wrappers), "macro")
-        if tokens.count > 1:
+        listing = repair_macros.parameter_list(editor)
+        if tokens.count > 1 and not listing:
             repair.block(editor, 0, tokens.count)
         self.words = frozenset(filter(is_word, tokens.texts)) - parameters
         self.types = editor.names.types - parameters
         self.attributes = {name: takes for name, takes in editor.names.attributes.items() if name not in parameters}
         self.complete = tokens.texts[tokens.count - 1] in ("{", "}", ";")
-        self.marked = bool(editor.marks)
+        self.marked = bool(editor.marks) and not listing
         head = f"\n#define {self.name}{found[2] or ''} "
         body = editor.spaced(range(tokens.count))
         self.text = "".join((head, *body, "\n"))

@@ -11,9 +11,9 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from cudaidxlint.frontend import repair_declarations, repair_expressions, shapes
+from cudaidxlint.frontend import repair_declarations, repair_expressions, repair_macros, shapes
 from cudaidxlint.frontend.editor import Editor
-from cudaidxlint.frontend.shapes import STATEMENTS, is_name, looks_like_macro
+from cudaidxlint.frontend.shapes import STATEMENTS, is_name
 from cudaidxlint.frontend.tokens import is_word
 
 
@@ -23,10 +23,10 @@ class Place(NamedTuple):
 
 
 FILE = Place("namespace")
-_BLOCK = Place("block")
+BLOCK = Place("block")
 
 
-def block(editor: Editor, start: int, end: int, place: Place = _BLOCK) -> None:
+def block(editor: Editor, start: int, end: int, place: Place = BLOCK) -> None:
     """A control statement's head is an item of its own, so only brackets make this recurse."""
     while start < end:
         start = max(item(editor, start, end, place), start + 1)
@@ -57,7 +57,7 @@ def item(editor: Editor, start: int, end: int, place: Place) -> int:
     if is_name(text):
         if texts[start + 1] == ":" and place.kind == "block":
             return start + 2
-        if after := _macro_item(editor, start, end, place):
+        if after := repair_macros.item(editor, start, end, place):
             return after
     if after := repair_declarations.declaration(editor, start, end, place):
         return after
@@ -123,7 +123,7 @@ def _control(editor: Editor, start: int) -> int:
             block(editor, opening + 1, semicolon + 1)
         first = semicolon + 1 if semicolon < closing else opening + 1
         declares = texts[shapes.head(tokens, first, closing).end] == "="
-        if not (declares and repair_declarations.declaration(editor, first, closing, _BLOCK)):
+        if not (declares and repair_declarations.declaration(editor, first, closing, BLOCK)):
             repair_expressions.scan(editor, first, closing)
     return tokens.after(opening)
 
@@ -134,7 +134,7 @@ def _for(editor: Editor, opening: int, closing: int) -> None:
     first = shapes.find(tokens, opening + 1, closing, (";",))
     if first == closing:
         colon = shapes.find(tokens, opening + 1, closing, (":",))
-        if colon < closing and repair_declarations.declaration(editor, opening + 1, colon, _BLOCK):
+        if colon < closing and repair_declarations.declaration(editor, opening + 1, colon, BLOCK):
             repair_expressions.scan(editor, colon + 1, closing)
             editor.wrap(colon + 1, closing, "__range(", ");;")
             editor.out[colon] = "="
@@ -185,56 +185,3 @@ def _namespace(editor: Editor, start: int, end: int, place: Place) -> int:
             editor.out[index] = " "
     block(editor, opening + 1, closing, Place("namespace", place.scope + names))
     return tokens.after(opening)
-
-
-def _macro_item(editor: Editor, start: int, end: int, place: Place) -> int:
-    """A macro that is a statement, a loop head or a declaration by itself. Returns 0 where none stands."""
-    tokens, texts = editor.tokens, editor.texts
-    name, inside = texts[start], place.kind == "block"
-    known = name in editor.around.macros and name not in editor.around.wrappers
-    likely = known or looks_like_macro(name)
-    if texts[start + 1] != "(":
-        following = texts[start + 1]
-        alone = following in STATEMENTS or (start + 1 == end and editor.mode != "macro")
-        own_line = "\n" in tokens.gaps[start + 1] and is_word(following) and "_" in name
-        own_line = own_line and (inside or following in editor.around.macros or "NAMESPACE" in name)
-        alone = alone or name in editor.around.complete
-        if not likely or not (alone or own_line or (known and following == "{")):
-            return 0
-        if not known:
-            editor.blank(start, start + 1)
-        elif following in STATEMENTS:
-            editor.names.attributes[name] = False
-        return start + 1
-    after = tokens.after(start + 1)
-    following = texts[after]
-    if inside:
-        complete = is_word(following) or following in ("{", "++", "--") or (after == end and editor.mode != "macro")
-        if not (complete and (likely or following == "{")):
-            return 0
-        repair_expressions.scan(editor, start, after)
-        if not known:
-            editor.wrap(start, after, *(("while(", ")") if following == "{" else ("", ";")))
-        return after
-    if not likely or place.scope[-1:] == (name,):
-        return 0
-    if editor.mode == "header":
-        return after
-    if known:
-        repair_expressions.arguments(editor, start + 1)
-        return repair_declarations.parameters(editor, after) if following == "(" else after
-    return _unknown_definition(editor, start, after)
-
-
-def _unknown_definition(editor: Editor, start: int, after: int) -> int:
-    """`TEST(a, b) {…}` and `IMPLEMENT(name)(parameters) {…}` define functions. Other such macros are left out."""
-    tokens, texts = editor.tokens, editor.texts
-    body = tokens.after(after) if texts[after] == "(" else after
-    editor.blank(start, after)
-    if texts[body] == "{":
-        name = "_".join(filter(is_word, texts[start + 2 : after])) or "anonymous"
-        editor.out[start] = f"void __AS_FUNCTION({name})" + "()" * (body == after)
-        if body > after:
-            repair_declarations.parameters(editor, after)
-        return body
-    return after

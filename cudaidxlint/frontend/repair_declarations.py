@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from cudaidxlint.frontend import repair, repair_expressions, shapes
+from cudaidxlint.frontend import repair, repair_expressions, repair_macros, shapes
 from cudaidxlint.frontend.editor import Editor, Kind
 from cudaidxlint.frontend.shapes import Head, is_name, looks_like_macro, words
 
 _CLASS_KEYS = ("struct", "class", "union", "enum")
 _DROPPED = words("typename struct class union enum virtual explicit friend register thread_local consteval constinit")
+_NO_BODY = (["=", "delete"], ["=", "default"])
 _AFTER_VARIABLE = words("= ; , ( { [ :")
 
 
@@ -34,8 +35,20 @@ def declaration(editor: Editor, start: int, end: int, place: repair.Place) -> in
         and (head.keywords or place.kind != "block" or editor.is_type(texts[start]))
     ):
         return _function_pointer(editor, head, end, place)
+    shielded = following == "(" and is_name(texts[head.end + 1]) and texts[head.end + 2 : head.end + 4] == [")", "("]
+    if shielded and place.kind != "block" and (head.names or head.scalar):
+        editor.out[head.end] = editor.out[head.end + 2] = " "
+        named = head._replace(names=[*head.names, (head.end + 1, head.end + 2)], end=head.end + 3)
+        return _function(editor, named, end, place)
     if not head.names or head.names[-1][1] != head.end:
         return 0
+    if following == "(" and texts[tokens.after(head.end) : tokens.after(head.end) + 2] in _NO_BODY:
+        after = min(tokens.after(head.end) + 2, end)
+        editor.blank(start, after)
+        return after
+    if after := _trailing_attribute(editor, head, end):
+        editor.blank(head.names[-1][0], after)
+        return _variables(editor, head._replace(names=head.names[:-1]), end, place, after)
     typed = head.scalar or len(head.names) > 1
     if following == "(" and _is_function(editor, head, end, place, typed):
         return _function(editor, head, end, place)
@@ -49,6 +62,25 @@ def declaration(editor: Editor, start: int, end: int, place: repair.Place) -> in
     if product and editor.mode == "macro" and texts[head.end] != ":":
         return 0
     return _variables(editor, head, end, place)
+
+
+def _trailing_attribute(editor: Editor, head: Head, end: int) -> int:
+    """The index after a macro that follows a variable's name, as in `int n UNUSED = 0`, or 0."""
+    texts = editor.texts
+    if len(head.names) + head.scalar < 3 or "void" in head.keywords:
+        return 0
+    (name, name_end), (macro, _) = head.names[-2:]
+    after = editor.tokens.after(head.end) if texts[head.end] == "(" else head.end
+    if (
+        macro != name_end
+        or name_end != name + 1
+        or looks_like_macro(texts[name])
+        or texts[name] in editor.around.macros
+    ):
+        return 0
+    typed = head.scalar or not looks_like_macro(texts[head.names[-3][0]])
+    attribute = looks_like_macro(texts[macro]) and not editor.is_type(texts[name])
+    return after if typed and attribute and after < end and texts[after] in (";", "=") else 0
 
 
 def types(editor: Editor, head: Head, names: Sequence[tuple[int, int]], typeless: bool = False) -> str:
@@ -71,7 +103,8 @@ def types(editor: Editor, head: Head, names: Sequence[tuple[int, int]], typeless
     return (scalars or editor.tokens.join(*chosen)) + "*" * (texts[head.pointer] == "*" and head.pointer > 0)
 
 
-def _variables(editor: Editor, head: Head, end: int, place: repair.Place) -> int:
+def _variables(editor: Editor, head: Head, end: int, place: repair.Place, tail: int = 0) -> int:
+    """`tail` is where the first declarator goes on, if not straight after its name."""
     tokens, texts, keywords = editor.tokens, editor.texts, head.keywords
     kind = types(editor, head, head.names[:-1])
     if "auto" in keywords and (editor.mode != "header" or "constexpr" not in keywords):
@@ -90,7 +123,7 @@ def _variables(editor: Editor, head: Head, end: int, place: repair.Place) -> int
             member = place.kind == "class" and "static" not in keywords
             role: Kind = "alias" if "typedef" in keywords else "field" if member else "variable"
             editor.names.declare(name, role, place.scope, kind + "*" * (texts[index] == "["))
-        index = _declarator_tail(editor, index, end, plain=head.scalar and "auto" not in keywords)
+        index = _declarator_tail(editor, max(index, tail), end, plain=head.scalar and "auto" not in keywords)
         if index >= end or texts[index] != ",":
             break
         start, index = index + 1, shapes.head(tokens, index, end).end
@@ -158,6 +191,9 @@ def _is_function(editor: Editor, head: Head, end: int, place: repair.Place, type
     after = tokens.after(head.end)
     returns_nothing = "void" in head.keywords and not head.pointer
     defined = texts[after] in ("{", "const", "noexcept") or (after == end and head.scalar)
+    if after == end and not defined:
+        items = shapes.split(tokens, head.end + 1, after - 1, typed=True)
+        defined = "__device__" in head.keywords or any(repair_macros.is_parameter(editor, *each) for each in items)
     return returns_nothing or (typed and defined) or texts[head.start - 1] == ">"
 
 
@@ -225,11 +261,11 @@ def _initialisers(editor: Editor, colon: int, body: int) -> None:
 
 def parameters(editor: Editor, opening: int) -> int:
     for start, end in shapes.split(editor.tokens, opening + 1, editor.tokens.partner[opening], typed=True):
-        _parameter(editor, start, end)
+        parameter(editor, start, end)
     return editor.tokens.after(opening)
 
 
-def _parameter(editor: Editor, start: int, end: int, in_function: bool = True) -> None:
+def parameter(editor: Editor, start: int, end: int, in_function: bool = True) -> None:
     tokens, texts = editor.tokens, editor.texts
     if end == start + 1 and (texts[start] == "__VA_ARGS__" or not in_function) and texts[start] in editor.around.macros:
         return
@@ -237,7 +273,7 @@ def _parameter(editor: Editor, start: int, end: int, in_function: bool = True) -
     names, index = head.names, head.end
     if index < end and texts[index] == "(":
         if texts[start] in editor.around.macros and len(names) == 1:
-            repair_expressions.arguments(editor, index)
+            repair_macros.arguments(editor, index)
             return
         # A pointer to a function, a reference to an array, or an unknown macro round the name.
         inner = [text for text in texts[index : tokens.after(index)] if is_name(text)]
@@ -245,6 +281,7 @@ def _parameter(editor: Editor, start: int, end: int, in_function: bool = True) -
         pointer = texts[index + 1] in ("*", "&")
         types(editor, head, names[:-1] if not pointer and len(names) > 1 - head.scalar else names)
         editor.blank(index if pointer else start, after)
+        name *= pointer or in_function
         editor.out[index], index = f"{'*' if pointer else '__unknown'} {name}", after
     else:
         named = len(names) > 1 - head.scalar and names[-1][1] == names[-1][0] + 1
@@ -254,24 +291,6 @@ def _parameter(editor: Editor, start: int, end: int, in_function: bool = True) -
             editor.out[dots] = " "
             editor.out[end - 1] += ' __NOTE("pack")' * in_function
     repair_expressions.scan(editor, _bounds(editor, index, end), end)
-
-
-def macro_argument(editor: Editor, start: int, end: int) -> bool:
-    """Edits an argument that can only be a parameter, which the macro puts into a signature."""
-    texts, head = editor.texts, shapes.head(editor.tokens, start, end)
-    if texts[start] in ("typename", "class") and end == start + 2:
-        editor.names.types.add(texts[start + 1])
-        return True
-    if head.end < end or len(head.names) + head.scalar != 2 or head.names[-1] != (end - 1, end):
-        return False
-    if not head.keywords and (
-        not editor.is_type(shapes.components(editor.tokens, *head.names[0])[-1])
-        if head.pointer
-        else texts[start] in editor.around.macros or texts[end - 1] in editor.around.macros
-    ):
-        return False
-    types(editor, head, head.names[:-1])
-    return True
 
 
 def template_parameters(editor: Editor, opening: int) -> int:
@@ -295,7 +314,7 @@ def template_parameters(editor: Editor, opening: int) -> int:
             if is_name(texts[sign - 1]):
                 editor.names.types.add(texts[sign - 1])
         else:
-            _parameter(editor, start, sign, in_function=False)
+            parameter(editor, start, sign, in_function=False)
         if dots < sign:
             editor.out[dots] = " "
             editor.out[end - 1] += " =__AS_TYPE(...)" if is_type else " =__AS_NAME(...)"

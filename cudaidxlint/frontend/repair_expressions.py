@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Container
 
-from cudaidxlint.frontend import repair, repair_declarations, shapes
+from cudaidxlint.frontend import repair, repair_declarations, repair_macros, shapes
 from cudaidxlint.frontend.editor import Editor
-from cudaidxlint.frontend.shapes import CASTS, SCALARS, STATEMENTS, is_name, words
+from cudaidxlint.frontend.shapes import CASTS, LAUNCH, SCALARS, STATEMENTS, is_name, words
 from cudaidxlint.frontend.tokens import is_word
 
 BUILTINS = ("threadIdx", "blockIdx", "blockDim", "gridDim")
-LAUNCH = ("<<<", "<< <")
 
 _UNEVALUATED = words("sizeof alignof __alignof__ __alignof typeid noexcept offsetof")
 _SPECIAL = words("( [ { . -> :: <<< this new delete typename operator decltype ...") | _UNEVALUATED | {"<< <"}
@@ -88,7 +87,7 @@ def _name(editor: Editor, start: int) -> int:
     end = shapes.name_end(tokens, start)
     if end == start:
         return start + 1
-    if texts[end] == "{" and not _holds_statements(editor, end):
+    if texts[end] == "{" and not holds_statements(editor, end):
         editor.mark("__AS_NAME", start, end, "^")
         after = _braces(editor, end)
         editor.wrap(end, after, "(", ")")
@@ -107,7 +106,7 @@ def _name(editor: Editor, start: int) -> int:
         return end
     if texts[start] in CASTS:
         return group(editor, end)
-    return arguments(editor, end)
+    return repair_macros.arguments(editor, end)
 
 
 def group(editor: Editor, opening: int) -> int:
@@ -116,41 +115,7 @@ def group(editor: Editor, opening: int) -> int:
     return editor.tokens.after(opening)
 
 
-def arguments(editor: Editor, opening: int) -> int:
-    """The arguments of a call or of a macro, which may also be types, parameters and statements."""
-    tokens, texts = editor.tokens, editor.texts
-    closing, callee = tokens.partner[opening], texts[opening - 1]
-    expanded = callee in editor.around.macros and callee not in editor.around.wrappers
-    if not expanded and not shapes.looks_like_macro(callee) and not callee.startswith("__builtin_"):
-        return group(editor, opening)
-    semicolon = shapes.find(tokens, opening + 1, closing, (";",))
-    if semicolon < closing:
-        starts = [start for start, _ in shapes.split(tokens, opening + 1, semicolon)] or [semicolon]
-        heads = (shapes.head(tokens, start, semicolon) for start in starts)
-        start = next((head.start for head in heads if len(head.names) + head.scalar > 1), starts[-1])
-        scan(editor, opening + 1, start)
-        repair.block(editor, start, closing)
-        if not expanded:
-            editor.wrap(start, closing, "({", ";})")
-        return tokens.after(opening)
-    for start, end in shapes.split(tokens, opening + 1, closing):
-        if expanded:
-            if not repair_declarations.macro_argument(editor, start, end):
-                scan(editor, start, end)
-            continue
-        head = shapes.head(tokens, start, end)
-        whole = head.end == end and (texts[end - 1] in shapes.POINTERS or len(head.names) == 1 - head.scalar)
-        whole = whole and (bool(head.names) or head.scalar)
-        if whole and (head.keywords or callee not in editor.around.wrappers or _names_type(editor, *head.names[0])):
-            editor.mark("__AS_NAME", start, end)
-            continue
-        scan(editor, start, end)
-        if texts[start] == "{" and _holds_statements(editor, start):
-            editor.wrap(start, end, "(", ")")
-    return tokens.after(opening)
-
-
-def _names_type(editor: Editor, start: int, end: int) -> bool:
+def names_type(editor: Editor, start: int, end: int) -> bool:
     return editor.is_type(shapes.components(editor.tokens, start, end)[-1])
 
 
@@ -165,19 +130,19 @@ def _parentheses(editor: Editor, opening: int) -> int:
     if operand or pointer or following in ("(", "-", "&", "*"):
         head = shapes.head(tokens, opening + 1, closing)
         named = head.end == closing and len(head.names) == 1 and not head.scalar
-        if named and (operand or pointer or head.keywords or _names_type(editor, *head.names[0])):
+        if named and (operand or pointer or head.keywords or names_type(editor, *head.names[0])):
             repair_declarations.types(editor, head, head.names)
             return closing + 1
     return group(editor, opening)
 
 
-def _holds_statements(editor: Editor, opening: int) -> bool:
+def holds_statements(editor: Editor, opening: int) -> bool:
     closing = editor.tokens.partner[opening]
     return editor.texts[opening + 1] in STATEMENTS or shapes.find(editor.tokens, opening + 1, closing, (";",)) < closing
 
 
 def _braces(editor: Editor, opening: int) -> int:
-    if not _holds_statements(editor, opening):
+    if not holds_statements(editor, opening):
         return group(editor, opening)
     repair.block(editor, opening + 1, editor.tokens.partner[opening])
     return editor.tokens.after(opening)
@@ -203,16 +168,13 @@ def _member(editor: Editor, dot: int) -> int:
 
 def _launch(editor: Editor, opening: int, end: int) -> int:
     """`k<<<g, b>>>(a)` becomes `k(__launch, g, b)(a)`."""
-    tokens, texts = editor.tokens, editor.texts
-    index = opening + 1
-    while index < end and texts[index] != ";":
-        if texts[index : index + 3] == [">", ">", ">"] and texts[index + 3] != ">":
-            scan(editor, opening + 1, index)
-            editor.out[opening] = "(__launch,"
-            editor.out[index : index + 3] = " ", " ", ")"
-            return group(editor, index + 3) if texts[index + 3] == "(" else index + 3
-        index = tokens.after(index)
-    return opening + 1
+    after = shapes.launch_end(editor.tokens, opening, end)
+    if not after:
+        return opening + 1
+    scan(editor, opening + 1, after - 3)
+    editor.out[opening] = "(__launch,"
+    editor.out[after - 3 : after] = " ", " ", ")"
+    return group(editor, after) if editor.texts[after] == "(" else after
 
 
 def _new(editor: Editor, start: int, end: int) -> int:
@@ -221,14 +183,14 @@ def _new(editor: Editor, start: int, end: int) -> int:
     if after == start + 1:
         return after
     editor.mark("__AS_NAME", start, after)
-    if texts[after] not in shapes.OPENERS:
-        return after
-    closed = group(editor, after)
-    if texts[after] == "{":
-        editor.wrap(after, closed, "(", ")")
-        return closed
-    editor.out[after], editor.out[closed - 1] = "(", ")"
-    return closed
+    while texts[after] in shapes.OPENERS:
+        closed = group(editor, after)
+        if texts[after] == "{":
+            editor.wrap(after, closed, "(", ")")
+        else:
+            editor.out[after], editor.out[closed - 1] = "(", ")"
+        after = closed
+    return after
 
 
 def _square(editor: Editor, opening: int, end: int) -> int:
@@ -243,25 +205,31 @@ def _square(editor: Editor, opening: int, end: int) -> int:
     if texts[body] != "{" and (editor.mode != "macro" or texts[opening + 1] not in ("&", "=", "]")):
         return group(editor, opening)
     _lambda_head(editor, captures_end, body)
-    variables = _captures(editor, opening, captures_end)
+    declares = _captures(editor, opening, captures_end - 1, has_body=texts[body] == "{")
     if texts[body] != "{":
         return body
-    editor.out[body] += variables
     repair.block(editor, body + 1, tokens.partner[body])
+    if declares:
+        editor.wrap(opening, tokens.after(body), "({", ";})")
     return tokens.after(body)
 
 
-def _captures(editor: Editor, opening: int, end: int) -> str:
-    """Captures everything by reference, and returns the init-captures as declarations."""
-    variables = ""
-    for start, stop in shapes.split(editor.tokens, opening + 1, end - 1):
-        sign = shapes.find(editor.tokens, start, stop, ("=",))
-        if sign < stop and is_name(editor.texts[sign - 1]) and editor.texts[sign + 1] != editor.texts[sign - 1]:
-            scan(editor, sign + 1, stop)
-            variables += f"__auto {' '.join(editor.out[start:stop])};"
-    editor.blank(opening, end)
-    editor.out[opening] = "[&]"
-    return variables
+def _captures(editor: Editor, opening: int, closing: int, has_body: bool) -> bool:
+    """Captures everything by reference. Init-captures become declarations before the lambda: says if there are any."""
+    texts, declares = editor.texts, False
+    editor.out[opening] = " "
+    for start, end in shapes.split(editor.tokens, opening + 1, closing):
+        sign = shapes.find(editor.tokens, start, end, ("=",))
+        if has_body and sign < end and is_name(texts[sign - 1]) and texts[sign + 1 : end] != [texts[sign - 1]]:
+            scan(editor, sign + 1, end)
+            editor.wrap(start, end, "__auto ", ";")
+            editor.out[end], declares = " ", True
+        else:
+            editor.blank(start, end + 1)
+    editor.out[closing if declares else opening] = "[&]"
+    if not declares:
+        editor.out[closing] = " "
+    return declares
 
 
 def _lambda_head(editor: Editor, index: int, body: int) -> None:

@@ -44,11 +44,12 @@ KEYWORDS = (
 )
 POINTERS = words("* & &&")
 OPENERS = words("( [ {")
+LAUNCH = ("<<<", "<< <")
 
 _MACRO_LIKE = re.compile(r"[A-Z_][A-Z0-9_]{2,}|__\w+__|_[A-Z]+_\w+")
 _NOT_IN_ARGUMENTS = words("; ) ] } += -= *= /= <<<") | {""}
 _LOGICAL = words("&& || ? and or =")
-_NO_OPERAND = words("; , ) ] } { ? : . == != && || / % <<<") | {"<< <", ""}
+_NO_OPERAND = words("; , ) ] } { ? : . == != && || / %") | {*LAUNCH, ""}
 _AFTER_PARAMETERS = words("const noexcept override final requires try volatile throw __attribute__")
 _LONGEST_ARGUMENT_LIST = 1500
 
@@ -115,6 +116,16 @@ def _lenient_end(tokens: Tokens, start: int) -> int:
     return end if texts[end] == "::" or (texts[end] == "(" and not comparing) else 0
 
 
+def launch_end(tokens: Tokens, index: int, end: int) -> int:
+    """The index after the `>>>` that closes the `<<<` at an index, or 0."""
+    texts = tokens.texts
+    while index < end and texts[index] != ";":
+        if texts[index : index + 3] == [">", ">", ">"] and texts[index + 3] != ">":
+            return index + 3
+        index = tokens.after(index)
+    return 0
+
+
 def name_end(tokens: Tokens, start: int, typed: bool = False) -> int:
     """The index after a name with its qualifiers and template arguments, or `start` if none stands there."""
     texts = tokens.texts
@@ -160,6 +171,8 @@ def split(tokens: Tokens, start: int, end: int, typed: bool = False) -> Iterator
             start = index = index + 1
         elif texts[index] == "<" and is_word(texts[index - 1]):
             index = _arguments_end(tokens, index, typed) or index + 1
+        elif texts[index] in LAUNCH:
+            index = launch_end(tokens, index, end) or index + 1
         else:
             index = tokens.after(index)
     if start < end:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from cudaidxlint.frontend import libclang
@@ -51,6 +51,11 @@ class Spans:
 
     def _index(self, offset: int) -> int:
         return bisect_right(self._starts, offset, 1) - 1
+
+    def offsets(self, locations: Iterable[int]) -> set[int]:
+        """Where in the source those locations are that lie in the main file."""
+        found = (self._offset(raw) for raw in locations)
+        return {self._tokens.starts[self._index(offset)] for offset in found if 0 <= offset < len(self._text)}
 
     def word(self, raw: int) -> str:
         """The identifier, or else the token, that starts at a location."""
@@ -158,7 +163,7 @@ class Spans:
             else:
                 after = parents[after] - 1
         between = "".join(self._tokens.texts[before + 1 : min(after, before + 4)])
-        if _SPELLED.get(between, between) == sign:
+        if _SPELLED.get(between, between) == sign or self._tokens.texts[before] == "return":
             return self._span(first, last)
         first, last = self._widened(first, last)
         return self._span(first, last, self._spelled_operator(sign, extent.begin, second, first, last))

@@ -131,6 +131,7 @@ def _for(context: Context, cursor: Cursor) -> Body:
     span = context.spans.of(cursor)
     if len(clauses) < 3 and (not clauses or clauses[0].kind != kinds.DECLARATIONS):
         # A macro supplied the clauses, or clang dropped one, so their places are not known.
+        context.garbled.add(span.start)
         return (ir.Loop(_sequence(context, clauses), ir.Opaque((), span), None, nested(context, last), span),)
     with context.scope.nested():
         init = _sequence(context, clauses[:1])

@@ -426,3 +426,5 @@ class Unit(Node):
     """`hip` or `cuda`, if the preprocessor skipped code that is written for that target."""
     includes: tuple[str, ...] = ()
     """Every project file that the parse read, directly or not."""
+    lost: tuple[int, ...] = ()
+    """The lines in functions where code was dropped or garbled, but for those that a census lists."""

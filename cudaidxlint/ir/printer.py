@@ -13,9 +13,9 @@ def show_unit(unit: ir.Unit) -> str:
     lines += [line for record in unit.records for line in _record(record)]
     lines += [line for function in unit.functions for line in _function(function)]
     lines += [f"instantiate {show(each.of)}" for each in unit.instantiations]
-    for name, census in (("launches", unit.launches), ("builtins", unit.builtins)):
-        if census.lost:
-            lines.append(f"lost {name} on lines {', '.join(map(str, census.lost))}")
+    for name, lost in (("launches", unit.launches.lost), ("builtins", unit.builtins.lost), ("code", unit.lost)):
+        if lost:
+            lines.append(f"lost {name} on lines {', '.join(map(str, lost))}")
     return "".join(line + "\n" for line in lines)
 
 

@@ -16,3 +16,4 @@ def test_printed_ir(source, lowered, request):
     assert show_unit(unit) == expected.read_text()
     assert not unit.launches.lost
     assert not unit.builtins.lost
+    assert not unit.lost
