@@ -6,13 +6,12 @@ import os
 import sys
 from argparse import Namespace
 from collections import Counter
-from contextlib import closing
 
 from cudaidxlint.cli.arguments import overrides
 from cudaidxlint.cli.terminal import ProgressBar, emit, say, wants_colour
 from cudaidxlint.findings.baseline import Baseline, read_baseline, write_baseline
 from cudaidxlint.project.mending import as_patch, mend, with_fixes, write_all
-from cudaidxlint.project.pool import Pool, available_cores
+from cudaidxlint.project.pool import Pool
 from cudaidxlint.project.roots import is_within
 from cudaidxlint.project.run import lint, machine_for
 from cudaidxlint.project.settings_file import SettingsFinder
@@ -23,14 +22,13 @@ from cudaidxlint.report.summary import summary
 from cudaidxlint.report.words import counted, shown
 
 
-def run(arguments: Namespace) -> int:
+def run(arguments: Namespace, pool: Pool) -> int:
     paths = arguments.paths or ["."]
     finder = SettingsFinder(arguments.config, overrides(arguments))
     kept = _entries_elsewhere(arguments.write_baseline, paths) if arguments.write_baseline else None
     remarks = []
     with (
         ProgressBar() as bar,
-        closing(Pool(arguments.jobs or available_cores())) as pool,
         machine_for(pool, not arguments.no_cache, bar.update) as machine,
     ):
         groups = lint(paths, finder, machine, arguments.changed_since)

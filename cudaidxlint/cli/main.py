@@ -6,7 +6,9 @@ import gc
 import os
 import signal
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import closing
 
 from cudaidxlint.project.failures import describe
 
@@ -58,7 +60,16 @@ def _dispatch(words: list[str]) -> int:
 
             return validate(given.paths, compile_only=given.compile_only, output_format=given.format, keep=given.keep)
         case _:
-            given = arguments.lint_arguments(words)
-            from cudaidxlint.cli.lint import run
+            return _lint(arguments.lint_arguments(words))
 
-            return run(given)
+
+def _lint(given: Namespace) -> int:
+    from cudaidxlint.project.pool import Pool, available_cores
+
+    with closing(Pool(given.jobs or available_cores())) as pool:
+        # A hook or an editor names the files that have changed, so the cache will not have them.
+        if given.paths and not any(map(os.path.isdir, given.paths)):
+            pool.start_early()
+        from cudaidxlint.cli.lint import run
+
+        return run(given, pool)

@@ -83,6 +83,11 @@ class Pool:
         self._size = size
         self._workers: list[Worker | None] = []
 
+    def start_early(self) -> None:
+        """Lets one worker load its modules while this process loads its own."""
+        if self._size > 1 and not self._workers:
+            self._workers = [Worker()]
+
     def each(self, items: Sequence[T], action: Callable[[Worker, T], bool]) -> None:
         """Calls the action with each item, on one thread for each worker. It returns False to be given it again."""
         queue = deque(items)

@@ -11,6 +11,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from cudaidxlint.analysis.interface import Fact, Options, Task
@@ -172,6 +173,9 @@ def _set_deadline(seconds: int) -> None:
 
 
 def _serve(link: _Link) -> None:
+    with suppress(Exception):  # The job that needs the module reports why it cannot be loaded.
+        import_module("cudaidxlint.frontend.api")
+        import_module("cudaidxlint.checks.run")
     while True:
         job = link.receive()
         _set_deadline(job.timeout)
