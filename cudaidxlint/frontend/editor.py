@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 
 from cudaidxlint.frontend.tokens import Tokens
 
-Kind = Literal["function", "class", "alias", "variable", "field", "method", "noreturn"]
+Kind = Literal["function", "class", "alias", "variable", "field", "method", "noreturn", "formula"]
+"""A formula is a constant variable template, which is lowered as a function without parameters."""
 
 
 class Declared(NamedTuple):

@@ -251,7 +251,7 @@ class Phrase:
             if isinstance(kind, ir.Named) and isinstance(kind.owner, ir.DeclType) and text == "decltype":
                 return ir.Global(kind.name, span, kind.args, kind.owner)
             return build.construct(kind, self._values(), span) if self.next in ("(", "{") else ir.Opaque((), span)
-        parts = self.parts(typed=False)
+        parts = self.parts(typed=shapes.name_end(self._tokens, self._index, typed=True) == self._limit)
         if self.next == "{" or (self.next == "(" and self._scope.names_type(parts)):
             return build.construct(self._scope.type(parts), self._values(), span)
         return self._scope.value(parts, span)

@@ -58,6 +58,8 @@ def declaration(editor: Editor, start: int, end: int, place: repair.Place) -> in
         or (following == "(" and texts[head.end - 1] == ")")
     ):
         return 0
+    if place.kind != "block" and texts[start - 1] == ">" and following == "=" and "constexpr" in head.keywords:
+        return _formula(editor, head, end, place)
     product = head.pointer and not head.keywords and following != "=" and not editor.is_type(texts[start])
     if product and editor.mode == "macro" and texts[head.end] != ":":
         return 0
@@ -135,6 +137,24 @@ def _variables(editor: Editor, head: Head, end: int, place: repair.Place, tail: 
     if wanted and place.kind == "namespace" and texts[head.start - 1] != ">" and texts[index] == ";":
         editor.kept.append(range(head.start, index + 1))
     return index
+
+
+def _formula(editor: Editor, head: Head, end: int, place: repair.Place) -> int:
+    """`template <…> constexpr T name = value;` becomes a function. One with partial specialisations stays unknown."""
+    start, after = head.names[-1]
+    partial = after > start + 1 and editor.texts[head.start - 2] != "<"
+    result = types(editor, head, head.names[:-1])
+    name = shapes.components(editor.tokens, start, after)[-1]
+    editor.names.declare(name, "variable" if partial else "formula", place.scope, result)
+    if editor.mode == "header" or partial:
+        return repair.discard(editor, head.start, end)
+    stop = repair_expressions.statement(editor, after + 1, end)
+    editor.mark("__AS_FUNCTION", start, after)
+    editor.out[head.keywords["constexpr"]], editor.out[after] = "__CONSTEXPR", "(){__return="
+    if "auto" in head.keywords:
+        editor.out[head.keywords["auto"]] = "__auto"
+    editor.out[stop if stop < end else end - 1] += ";}"
+    return stop
 
 
 def _declarator_tail(editor: Editor, index: int, end: int, plain: bool) -> int:

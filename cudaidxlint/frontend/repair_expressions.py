@@ -126,6 +126,9 @@ def _parentheses(editor: Editor, opening: int) -> int:
     operand = (is_word(following) and following not in STATEMENTS and following not in ("and", "or")) or (
         following[:1].isdigit() or following in ("~", "!", "{")
     )
+    if editor.mode == "macro" and following in editor.around.marked and tokens.gaps[closing + 2]:
+        # The parameter of `(a) op (b)` is an operator.
+        operand = operand and texts[closing + 2] != "("
     pointer = texts[closing - 1] in shapes.POINTERS or texts[closing - 1] in shapes.QUALIFIERS
     if operand or pointer or following in ("(", "-", "&", "*"):
         head = shapes.head(tokens, opening + 1, closing)

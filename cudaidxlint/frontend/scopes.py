@@ -186,7 +186,10 @@ class Scope:
             if symbol and not symbol.is_alias and (constant := symbol.constant()):
                 return ir.Const(*constant, span)
         homes = tuple(dict.fromkeys(path for path, _ in entries if path[0] != "<"))
-        return ir.Global(spelled, span, args or (), owner, homes, self._agreed(name, entries, "variable"))
+        named = ir.Global(spelled, span, args or (), owner, homes, self._agreed(name, entries, "variable"))
+        if args is not None and entries and all(entry.kind == "formula" for _, entry in entries):
+            return ir.Call(named, (), span, self._agreed(name, entries, "formula"))
+        return named
 
     def _agreed(self, name: str, entries: list[tuple[str, Declared]], kind: str) -> ir.Type:
         """The arithmetic type that all the declarations give, if they do."""

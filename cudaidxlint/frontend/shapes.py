@@ -99,7 +99,7 @@ def _arguments_end(tokens: Tokens, start: int, typed: bool) -> int:
     if following == "(" and texts[start + 2] == "," and texts[start + 1][:1].isupper():
         return end
     operand = is_word(following) and following not in ("and", "or")
-    shift = following in (">", ">=") and not gaps[end]
+    shift = following in (">", ">=") and not gaps[end] and texts[end : end + 3] != [">", ">", ">"]
     prefix = following in ("!", "~") or (following == "-" and not gaps[end + 1])
     padded = following in _NO_OPERAND and gaps[end - 1]
     return 0 if (spaced and not padded) or operand or shift or following[:1].isdigit() or prefix else end

@@ -184,8 +184,10 @@ def _switch(context: Context, cursor: Cursor) -> Body:
                 expressions.expression(context, each.children[0]) if each.kind == kinds.CASE else None
                 for each in labels
             ]
-            # Statements without a label follow one that clang dropped.
-            cases.append(ir.Case(tuple(values) or (ir.Opaque((), value.span),), _sequence(context, run)))
+            body = _sequence(context, run)
+            if values or body:
+                # Statements without a label follow one that clang dropped.
+                cases.append(ir.Case(tuple(values) or (ir.Opaque((), value.span),), body))
     if len(cases) == 1 and cases[0].labels == (None,) and isinstance(value, ir.Opaque) and not _leaves(cases[0].body):
         return *before, *cases[0].body
     return *before, ir.Switch(value, tuple(cases), context.spans.of(cursor))

@@ -19,3 +19,7 @@ void launch(Params& p, int i, int n, int j) {
     if (i<n && j>-1) return;
     kernel<<<1, 2>>>(p);
 }
+
+#define APPLY(a, op, b) ((a) op (b))
+#define SWITCH(x) switch (x) { using namespace kinds; case 1: break; }
+int operators(int a, int b) { SWITCH(a) return APPLY(a, *, b) + APPLY(a, <, b); }

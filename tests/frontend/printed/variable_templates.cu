@@ -1,0 +1,13 @@
+template <typename T> constexpr int kWidth = 16 / sizeof(T);
+template <> inline constexpr int kWidth<double> = 1;
+template <int N> static constexpr auto kTwice = N * 2;
+template <typename T> constexpr bool is_pair = false;
+template <typename T> constexpr bool is_pair<Pair<T>> = true;
+struct Traits {
+    template <typename T> static constexpr int64_t kLimit = kWidth<T> * 4;
+};
+
+template <typename T> void launch(int n) {
+    if (is_pair<T>) n = Traits::kLimit<T>;
+    k<T, kWidth<T>><<<n / kWidth<T>, kTwice<64>>>>(n);
+}
