@@ -57,6 +57,8 @@ class BoundedEntry(NamedTuple):
     max: int = 1024
     bits: int = 32
     signed: bool = True
+    axes: tuple[int, ...] = ()
+    """Makes it an array with these values, one for each axis of a launch."""
 
 
 class DividerEntry(NamedTuple):

@@ -68,6 +68,8 @@ class Outline(NamedTuple):
     """It, or a function of its file that it calls, may test a size against a 32-bit limit."""
     local: bool
     """Only files that include its own can call it."""
+    instance: str = ""
+    """Set if all that it does is to instantiate a template. Those that are alike in index types have the same."""
 
 
 class Task(NamedTuple):

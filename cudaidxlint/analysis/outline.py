@@ -17,8 +17,9 @@ def outline(unit: ir.Unit, library: Library) -> list[Outline]:
     guarding = {function.name for function in found if function.guards}
     found = [function._replace(guards=function.guards or not guarding.isdisjoint(function.calls)) for function in found]
     for instance in unit.instantiations:
-        names = frozenset({last_name(instance.of.name)})
-        found.append(Outline(instance.span.start, "", "host", names, False, False, False, True))
+        name = last_name(instance.of.name)
+        alike = _signature(name, instance.of.args)
+        found.append(Outline(instance.span.start, "", "host", frozenset({name}), False, False, False, True, alike))
     return found
 
 
@@ -47,4 +48,10 @@ def _function(function: ir.Function, library: Library, *, in_class: bool) -> Out
     is_local |= in_class and not acts
     is_idle = function.kind != "kernel" and not (acts or computes or names)
     needs = needs_caller(function) and not is_idle
-    return Outline(function.span.start, name, function.kind, frozenset(names), acts, needs, guards, is_local)
+    forwards = function.specializes and function.kind == "host" and not (acts or computes or guards)
+    alike = _signature(name, function.specializes) if forwards else ""
+    return Outline(function.span.start, name, function.kind, frozenset(names), acts, needs, guards, is_local, alike)
+
+
+def _signature(name: str, args: tuple[object, ...]) -> str:
+    return f"{name}{[tuple(arg) for arg in args if isinstance(arg, ir.Int) and arg.bits >= 32]}"

@@ -31,6 +31,7 @@ def analyse(targets: Sequence[str], backend: Backend, users: Sequence[str] = ())
     own = [(path, function) for path in paths for function in known.get(path, ())]
     callers = _callers(own, known, backend)
     waiting = {located for located in callers if located[1].kind == "host" and located[1].name != "main"}
+    waiting -= _redundant(waiting)
     outcomes: list[Outcome] = []
     while waiting:
         # In a cycle nothing is ready, and all run.
@@ -49,6 +50,15 @@ def analyse(targets: Sequence[str], backend: Backend, users: Sequence[str] = ())
         ]
         outcomes += backend.run(_tasks(left, leftovers=True))
     return merge(outcomes, frozenset(targets))
+
+
+def _redundant(functions: Iterable[Located]) -> set[Located]:
+    """Projects instantiate one template in dozens of files. Of those that are alike, we run the first and the last."""
+    alike: dict[str, list[Located]] = {}
+    for located in functions:
+        if located[1].instance:
+            alike.setdefault(located[1].instance, []).append(located)
+    return {located for group in alike.values() for located in sorted(group, key=lambda f: (f[0], f[1].key))[1:-1]}
 
 
 def _reached(outcomes: Iterable[Outcome]) -> set[tuple[str, int]]:

@@ -6,7 +6,7 @@ from cudaidxlint.analysis.interpreter import templates
 from cudaidxlint.analysis.interpreter.facts import Launched
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.values import ALONG_X, BLOCK, GRID, Cell, Num, Obj, Scope
-from cudaidxlint.analysis.solver.terms import Term
+from cudaidxlint.analysis.solver.terms import Term, bits
 from cudaidxlint.ir.integers import U32
 from cudaidxlint.ir.nodes import Function
 
@@ -76,9 +76,12 @@ def read(m: Machine, name: str, axis: int) -> Num:
         term = launched.extents["gridDim" if of_grid else "blockDim"][axis]
         if name.endswith("Idx"):
             extent, term = term, m.terms.zero
+            # A grid that is small only if a narrowing on the host is right must not clear the kernel by itself.
+            is_doubtful = of_grid and not axis and any(m.steps[at].kind == "narrowing" for at in bits(launched.grid[0].steps & m.open))
             if extent.hi > 1:
+                most = MOST_BLOCKS[0] if is_doubtful and extent.hi >> 16 else extent.hi
                 term = symbol = m.terms.symbol(
-                    f"{name}.{'xyz'[axis]}", "block" if of_grid else "thread", 0, extent.hi - 1
+                    f"{name}.{'xyz'[axis]}", "block" if of_grid else "thread", 0, most - 1
                 )
                 symbol.facts.append(m.terms.less(symbol, extent))
         flags = (

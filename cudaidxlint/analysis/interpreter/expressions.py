@@ -242,7 +242,12 @@ def binary(m: Machine, node: ir.Binary) -> Value:
     op = node.op
     left = m.eval(node.left)
     if op == ",":
-        return m.eval(node.right)
+        right = m.eval(node.right)
+        for side, value in ((node.left, left), (node.right, right)):
+            if isinstance(value, Ptr) and not isinstance(side, ir.Assign | ir.Binary):
+                # The operands of an `asm` statement.
+                memory.access(m, value, side.span)
+        return right
     if op in ("&&", "||"):
         return _logical(m, node, arithmetic.truth(m, left))
     return _operate(m, op, left, m.eval(node.right), node.span, (node.left.span, node.right.span))

@@ -39,6 +39,8 @@ def call(
     if name in library.allocation:
         return _allocate(m, name, args, span)
     if limit := library.bounded.get(name):
+        if limit.axes:
+            return memory.library_value(m, obj or m.unknown(), name, name, result, span, is_field=False)
         whose = f"{obj.origin.name}." if obj else ""
         kind = result if isinstance(result, ir.Int) else ir.Int(limit.bits, limit.signed)
         return memory.bounded(m, f"{whose}{name}()", limit.min, limit.max, kind)

@@ -119,8 +119,10 @@ def library_value(
 ) -> Value | None:
     """A device attribute, or a tensor's array of sizes, that a library table knows by name."""
     if limit := m.library.bounded.get(name):
+        if limit.axes:
+            return _per_axis(m, name, limit.axes, Int(limit.bits, limit.signed))
         if not is_field or not isinstance(kind, Indirect | Float):
-            return bounded(m, name, limit.min, limit.max, kind if isinstance(kind, Int) else Int(*limit[2:]))
+            return bounded(m, name, limit.min, limit.max, kind if isinstance(kind, Int) else Int(limit.bits, limit.signed))
     elif (entry := m.library.size.get(name)) and entry.array and not isinstance(kind, Int | Float):
         element = kind.to if isinstance(kind, Indirect) else None
         if isinstance(element, Int) and m.launch:
@@ -130,6 +132,13 @@ def library_value(
         sizes.origin.sizes = (entry.kind, element if isinstance(element, Int) else Int(entry.bits, entry.signed))
         return sizes
     return None
+
+
+def _per_axis(m: Machine, name: str, values: tuple[int, ...], kind: Int) -> Obj:
+    array = m.fresh(Indirect(kind, array=True), name, "opaque")
+    array.origin.fast = True
+    array.cells = {m.terms.const(at): m.cell(Num(m.terms.const(value), kind), kind) for at, value in enumerate(values)}
+    return array
 
 
 def bounded(m: Machine, name: str, lo: int, hi: int, kind: Int | None) -> Num:

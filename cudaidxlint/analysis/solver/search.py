@@ -44,7 +44,7 @@ class Search:
     def run(self, budget: int) -> Values | None:
         values = self._within([], budget)
         for symbol in self._symbols if values and self._overshot else ():
-            values = self._shrink(values, symbol, budget // 4) if values and symbol in self._overshot else values
+            values = self._shrink(values, symbol, budget) if values and symbol in self._overshot else values
         return values
 
     def _within(self, caps: list[tuple[int, int, int]], budget: int) -> Values | None:
@@ -62,7 +62,7 @@ class Search:
             middle = (lo + hi) // 2
             smaller = self._within([(self._net.place[symbol], 0, 1 << middle)], budget)
             values, lo, hi = (smaller, lo, middle) if smaller else (values, middle + 1, hi)
-        return values
+        return self._within([(self._net.place[symbol], 0, (1 << lo) // 2 + 1)], budget) or values
 
     def _assign(self, done: int) -> Values | None:
         net, symbols = self._net, self._symbols
