@@ -157,8 +157,8 @@ def _ask(m: Machine, step: Step, use: Use, released: tuple[Term, ...], *, wants_
     operand = node.args[0]
     question = Question(operand, terms.const(node.range[1]), path_to(step, use), False, (node, *released), use.value)
     for term in subterms([use.value]):
-        if term.op == "mod":
-            # What wraps modulo 2^32 is still right modulo a power of two.
+        if term.op == "mod" and not any(s.kind in ("load", "opaque") for s in terms.members(node.symbols)):
+            # What wraps modulo 2^32 is still right modulo a power of two. Data that wraps so is a hash.
             question = question._replace(divisors=question.divisors | term.args[1].symbols)
     if step.kind == "float":
         return _rounds(m, question._replace(released=()), wants_witness=wants_witness)
@@ -176,9 +176,18 @@ def _ask(m: Machine, step: Step, use: Use, released: tuple[Term, ...], *, wants_
         if isinstance(source, Symbol) and source.kind == "input" and not _is_count(m, step):
             question = question._replace(axes=source.symbols)
     result = answer(m, question, wants_witness=wants_witness) if operand.hi > question.most.lo else "proved"
+    if result == "undecided" and wants_witness and node.range == limits(I32) and _may_hide_the_sign(step, use):
+        beyond = answer(m, question._replace(most=terms.const(2 * node.range[1] + 1)))
+        return beyond if isinstance(beyond, Found) else result
     if result == "proved" and node.range[0] < 0 and operand.lo < node.range[0]:
         return answer(m, question._replace(most=terms.const(node.range[0]), below=True), wants_witness=wants_witness)
     return result
+
+
+def _may_hide_the_sign(step: Step, use: Use) -> bool:
+    """A conversion to unsigned, or a division, can undo the wrap at 2^31, but not the one at 2^32."""
+    later = (term for term in subterms([use.value]) if term.id > step.node.id)
+    return any(term.op in ("div", "mod") or (term.op == "fit" and term.wraps and not term.wraps.signed) for term in later)
 
 
 def _rounds(m: Machine, question: Question, *, wants_witness: bool) -> Answer:

@@ -124,8 +124,11 @@ def _judge(question: Question, truths: Sequence[Term], doubtful: int) -> Callabl
             return False
         if not all(map(exact, truths)):
             return False
-        if question.value and exact(question.value) == Replay(values, hardware=True)(question.value):
-            return False
+        hardware = Replay(values, hardware=True)
+        if question.value and exact(question.value) == hardware(question.value):
+            # A divisor that has wrapped to zero does harm, whatever the dividend.
+            if not any(term.op != "fit" and term not in exact.broken for term in hardware.broken):
+                return False
         return all(_depends_on(term, question.released) for term in exact.broken)
 
     return accept

@@ -14,7 +14,7 @@ from cudaidxlint.checks.launch_finding import candidate
 
 
 def check(m: Machine, launched: Launched) -> Iterator[Candidate]:
-    if launched.span is None or launched.kernel is None or launched.in_loop or launched.draws_work:
+    if launched.span is None or launched.kernel is None or launched.draws_work:
         return
     for axis, extent in enumerate(launched.grid):
         clamp = _clamp(m, extent.term)
@@ -45,16 +45,30 @@ def _clamp(m: Machine, extent: Term) -> tuple[Term, Term] | None:
         term = exact(term.args[0])
     if term.op == "min":
         for needed, cap in (term.args, term.args[::-1]):
-            if _sizes(m, needed) and not _sizes(m, cap):
+            own = _sizes(m, needed) & ~needed.inverse
+            is_apart = _divides(needed) and not _divides(cap) and not own & cap.symbols
+            if own and (is_apart or not _sizes(m, cap)):
                 return _clamp(m, needed) or (needed, cap)
     return None
+
+
+def _divides(term: Term) -> bool:
+    return any(part.op == "div" for part in subterms([term]))
+
+
+def _is_repeated(m: Machine, launched: Launched, needed: Term) -> bool:
+    """Whether a loop on the host may be working through the same sizes, a part at a time."""
+    symbols = needed.symbols
+    for known in launched.path:
+        symbols |= known.term.symbols if known.term.symbols & needed.symbols else 0
+    return launched.in_loop and any(s.kind in ("counter", "turn", "opaque") for s in m.terms.members(symbols))
 
 
 def _is_made_up(m: Machine, launched: Launched, axis: int, needed: Term) -> bool:
     sizes = _sizes(m, needed) & ~needed.inverse
     if ("gridDim", axis) in launched.builtins and any(run.flags & GRID[axis] for run in launched.loops):
         return True
-    if launched.escaped & sizes:
+    if launched.escaped & sizes or _is_repeated(m, launched, needed):
         return True
     if any(at != axis and _sizes(m, other.term) & sizes == sizes for at, other in enumerate(launched.grid)):
         return True

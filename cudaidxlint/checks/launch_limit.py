@@ -6,6 +6,7 @@ from cudaidxlint.analysis.interface import Candidate
 from cudaidxlint.analysis.interpreter.builtins import MOST_BLOCKS, MOST_THREADS, most_threads
 from cudaidxlint.analysis.interpreter.facts import Launched
 from cudaidxlint.analysis.interpreter.machine import Machine
+from cudaidxlint.analysis.interpreter.values import Num
 from cudaidxlint.analysis.solver.replay import Replay
 from cudaidxlint.analysis.solver.terms import Symbol, Term, exact
 from cudaidxlint.analysis.witness import Found, Question, answer
@@ -23,16 +24,18 @@ def check(m: Machine, launched: Launched, reported: int) -> Iterator[Candidate]:
             yield from _exceeds(m, launched, extent.term, most, f"grid.{axis}", extent.site)
     x, y, z = launched.block
     threads = m.terms.make("mul", m.terms.make("mul", x.term, y.term), z.term)
-    if not any(_is_callers_choice(extent.term) for extent in launched.block):
+    if not any(_is_callers_choice(launched, extent.term) for extent in launched.block):
         widest = max(launched.block, key=lambda extent: extent.term.hi)
         refused = list(_exceeds(m, launched, threads, MOST_THREADS, "the block", widest.site))
         yield from refused or _exceeds(m, launched, z.term, most_threads(m)[2], "block.z", z.site)
 
 
-def _is_callers_choice(extent: Term) -> bool:
-    """A block size that is passed in as it is was chosen as one, and is no size of the data."""
+def _is_callers_choice(launched: Launched, extent: Term) -> bool:
+    """A block size that is passed in as it is was chosen as one, unless the kernel also takes it as a size."""
     source = exact(extent)
-    return isinstance(source, Symbol) and source.kind == "input"
+    values = (argument.cell.value for argument in launched.arguments)
+    is_size = any(isinstance(value, Num) and exact(value.term) is source for value in values)
+    return isinstance(source, Symbol) and source.kind == "input" and not is_size
 
 
 def _exceeds(

@@ -12,6 +12,7 @@ from cudaidxlint.analysis.witness import Found, Question, answer
 from cudaidxlint.checks.claim import Claim
 from cudaidxlint.checks.launch_finding import candidate
 from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.integers import BOOL
 from cudaidxlint.ir.walk import walk
 
 
@@ -75,12 +76,19 @@ def _accumulated(nodes: list[object]) -> set[int]:
         and _root(statement.expr.target) in slots((node.condition,))
         and slots((statement.expr.value,)) & slots((node.condition,))
     }
+    nested = {id(part) for node in nodes if isinstance(node, ir.Loop | ir.ForEach) for part in walk(node)}
+    optional = {id(part) for node in nodes if isinstance(node, ir.If) and not node.otherwise for part in walk(node)}
     building: dict[int, bool] = {}
+    fed = set()
     for node in nodes:
         if isinstance(node, ir.Assign) and (slot := _root(node.target)) is not None:
             builds = bool(node.op) or slot in slots((node.value,)) or id(node) in tested
-            building[slot] = building.get(slot, True) and builds
-    return {slot for slot, always in building.items() if always}
+            raises = isinstance(node.value, ir.Const) and node.value[:2] == (1, BOOL)
+            building[slot] = building.get(slot, True) and (builds or (raises and id(node) in optional))
+            # What moves on once an item without reading memory is a phase, or a generator's state.
+            if id(node) in nested or id(node) in optional or any(isinstance(part, ir.Index) for part in walk(node.value)):
+                fed.add(slot)
+    return {slot for slot in fed if building[slot]}
 
 
 def _starts_constant(variable: ir.Variable, function: list[object], loop: ir.Loop) -> bool:

@@ -104,7 +104,11 @@ def to_int(m: Machine, number: Num, to: Int, span: Span) -> Num:
     if source is None:
         return Num(terms.within(term, lo, hi) if to.bits <= 32 else term, to, number.steps, number.flags)
     if to.bits == 32 and source.bits > 32:
-        return _fitted(m, "narrowing", number, to, (Operation("=", span, term),))
+        if not m.launch and term.op == "add" and _divisor_behind(term) is not None:
+            return Num(terms.within(term, lo, hi), to, 0, number.flags)
+        narrowed = _fitted(m, "narrowing", number, to, (Operation("=", span, term),))
+        narrowed.high_of = number.high_of
+        return narrowed
     if to.bits < 32 and (term.lo < lo or term.hi > hi):
         return Num(memory.opaque(m, to, "low bits"), to, 0, FOREIGN)
     if to.bits > 32 and source.bits == 32 and (pending := number.steps & m.open):

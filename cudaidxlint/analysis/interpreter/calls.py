@@ -37,6 +37,7 @@ from cudaidxlint.analysis.interpreter.values import (
     Scope,
     Value,
 )
+from cudaidxlint.analysis.solver.terms import Symbol
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
 
@@ -349,17 +350,26 @@ def _worth_running(m: Machine, callee: Callee, args: Sequence[Argument], span: i
         return True
     if not m.launch and function.result == ir.VOID and not (traits.needs_caller or traits.only_checks):
         # It is analysed on its own, unless this caller knows something that it does not.
-        is_guarded = any(control.tests_a_limit(known.term) for known in m.path)
-        if not is_guarded and not any(_is_filled(arg.cell.value) for arg in args) and this is None:
+        if this is None and not any(_is_filled(arg.cell.value) or _is_guarded(m, arg.cell.value) for arg in args):
             return False
     return m.may_repeat((span[:2], function.span[:2], widths(callee.scope), m.launch))
 
 
 def _is_filled(value: Value) -> bool:
-    """A struct of the caller's own, which the callee may read or fill."""
+    """A struct of the caller's own, which it has written numbers to, or which the callee may be there to fill."""
     if isinstance(value, Ptr) and value.target.origin.fast:
         return any(_is_filled(cell.value) for cell in value.target.cells.values())
-    return isinstance(value, Obj) and value.origin.source != "outside" and isinstance(value.type, Class) and bool(value.type.record)
+    if not isinstance(value, Obj) or value.origin.source == "outside" or not isinstance(value.type, Class):
+        return False
+    numbers = (cell.value.term for cell in value.cells.values() if isinstance(cell.value, Num))
+    return bool(value.type.record) and (not value.cells or any(not isinstance(term, Symbol) for term in numbers))
+
+
+def _is_guarded(m: Machine, value: Value) -> bool:
+    """Whether the path has tested a size of this tensor against a 32-bit limit."""
+    obj = value.target if isinstance(value, Ptr) else value
+    tests = (test for known in m.path for test in control.limit_comparisons(known.term))
+    return isinstance(obj, Obj) and any(m.roots(test.symbols) & obj.origin.root for test in tests)
 
 
 def widths(scope: Scope) -> tuple[object, ...]:

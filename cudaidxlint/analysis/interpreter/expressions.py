@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import reduce
+
 from cudaidxlint.analysis.interpreter import arithmetic, builtins, calls, control, conversions, memory, templates
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.program import last_name
@@ -240,6 +242,11 @@ def _address(m: Machine, operand: ir.Expr) -> Value:
 
 def binary(m: Machine, node: ir.Binary) -> Value:
     op = node.op
+    if op in ("&&", "||") and isinstance(node.right, ir.Opaque) and not node.right.parts:
+        # A fold over a pack.
+        parts = [arithmetic.truth(m, arg.cell.value).term for arg in calls.evaluate(m, [ir.Expand(node.left, node.span)])]
+        if parts:
+            return Num(reduce(m.terms.both if op == "&&" else m.terms.either, parts), BOOL)
     left = m.eval(node.left)
     if op == ",":
         right = m.eval(node.right)

@@ -34,6 +34,7 @@ def call(m: Machine, callee: ir.Global, args: Sequence[Argument], node: ir.Call)
     if name in ("min", "max", "umin", "umax", "llmin", "llmax", "ullmin", "ullmax", "clamp"):
         return _extreme(m, callee, name, args)
     if _PASSING.fullmatch(name):
+        first = args[1].cell.value if name.endswith("_sync") and len(args) > 1 else first
         return arithmetic.settle(m, first) if isinstance(first, Num) and first.chain and name[0] == "_" else first
     if _LOADING.fullmatch(name) and isinstance(first, Ptr):
         memory.access(m, first, span)

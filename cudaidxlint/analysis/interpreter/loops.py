@@ -65,7 +65,7 @@ def _as_loop(node: ir.ForEach) -> ir.Loop:
     return ir.Loop((), ir.Opaque((), node.span), None, node.body, node.span)
 
 
-def _stepped_fields(m: Machine, step: ir.Assign) -> list[Induction]:
+def _stepped_fields(m: Machine, step: ir.Expr) -> list[Induction]:
     """Try an iterator's `++`, to see which of its fields it moves, and by how much."""
     mark = m.mark()
     m.eval(step)
@@ -96,6 +96,8 @@ def _iterate(m: Machine, node: ir.Loop, given: list[Induction] | None, own: dict
     updates: list[syntax.Update] = m.program.derived(node, syntax.updates)
     inductions, others = _classify(m, node, updates, is_plain)
     inductions += given or []
+    if given is None and isinstance(node.step, ir.Call) and not inductions:
+        inductions += _stepped_fields(m, node.step)
     counter = _advance(m, node, inductions, entry)
     fresh = [symbol for update, cell in others if (symbol := _forget(m, update, cell))]
     test = terms.one
@@ -111,13 +113,19 @@ def _iterate(m: Machine, node: ir.Loop, given: list[Induction] | None, own: dict
         second, flags = (terms.make("add", lead.first.term, lead.amount.term), lead.amount.flags) if lead else (None, 0)
         m.launch.loops.append(LoopRun(node, m.frame, m.path, test, counter, second, flags))
     exits = _turn(m, node, mark, own)
+    broken = bool(exits)
     if m.live and counter and condition is not None:
         _test_again(m, node, condition, _tested(inductions).cell)
     if m.live:
         exits.append(m.leave(mark))
     guarded = [known.term for way in exits for known in way.path if known.role == "guard"] if not m.launch else []
     m.rewind(mark)
-    _afterwards(m, exits, {induction.cell for induction in inductions})
+    _afterwards(m, exits, {induction.cell for induction in inductions if induction.is_tested or m.launch})
+    if condition is not None and is_plain and not counter and not broken:
+        written = {key[0] for update in updates if (key := syntax.place_key(update.target))}
+        if written and syntax.slots((condition,)) == written:
+            m.assume(terms.negate(arithmetic.truth(m, m.eval(condition)).term), None)
+            m.live = True
     for truth in filter(control.tests_a_limit, guarded):
         # The loop checked one element at a time, and later code reads the same elements under other symbols.
         checked = terms.symbol("checked", "flag", 0, 1)

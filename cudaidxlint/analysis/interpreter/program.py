@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -68,8 +69,10 @@ class Program:
             yield within([path for path in definers if path in included][:_MOST_DEFINERS])
             if kind is Function and (homes or simple not in self._modelled):
                 nearest = sorted(definers, key=lambda path: -_shared_prefix(path, user))
-                if homes or len(definers) <= 2:
-                    yield tuple(item for item in within(nearest[:_MOST_DEFINERS]) if not item.internal)
+                for path in nearest[:_MOST_DEFINERS] if homes or len(definers) <= 2 else ():
+                    # Far away, it is more likely another backend's function of the same name.
+                    if homes or os.path.dirname(user).startswith(os.path.dirname(os.path.dirname(path))):
+                        yield tuple(item for item in within([path]) if not item.internal)
         if simple in self._modelled:
             found = tuple(item for item in self._table(MODELS).get(simple, ()) if type(item) is kind)
             yield within([MODELS]) or found

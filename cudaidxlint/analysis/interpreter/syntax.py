@@ -116,6 +116,13 @@ def comma_parts(expr: ir.Expr | None) -> list[ir.Expr]:
     return [] if expr is None else [expr]
 
 
+def _certain(expr: ir.Expr) -> list[object]:
+    """The parts of an expression that run whenever it does."""
+    parts = list(walk(expr))
+    is_lazy = any(isinstance(p, ir.Choice | ir.Lambda) or (isinstance(p, ir.Binary) and p.op in ("&&", "||")) for p in parts)
+    return list(comma_parts(expr)) if is_lazy else parts
+
+
 def updates(loop: ir.Loop) -> list[Update]:
     inner: set[object] = set()
     found: dict[tuple[object, ...], list[ir.Assign]] = {}
@@ -128,7 +135,7 @@ def updates(loop: ir.Loop) -> list[Update]:
         elif isinstance(node, ir.Assign) and (key := place_key(node.target)) and key[0] not in inner:
             found.setdefault(key, []).append(node)
     in_step = comma_parts(loop.step)
-    in_body = [] if continues else [p for s in loop.body if isinstance(s, ir.Eval) for p in comma_parts(s.expr)]
+    in_body = [] if continues else [p for s in loop.body if isinstance(s, ir.Eval) for p in _certain(s.expr)]
     every_turn = {id(part) for part in (*in_step, *in_body)}
 
     def is_invariant(expr: ir.Expr) -> bool:
