@@ -13,6 +13,8 @@ _FUNCTION = re.compile(
     rb"\{[^(){};=]*\)[^(){};]*(?:(?:\)[^(){};]*(?:\)[^(){};]*\([^(){};]*)*\(|\}\{)[^(){};]*)*\("
     rb"\s*(?:>[^<>(){};]*<)?(\w+)(?=([^{};]{0,200}))"
 )
+_MACRO = re.compile(rb"\#[ \t]*define[ \t]+(\w+)((?:[^\\\r\n]+|\\\r\n|\\(?s:.))*)")
+_INDEXES = re.compile(rb"[bB]lockIdx|[gG]ridDim|<<<")
 _PRIVATE = re.compile(rb"static|__global__|(?i:device)_*\s")
 _KEYWORDS = frozenset(b"if for while switch catch constexpr decltype noexcept requires alignas __attribute__".split())
 _DEVICE = frozenset(
@@ -38,6 +40,8 @@ class Scan(NamedTuple):
     launches: bool = False
     directives: bool = False
     """A comment may address us."""
+    gpu_macros: tuple[str, ...] = ()
+    """The macros that compute with the grid or launch a kernel, whose faults show only where they are used."""
 
 
 def scan(content: bytes) -> Scan:
@@ -62,6 +66,7 @@ def scan(content: bytes) -> Scan:
         device=not words.isdisjoint(_DEVICE),
         launches=b"<<<" in code or b"<< <" in code,
         directives=b"cudaidxlint" in content,
+        gpu_macros=tuple(name.decode() for name, body in _MACRO.findall(code) if _INDEXES.search(body)),
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from cudaidxlint.analysis.interface import Options, Status
@@ -23,6 +24,8 @@ from cudaidxlint.report.model import Count, Operations, Problem, Report
 
 if TYPE_CHECKING:
     from cudaidxlint.ir.nodes import Unit
+
+_MOST_MACRO_USERS = 12
 
 
 class Session:
@@ -84,7 +87,7 @@ class Session:
                 continue
             backend = self._backend_on(tree, target)
             backend.outlines(files)
-            result = analyse(files, backend)
+            result = analyse(files, backend, _macro_users(files, backend))
             findings += result.findings
             touching = (each for each in backend.candidates if not summaries.keys().isdisjoint(each.files))
             parts.update(part for candidate in touching for part in split(candidate.finding))
@@ -129,6 +132,16 @@ class Session:
         )
         units = Units(tree, self._flags, settings.library, target, self.machine.store)
         return ProjectBackend(units, options, settings.timeout, self.machine)
+
+
+def _macro_users(files: Sequence[str], backend: ProjectBackend) -> list[str]:
+    """Some other files that use each file's GPU macros."""
+    users: list[str] = []
+    own = set(files)
+    for path in files:
+        mentioning = {user for name in backend.units.index.scan(path).gpu_macros for user in backend.mentions(name)}
+        users += islice((user for user in sorted(mentioning - own) if backend.includes(user, path)), _MOST_MACRO_USERS)
+    return users
 
 
 def _census(files: Mapping[str, Iterable[tuple[int, tuple[int, ...]]]]) -> tuple[Count, list[tuple[str, int]]]:

@@ -142,7 +142,7 @@ def _field(name: str, hint: Any) -> Reader:
     if get_origin(hint) is Literal:
         return _one_of("value", get_args(hint))
     if get_origin(hint) is tuple:
-        return _array(_plain(str))
+        return _array(_plain(get_args(hint)[0]))
     if hint in (str, bool):
         return _plain(hint)
     if name in ("min", "max", "limit"):

@@ -57,7 +57,7 @@ def test_a_baseline_of_the_folder_covers_each_file_named_alone(project):
     run = "void run(float* out, int n) { launched<<<64, 256>>>(out, n); }\n"
     project.write({"loop.cuh": loop, "a.cu": kernel % ("wide", "long"), "b.cu": kernel % ("launched", "int") + run})
     project.run("--write-baseline", "base.json")
-    for name in ("a.cu", "b.cu"):
+    for name in ("loop.cuh", "a.cu", "b.cu"):
         assert project.found(name)
         assert project.found(*BASELINE, name) == []
 

@@ -68,6 +68,7 @@ def test_a_launch_wrapper_of_the_project_is_followed(project):
         ("targets = []", "`targets` must not be empty"),
         ('assume = ["n <= 4 * 8"]', "is not a fact"),
         ('[[guard]]\nnames = ["A"]\nargumnt = 1', "in `guard`: unknown key 'argumnt'; the nearest is 'argument'"),
+        ('[[bounded]]\nnames = ["A"]\naxes = ["x"]', "`bounded.axes` must be an integer"),
         ("[[size]]\nbits = 32", "each `size` needs `names`"),
         ('[[size]]\nnames = ["ns::rows"]', "is not a name without its namespace"),
         ("strict = ", "not valid TOML"),
