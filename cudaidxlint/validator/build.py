@@ -98,7 +98,7 @@ def compile_kernel(source: str, name: str, toolkit: Toolkit, options: list[str],
     """The machine code and the kernel's symbol."""
     options = [*options, f"-arch=sm_{toolkit.architecture}", "-std=c++20", "-default-device", "-device-int128", "-w"]
     options += [f"-I{folder}" for folder in toolkit.includes]
-    request = pickle.dumps((source, name, _HEADERS, options, kernel))
+    request = pickle.dumps((source, name.lstrip("-"), _HEADERS, options, kernel))
     done = _run([sys.executable, "-m", "cudaidxlint.validator.nvrtc_child"], request)
     if done.returncode:
         raise BuildError(f"NVRTC crashed with status {done.returncode}")

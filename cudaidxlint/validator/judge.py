@@ -52,8 +52,9 @@ def exit_code(verdicts: Sequence[Verdict]) -> int:
 def problem(case: Case, trial: Trial, size: str) -> str:
     """What went wrong in one run. Empty if it was right."""
     seen = trial.runs[size]
-    # Only the case's own fix has to be a guard. Any other version may refuse these sizes, or handle them.
-    must_refuse = size in case.refuses and (trial.role == "fixed" or seen.refusal is not None)
+    # Only the case's own fix has to be a guard. Other versions may be one, and so may the linter's fix in any case.
+    may_refuse = size in case.refuses or (trial.role == "automatic" and size != BELOW)
+    must_refuse = may_refuse and (trial.role == "fixed" or seen.refusal is not None)
     return what_went_wrong(seen, target=case.target, must_refuse=must_refuse)
 
 

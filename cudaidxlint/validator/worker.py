@@ -28,7 +28,7 @@ def observe(job: Job) -> Observation:
         if job.reference:
             seen = _attempt(job, job.reference, buffers, _REFERENCE_PATTERN, 0)
             if seen.failure or seen.stopped or seen.strayed or seen.refusal is not None:
-                return Observation(obstacle=f"{job.case.reference}: {what_went_wrong(seen.only_strays())}")
+                return Observation(obstacle=f"the reference fails too: {what_went_wrong(seen.only_strays())}")
             buffers.keep_as_right([damage.buffer for damage in seen.damage])
             idle = not seen.damage
     except NoRoom as error:

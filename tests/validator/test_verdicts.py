@@ -160,3 +160,9 @@ def test_reports_give_size_damage_verdict_and_cost():
     bad, fixed, _ = json.loads(as_json(results, TOOLKIT))["cases"][0]["versions"]
     assert bad["problems"] == {"below": None, "above": "1,048,576 missed in out"}
     assert fixed["cost"] == {"milliseconds": [2.0, 2.3], "registers": [8, 16]}
+
+
+def test_the_linters_own_fix_may_be_a_guard_above_the_threshold_only():
+    runs = {"bad": [RIGHT, FAULT], "fixed": [RIGHT, RIGHT]}
+    assert judge(CASE, trials(**runs, automatic=[RIGHT, REFUSED])).verdict == "confirmed"
+    assert judge(CASE, trials(**runs, automatic=[REFUSED, REFUSED])).verdict == "not confirmed"

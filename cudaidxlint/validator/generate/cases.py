@@ -58,12 +58,17 @@ class _Origin(NamedTuple):
     defines: Mapping[str, str]
 
 
+class _Kernel(NamedTuple):
+    versions: Future[tuple[str, str]]
+    """Its text before and after the fixes."""
+    unfixed: Sequence[Finding]
+
+
 class _Draft(NamedTuple):
     attempt: Attempt
     finding: Finding
     scenario: Scenario
-    versions: Future[tuple[str, str]]
-    """The kernel before and after the fix."""
+    kernel: _Kernel
 
 
 def generate(paths: Sequence[str], destination: Path, machine: Machine, bench: Bench) -> Generated:
@@ -74,7 +79,7 @@ def generate(paths: Sequence[str], destination: Path, machine: Machine, bench: B
             drafts.append(Attempt(f"{shown(problem.path)}:{problem.line or 1}", "", obstacle=problem.reason))
         findings = [finding for finding in linted.report.findings if finding.witness]
         sites = find_sites(linted.session, findings)
-        kernels: dict[object, Future[tuple[str, str]]] = {}
+        kernels: dict[object, _Kernel] = {}
         for finding in findings:
             if sites[finding.location]:
                 drafts.append(_draft(finding, sites[finding.location], linted, kernels, bench))
@@ -87,7 +92,7 @@ def _draft(
     finding: Finding,
     sites: Sequence[Site],
     linted: Linted,
-    kernels: dict[object, Future[tuple[str, str]]],
+    kernels: dict[object, _Kernel],
     bench: Bench,
 ) -> Attempt | _Draft:
     attempt = Attempt(f"{shown(finding.location.path)}:{finding.location.line}", finding.rule, str(finding.witness))
@@ -98,21 +103,24 @@ def _draft(
     origin = _origin(scenario.site, linted, bench.toolkit)
     key = (origin.kernel.span, scenario.kernel)
     if key not in kernels:
-        edited = _repair(origin, linted)
-        kernels[key] = bench.compilers.submit(_versions, origin, edited, scenario.kernel, bench.toolkit)
+        edited, unfixed = _repair(origin, linted)
+        kernels[key] = _Kernel(
+            bench.compilers.submit(_versions, origin, edited, scenario.kernel, bench.toolkit), unfixed
+        )
     return _Draft(attempt, finding, scenario, kernels[key])
 
 
 def _finish(draft: _Draft, destination: Path) -> Attempt:
-    attempt, finding, scenario, versions = draft
+    attempt, finding, scenario, (versions, unfixed) = draft
     try:
         bad, fixed = versions.result()
     except ExtractionError as error:
         return attempt._replace(obstacle=str(error))
+    has_fix = fixed != bad and not any(_same_fault(finding, other) for other in unfixed)
     kernel = scenario.site.launched.name
     title = printable(f"{kernel}, from {attempt.name}")
-    files = {BAD: bad, "case.toml": case_text(scenario, title, finding.rule, bad, has_fix=fixed != bad)}
-    if fixed != bad:
+    files = {BAD: bad, "case.toml": case_text(scenario, title, finding.rule, bad, has_fix=has_fix)}
+    if has_fix:
         files |= {FIXED: fixed, REFERENCE: fixed}
     return attempt._replace(folder=_write(destination, f"{kernel}-{finding.location.line}-{finding.rule}", files))
 
@@ -147,14 +155,21 @@ def _origin(site: Site, linted: Linted, toolkit: Toolkit) -> _Origin:
     return _Origin(kernel, roots[0], {**contents, "": own.encode()}, defines)
 
 
-def _repair(origin: _Origin, linted: Linted) -> Mapping[str, bytes]:
-    """With every fix for the kernel, since one witness often breaks several of its lines."""
+def _repair(origin: _Origin, linted: Linted) -> tuple[Mapping[str, bytes], list[Finding]]:
+    """The files with every fix for the kernel, since one witness often breaks several lines, and what is left."""
     own = tuple(finding for finding in linted.report.findings if origin.kernel.name in finding.kernels)
     # `--fix` edits only the files that it is given, and a kernel's header need not be among them.
     files = {origin.root, origin.kernel.span.path, *(finding.location.path for finding in own)}
     session = Session(linted.session.group._replace(files=tuple(sorted(files))), linted.session.machine)
     changes = mend([Linted(session, linted.report._replace(findings=own))], True)
-    return {path: new for path, (_, new) in changes.items()}
+    edited = {path: new for path, (_, new) in changes.items()}
+    left = session.lint(session.group.files, edited)[0] if edited else []
+    return edited, [finding for finding in left if origin.kernel.name in finding.kernels]
+
+
+def _same_fault(finding: Finding, other: Finding) -> bool:
+    """Edits move lines, but the message quotes the code."""
+    return (finding.location.path, finding.message) == (other.location.path, other.message)
 
 
 def _versions(origin: _Origin, edited: Mapping[str, bytes], name: str, toolkit: Toolkit) -> tuple[str, str]:

@@ -166,7 +166,8 @@ class _Bounds:
             if term.symbols & self._fixed or term.kind in SIZES | {"constant", "bounded"}:
                 return terms.const(self._values.get(term, min(max(term.lo, 1), term.hi)))
             lo, hi = self._ranges.get(term, (term.lo, term.hi))
-            if term.kind == "counter" and hi >= 2**30:
+            # Their intervals assume that nothing overflows. Their facts and the path bound them without that.
+            if term.kind == "block" or (term.kind == "counter" and hi >= 2**30):
                 hi = self._m.options.max_elements
             return terms.symbol(term.name, term.kind, int(lo), int(hi))
         if term.op == "fit":

@@ -57,12 +57,14 @@ class Sizer:
             witness[blocks] = max(witness.get(blocks, 1), _GRID if ("gridDim", 0) in site.launched.builtins else 1)
         limit = step.node.range[1] if step else 0
         overflows = step and step.kind in ("arithmetic", "narrowing") and Replay(site.values)(self._quantity) > limit
-        above = self._complete(witness, limit if overflows else None)
+        exceed = limit if overflows else None
+        above = self._complete(site.values | witness, exceed) or self._complete(witness, exceed)
         if not above:
             raise Unmakeable("a whole launch from the witness")
         if overflows:
             above = self._leanest(above, limit, cost)
-            above = self._complete(_grown(above, 1), limit) or above
+            grown = _grown(above, 1)
+            above = self._complete(grown, limit) or self._complete(above | grown, limit) or above
         found = {BELOW: self._below(above), ABOVE: above}
         # A fix that only moves the failure from 2^31 to 2^32 is right at the witness.
         if overflows and limit < 2**32 - 1 and (beyond := self._complete(_grown(above, 2), 2**32)):
