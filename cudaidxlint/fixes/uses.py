@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from cudaidxlint.fixes import arguments, signatures, spelling
+from cudaidxlint.fixes.body import Body
 from cudaidxlint.fixes.inference import COMPARISONS, SHIFTS, is_narrow
 from cudaidxlint.fixes.signs import may_be_negative, wraps_on_purpose
 from cudaidxlint.fixes.splices import Unsure
