@@ -18,6 +18,7 @@ _HARMLESS = re.compile(
     "|comparison (between|of distinct)|lvalue reference to|reference to type|binding reference|constant expression"
     "|default initialization of|initialization of non-aggregate|designator in init|non-local lambda|assigning to"
     "|in an anonymous (union|struct)|cannot assign to|not assignable|cannot take the address|requires an initializer"
+    "|no return statement"
 )
 _CONTROL = words("if for switch return")
 _ASSIGNMENTS = words("= += -= *= /= %= <<= &= |= ^= ++ --")

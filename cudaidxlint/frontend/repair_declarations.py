@@ -69,7 +69,7 @@ def declaration(editor: Editor, start: int, end: int, place: repair.Place) -> in
 def _trailing_attribute(editor: Editor, head: Head, end: int) -> int:
     """The index after a macro that follows a variable's name, as in `int n UNUSED = 0`, or 0."""
     texts = editor.texts
-    if len(head.names) + head.scalar < 3 or "void" in head.keywords:
+    if len(head.names) + head.scalar < 3 or ("void" in head.keywords and not head.pointer):
         return 0
     (name, name_end), (macro, _) = head.names[-2:]
     after = editor.tokens.after(head.end) if texts[head.end] == "(" else head.end
@@ -82,7 +82,8 @@ def _trailing_attribute(editor: Editor, head: Head, end: int) -> int:
         return 0
     typed = head.scalar or not looks_like_macro(texts[head.names[-3][0]])
     attribute = looks_like_macro(texts[macro]) and not editor.is_type(texts[name])
-    return after if typed and attribute and after < end and texts[after] in (";", "=") else 0
+    ends = texts[after] in (";", "=") if after < end else texts[head.start - 1] in ("(", ",") and after == head.end
+    return after if typed and attribute and ends else 0
 
 
 def types(editor: Editor, head: Head, names: Sequence[tuple[int, int]], typeless: bool = False) -> str:
@@ -304,6 +305,8 @@ def parameter(editor: Editor, start: int, end: int, in_function: bool = True) ->
         name *= pointer or in_function
         editor.out[index], index = f"{'*' if pointer else '__unknown'} {name}", after
     else:
+        if _trailing_attribute(editor, head, end):
+            editor.blank(*names.pop())
         named = len(names) > 1 - head.scalar and names[-1][1] == names[-1][0] + 1
         types(editor, head, names[:-1] if named else names)
         dots = shapes.find(tokens, start + 1, index, ("...",))

@@ -51,7 +51,7 @@ def _statement(editor: Editor, start: int, after: int, end: int, known: bool) ->
     following, likely = texts[after], known or looks_like_macro(texts[start])
     if likely and not known and following == ";" and _declares(editor, start, after):
         return after
-    complete = is_word(following) or following in ("{", "++", "--") or (after == end and editor.mode != "macro")
+    complete = is_word(following) or following in ("{", "}", "++", "--") or (after == end and editor.mode != "macro")
     if not (complete and (likely or following == "{")):
         return 0
     if not known and "IF" in texts[start].split("_") and _has_else(editor, after, end):

@@ -88,13 +88,15 @@ def _arguments_end(tokens: Tokens, start: int, typed: bool) -> int:
     if sure and not gaps[start]:
         return angle_end(tokens, start)
     spaced = gaps[start] and gaps[start + 1] and texts[start + 1] not in SCALARS and texts[start - 1] not in CASTS
-    end = angle_end(tokens, start, typed and not spaced) or (0 if gaps[start] else _lenient_end(tokens, start))
+    end = angle_end(tokens, start, typed and not spaced) or _lenient_end(tokens, start)
     if not end or typed:
         return end
     following = texts[end]
     if following in ("::", "<<<", "<< <", "{") or texts[end : end + 2] == ["(", ")"]:
         return end
     if not gaps[start] and looks_like_macro(following) and texts[end + 1] == "(":
+        return end
+    if following == "(" and spaced and _is_argument_list(tokens, end):
         return end
     if following == "(" and texts[start + 2] == "," and texts[start + 1][:1].isupper():
         return end
@@ -108,12 +110,19 @@ def _arguments_end(tokens: Tokens, start: int, typed: bool) -> int:
 def _lenient_end(tokens: Tokens, start: int) -> int:
     """Arguments with logical operators in them, as in `k<A && B>(x)`, where the spacing tells them from comparisons."""
     texts, end = tokens.texts, angle_end(tokens, start)
-    if not end or texts[end] in _NO_OPERAND or texts[end : end + 2] == ["(", ")"]:
+    if not end or texts[end] in _NO_OPERAND or (texts[end] == "(" and _is_argument_list(tokens, end)):
         return end
-    if tokens.gaps[end - 1] and "\n" not in tokens.gaps[end - 1]:
+    if tokens.gaps[start] or (tokens.gaps[end - 1] and "\n" not in tokens.gaps[end - 1]):
         return 0
     comparing = texts[start + 1].islower() and texts[start + 1] not in SCALARS and texts[start + 2] != ","
     return end if texts[end] == "::" or (texts[end] == "(" and not comparing) else 0
+
+
+def _is_argument_list(tokens: Tokens, opening: int) -> bool:
+    """Whether some parentheses are empty or hold a comma, as no operand of a comparison does."""
+    closing = tokens.partner[opening]
+    stop = find(tokens, opening + 1, closing, (",", "<"))
+    return closing == opening + 1 or (stop < closing and tokens.texts[stop] == ",")
 
 
 def launch_end(tokens: Tokens, index: int, end: int) -> int:

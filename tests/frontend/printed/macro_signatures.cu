@@ -23,3 +23,10 @@ void launch(Params& p, int i, int n, int j) {
 #define APPLY(a, op, b) ((a) op (b))
 #define SWITCH(x) switch (x) { using namespace kinds; case 1: break; }
 int operators(int a, int b) { SWITCH(a) return APPLY(a, *, b) + APPLY(a, <, b); }
+
+void formatted(const Context& context UNUSED, int64_t n UNUSED, void* p UNUSED, const Index SIZE, int m UNUSED = 1) {
+    mask(n, flag < Causal && !Local > {});
+    run < Even && Causal, 2 > (n, m);
+    if (n < m && m > (limit<int, 2>(n))) return;
+    for (int i = 0; i < n && m > 0; ++i) use(i < n, m > (n));
+}

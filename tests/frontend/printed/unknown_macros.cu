@@ -32,3 +32,6 @@ void statements(int a, int b) {
     LIB_TRY { a = 5; } LIB_CATCH(const std::exception& error) { a = 6; }
     unroll_all for (int i = 0; i < a; ++i) use(i);
 }
+
+#define CHECKED(n) if (n) { TORCH_CHECK(n < 4, "no semicolon follows") }
+void checked(int n) { CHECKED(n) }
