@@ -49,7 +49,8 @@ def _bare(editor: Editor, start: int, end: int, known: bool, inside: bool) -> in
 def _statement(editor: Editor, start: int, after: int, end: int, known: bool) -> int:
     texts = editor.texts
     following, likely = texts[after], known or looks_like_macro(texts[start])
-    if likely and not known and following == ";" and _declares(editor, start, after):
+    unknown = likely and not known and texts[start] not in editor.around.wrappers
+    if unknown and following == ";" and _declares(editor, start, after):
         return after
     complete = is_word(following) or following in ("{", "}", "++", "--") or (after == end and editor.mode != "macro")
     if not (complete and (likely or following == "{")):
@@ -160,7 +161,8 @@ def is_parameter(editor: Editor, start: int, end: int) -> bool:
     if head.keywords:
         return True
     if head.pointer:
-        return repair_expressions.names_type(editor, *head.names[0])
+        lopsided = bool(editor.tokens.gaps[head.pointer]) != bool(editor.tokens.gaps[end - 1])
+        return lopsided and repair_expressions.names_type(editor, *head.names[0])
     return texts[start] not in macros and texts[end - 1] not in macros
 
 

@@ -35,3 +35,4 @@ void statements(int a, int b) {
 
 #define CHECKED(n) if (n) { TORCH_CHECK(n < 4, "no semicolon follows") }
 void checked(int n) { CHECKED(n) }
+void products(int b_t, int n) { CHECK_GT(b_t * n, 0); RECORD(b_t * n, 1); RECORD(b_t*n, 2); }
