@@ -131,3 +131,14 @@ def test_a_helper_that_does_not_compile_stays_declared_so_that_no_other_overload
 def test_an_error_in_the_kernel_is_the_reason():
     with pytest.raises(ExtractionError, match='identifier "twice\\(pick" is undefined'):
         standalone(slicer(), "", rejecting("twice(pick"))
+
+
+def test_a_helper_that_is_needed_after_all_gives_its_own_error():
+    def compile_text(text):
+        rejecting("new_way")(text)
+        for number, line in enumerate(text.splitlines(), 1):
+            if "pick(float x)" in line:
+                raise BuildError(f'{NAME}({number}): error: function "pick(float)" was referenced but not defined')
+
+    with pytest.raises(ExtractionError, match="new_way"):
+        standalone(slicer(), "", compile_text)

@@ -40,7 +40,12 @@ struct alignas(1) Float8_e4m3fn {
   unsigned char x;
 };
 // Only AMD GPUs compute with it, so code for NVIDIA merely names it.
-struct Float8_e4m3fnuz;
+struct Float8_e4m3fnuz {
+  struct from_bits_t {};
+  static constexpr from_bits_t from_bits() { return {}; }
+  constexpr Float8_e4m3fnuz(unsigned char bits, from_bits_t) : x(bits) {}
+  unsigned char x;
+};
 }  // namespace c10
 
 namespace torch::headeronly {

@@ -24,10 +24,12 @@ def standalone(slicer: Slicer, also: str, compile_text: Callable[[str], object])
         except BuildError as error:
             errors = re.findall(rf"^{re.escape(NAME)}\((\d+)\): (?:catastrophic )?error[^:]*: (.*)", error.log, re.M)
             message = errors[0][1] if errors else str(error)
+            code = piece.text.split("\n")
+            # What is "referenced but not defined" was given up earlier, and is needed after all.
             given_up = [
-                (name, text)
+                (name, f"{text}, in `{code[int(line) - 1].strip()[:80]}`")
                 for line, text in errors
-                if int(line) in piece.lines
+                if int(line) in piece.lines and not text.endswith("not defined")
                 for name in slicer.give_up(piece.lines[int(line)])
             ]
             causes = dict(reversed(given_up)) | causes
@@ -41,4 +43,4 @@ def standalone(slicer: Slicer, also: str, compile_text: Callable[[str], object])
 
 def _mentions(message: str, name: str) -> bool:
     """In quotes, or as part of a mangled symbol."""
-    return bool(name) and re.search(rf'(?:[":]|{len(name)}){re.escape(name)}(?:["<]|[A-Z])', message) is not None
+    return bool(name) and re.search(rf'(?:[":]|{len(name)}){re.escape(name)}["<(A-Z]', message) is not None
