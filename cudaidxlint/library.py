@@ -44,7 +44,8 @@ class LaunchEntry(NamedTuple):
 class SizeEntry(NamedTuple):
     """A method, function or field that gives a size of a tensor, or an array of them."""
 
-    kind: Literal["count", "axis", "stride"] = "count"
+    kind: Literal["count", "part", "axis", "stride"] = "count"
+    """A `part` is any other count that grows with the tensor, such as its rows or its bytes."""
     bits: int = 64
     signed: bool = True
     array: bool = False

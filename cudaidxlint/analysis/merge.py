@@ -38,7 +38,7 @@ def _joined(causes: dict[object, list[Candidate]]) -> list[list[Candidate]]:
     groups: dict[object, list[Candidate]] = {}
     for candidate in sorted((candidate for group in causes.values() for candidate in group), key=_rank):
         location = candidate.finding.location
-        is_about_launch = candidate.cause[2] == "launch" and candidate.finding.rule != "dim3-narrowing"
+        is_about_launch = candidate.cause[2] == "launch"
         owner = candidate.cause if is_about_launch else owners.setdefault(location[:2], candidate.cause)
         groups.setdefault(owner, []).append(candidate)
     return list(groups.values())

@@ -167,13 +167,13 @@ def _ask(m: Machine, step: Step, use: Use, released: tuple[Term, ...], *, wants_
         # The conversion into the divider's parameter is part of the same fault.
         own = (node, operand) if operand.op == "fit" else (node,)
         question = question._replace(most=most, released=own, divisors=step.divisor.symbols, last=True)
-    elif step.counts and operand.op == "add" and operand.args[1] is terms.one:
-        # No thread counts to 2^31 one by one over anything but a very long axis.
-        inputs = (symbol for known in question.path for symbol in terms.members(known.term.symbols) if symbol.kind == "input")
+    elif step.counts and not step.flags & ANY_GRID:
+        # What one thread or one block counts through is an axis.
+        inputs = (symbol for known in question.path for symbol in terms.members(known.term.symbols) if _is_plain(symbol))
         question = question._replace(axes=sum({symbol.symbols for symbol in inputs}))
     elif step.kind == "narrowing":
         source = exact(operand)
-        if isinstance(source, Symbol) and source.kind == "input" and not _is_count(m, step):
+        if isinstance(source, Symbol) and _is_plain(source) and not _is_count(m, step):
             question = question._replace(axes=source.symbols)
     result = answer(m, question, wants_witness=wants_witness) if operand.hi > question.most.lo else "proved"
     if result == "undecided" and wants_witness and node.range == limits(I32) and _may_hide_the_sign(step, use):
@@ -216,11 +216,13 @@ def is_extent(step: Step, use: Use) -> bool:
     return False
 
 
+def _is_plain(symbol: Symbol) -> bool:
+    """An input that, unlike a `size_t`, does not say by its type that it counts elements."""
+    return symbol.kind == "input" and (symbol.wraps is None or symbol.wraps.signed)
+
+
 def _is_count(m: Machine, step: Step) -> bool:
     """A 64-bit input may be an element count or one axis. Only what the code does with it tells."""
-    source = exact(step.node)
-    if isinstance(source, Symbol) and source.wraps and not source.wraps.signed:
-        return True
     return any(
         use.kind == "allocation"
         or (use.kind == "launch" and not is_extent(step, use))

@@ -43,15 +43,13 @@ def _exceeds(
 ) -> Iterator[Candidate]:
     if term.hi <= most:
         return
-    source = exact(term)
-    if isinstance(source, Symbol) and source.kind == "input" and source.name.endswith((".x", ".y", ".z")):
+    if any(symbol.kind == "grid" for symbol in m.terms.members(term.symbols)):
         return
-    axes = source.symbols if isinstance(source, Symbol) else 0
-    found = answer(m, Question(term, m.terms.const(most), launched.path, axes=axes))
+    found = answer(m, Question(term, m.terms.const(most), launched.path))
     if isinstance(found, Found):
         unit = "blocks" if what.startswith("grid") else "threads"
         claim = Claim(
             "launch-limit", f"{what} can exceed {most} {unit}, and the launch is then refused", f"becomes {what}", site
         )
         outcome = f"{what} has {Replay(found.values)(term)} {unit}, and the kernel does not run"
-        yield candidate(m, launched, claim, "warning", found, term, outcome)
+        yield candidate(m, launched, claim, "note" if what == "grid.x" else "warning", found, term, outcome)

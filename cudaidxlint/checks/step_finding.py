@@ -57,7 +57,9 @@ def _claim(m: Machine, step: Step, use: Use) -> Claim:
 
 def failed(m: Machine, failure: Failure) -> Candidate:
     step, use, found = failure
-    claim, level = _claim(m, step, use), _level(failure)
+    claim = _claim(m, step, use)
+    # 2^31 blocks, of a warp each, are 2^36 threads.
+    level = "note" if claim.rule == "dim3-narrowing" else _level(failure)
     flow = [*describe.origin(m, found.values)]
     launch = describe.launch(m, use.launch, found.values)
     own = describe.label(m, place_of(step), claim.label if claim.place is None else "goes wrong here")
@@ -142,8 +144,6 @@ def _candidate(
         related = (describe.label(m, place, "used here"),)
         place, function = macro, ""
         cause = (place.path, locate(place).line, "macro")
-    elif claim.rule == "dim3-narrowing" and level != "note":
-        cause = (place.path, locate(place).line, "launch")
     elif claim.rule in ("unguarded-divmod32", "wrong-guard"):
         cause = (place.path, locate(place).line, "divider")
     elif holder and _holds(holder.function.span, place) and (shared := "notes" if level == "note" else driver):

@@ -114,7 +114,7 @@ def call(m: Machine, node: ir.Call) -> Value:
     result = resolve(m, node.type)
     if known := frameworks.call(m, name, None, args, node.span, result):
         return known
-    if not functions.candidates and callee.owner is None and name[:1].isupper():
+    if not functions.candidates and callee.owner is None and (name[:1].isupper() or callee.homes):
         kind = resolve(m, m.program.derived(callee, _as_type))
         if isinstance(kind, Class) and kind.record:
             return construct(m, kind, args, node.span)
@@ -280,6 +280,17 @@ def invoke(
 ) -> Value:
     """Execute a function. `outer` is the frame in which a lambda was made."""
     function, scope = callee
+    key = None if this or outer else _constant_call(callee, args)
+    if key in m.memo:
+        return memory.copy(m.memo[key], m.clock)
+    if key and not templates.too_deep(m) and m.may_repeat(key):
+        before = m.aborts
+        value = execute(m, callee, parameters(m, callee, args), span)
+        parts = [cell.value for cell in value.cells.values()] if isinstance(value, Obj) else [value]
+        is_constant = bool(parts) and all(isinstance(part, Num) and part.term.op == "const" for part in parts)
+        if is_constant and m.live and m.aborts == before:
+            m.memo[key] = value
+        return value
     if not outer and not _worth_running(m, callee, args, span, this):
         with templates.inside(m, scope):
             result = resolve(m, function.result)
@@ -288,6 +299,18 @@ def invoke(
         m.gaps[m.site(span)] = "calls are nested too deeply to follow"
         return unknown_call(m, function.name, [], ir.UNKNOWN, span)
     return execute(m, callee, parameters(m, callee, args), span, this, outer)
+
+
+def _constant_call(callee: Callee, args: Sequence[Argument]) -> object:
+    """Identifies a call that only computes a value from constants, such as a tile size. None for any other."""
+    function, scope = callee
+    values = [arg.cell.value for arg in args]
+    if not values or function.result == ir.VOID or not all(isinstance(v, Num) and v.term.op == "const" for v in values):
+        return None
+    if any(isinstance(param.type, ir.Reference) and not param.type.const for param in function.params):
+        return None
+    given = [*values, *scope.names.values()]
+    return (id(function), scope.parent, *map(templates.identity, given))
 
 
 def parameters(m: Machine, callee: Callee, args: Sequence[Argument]) -> list[Cell]:
@@ -352,7 +375,7 @@ def _worth_running(m: Machine, callee: Callee, args: Sequence[Argument], span: i
         # It is analysed on its own, unless this caller knows something that it does not.
         if this is None and not any(_is_filled(arg.cell.value) or _is_guarded(m, arg.cell.value) for arg in args):
             return False
-    return m.may_repeat((span[:2], function.span[:2], widths(callee.scope), m.launch))
+    return m.may_repeat((span[:2], function.span[:2], widths(callee.scope), m.launch), 1 if function.result == ir.VOID else 3)
 
 
 def _is_filled(value: Value) -> bool:
@@ -413,7 +436,13 @@ def outside(m: Machine, param: ir.Variable, kind: CType) -> Value:
 def received(m: Machine, value: Value, kind: CType, span: ir.Span, name: str) -> Value:
     """Convert implicitly, which may call a constructor."""
     if isinstance(kind, Class) and kind.record and isinstance(value, Num):
-        return construct(m, kind, [Argument(m.cell(value, ir.UNKNOWN), span)], span)
+        # A copy constructor would ask for the same conversion again.
+        if m.visits["converting", kind]:
+            return m.unknown()
+        m.visits["converting", kind] += 1
+        built = construct(m, kind, [Argument(m.cell(value, ir.UNKNOWN), span)], span)
+        m.visits["converting", kind] -= 1
+        return built
     if isinstance(value, Obj) and value.type == ir.AUTO and isinstance(kind, Class):
         items = [Argument(cell, span) for cell in value.cells.values()]
         return construct(m, kind, items, span, tuple(key for key in value.cells if isinstance(key, str)))
@@ -485,6 +514,12 @@ def _construct_record(
     return obj
 
 
+def _is_constant(m: Machine, value: Value) -> bool:
+    if isinstance(value, Num):
+        return memory.mentions_only_constants(m, value.term)
+    return isinstance(value, Obj) and value.origin.source == "constant"
+
+
 def unknown_call(
     m: Machine,
     name: str,
@@ -530,6 +565,8 @@ def unknown_call(
         return m.data
     origin = m.unknown(f"{name}(…)").origin
     origin.span = m.site(span)
+    if m.launch and this is None and args and all(_is_constant(m, arg.cell.value) for arg in args):
+        origin.source = "constant"
     origin.depends = m.roots(symbols) if not m.launch else 0
     origin.hints = hints | (this.origin.root if this else 0)
     return memory.initial(m, result if result not in (ir.AUTO, ir.VOID) else ir.UNKNOWN, origin, m.clock)

@@ -309,7 +309,7 @@ def _may_be_integer(m: Machine, value: Value) -> bool:
 def _is_known(value: Value) -> bool:
     """Arithmetic between two loaded values of unknown type is the kernel's payload, and not worth following."""
     if isinstance(value, Obj):
-        return value.origin.source == "outside" or bool(value.origin.depends)
+        return value.origin.source in ("outside", "constant") or bool(value.origin.depends)
     return isinstance(value, Num) and not isinstance(value.type, ir.Float)
 
 

@@ -24,7 +24,7 @@ def label(m: Machine, name: str, obj: Obj, args: Sequence[Argument], result: Val
     """Where a visible getter just reads a field, the table still tells which kind of size that is."""
     entry, symbol = m.library.size.get(name), symbol_of(result)
     if entry and symbol and symbol.kind == "input" and (args or entry.kind == "count"):
-        symbol.kind = entry.kind
+        symbol.kind = "count" if entry.kind == "part" else entry.kind
     return result
 
 
@@ -66,12 +66,14 @@ def call(
     text = f"{obj.origin.name}.{name}(%s)" if is_method else f"{name}({obj.origin.name}%s)"
     if entry.array and not args:
         return memory.library_value(m, obj, name, text.replace("%s", ""), ir.UNKNOWN, m.site(span), is_field=False)
-    if entry.kind != "count" and not args:
+    if entry.kind in ("axis", "stride") and not args:
         return None
     at = arithmetic.settled(m, args[0].cell.value).term if args else None
     accessor = library.accessor.get(obj.type.name) if isinstance(obj.type, Class) else None
     kind = result if isinstance(result, ir.Int) else ir.Int(accessor.bits if accessor else entry.bits, entry.signed)
     shown = "" if at is None else str(at.lo) if at.op == "const" else "…"
+    if entry.kind == "part":
+        return memory.size(m, obj, "count", (name, at), kind, text.replace("%s", shown), m.site(span))
     return memory.size(m, obj, entry.kind, at, kind, text.replace("%s", shown), m.site(span))
 
 

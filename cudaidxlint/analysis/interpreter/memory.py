@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from cudaidxlint.analysis.interpreter import assumptions
+from cudaidxlint.analysis.interpreter.builtins import MOST_BLOCKS
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.templates import DIM3, inside, lineage, resolve
 from cudaidxlint.analysis.interpreter.values import (
@@ -53,6 +54,8 @@ def unwritten_number(m: Machine, kind: Int | None, origin: Origin) -> Num:
         return Num(m.terms.zero, kind)
     if kind == BOOL:
         symbol = m.terms.symbol(origin.name, "flag", 0, 1, origin.span)
+    elif origin.source == "constant":
+        return Num(m.terms.symbol(origin.name, "constant", 0, 1024), kind)
     else:
         most = min(limits(kind)[1], m.options.max_elements) if kind else m.options.max_elements
         symbol = m.terms.symbol(origin.name, _KINDS[origin.source], 0, most, origin.span)
@@ -109,6 +112,9 @@ def _unwritten_field(m: Machine, obj: Obj, name: str, kind: CType, span: Span | 
         condition, first, second = origin.merged
         return merge(m, condition, field(m, first, name, kind, span).value, field(m, second, name, kind, span).value)
     label = f"{origin.name}.{name}" if origin.name != "this" else name
+    if obj.type is DIM3 and origin.source == "outside":
+        # Whoever made it chose a legal launch.
+        return Num(m.terms.symbol(label, "grid", 1, MOST_BLOCKS[name != "x"]), U32, 0, FOREIGN)
     if origin.source != "zero" and (known := library_value(m, obj, name, label, kind, span, is_field=True)):
         return known
     return initial(m, kind, _child(origin, label, span), obj.born)
@@ -129,7 +135,7 @@ def library_value(
             return None
         sizes = Obj(kind, _child(obj.origin, label, span), obj.born)
         sizes.origin.shape = shape_of(obj)
-        sizes.origin.sizes = (entry.kind, element if isinstance(element, Int) else Int(entry.bits, entry.signed))
+        sizes.origin.sizes = ("count" if entry.kind == "part" else entry.kind, element if isinstance(element, Int) else Int(entry.bits, entry.signed))
         return sizes
     return None
 
@@ -153,7 +159,7 @@ def shape_of(obj: Obj) -> Shape:
     return obj.origin.shape
 
 
-def size(m: Machine, obj: Obj, what: Kind, at: Term | None, kind: Int, label: str, span: Span | None) -> Num:
+def size(m: Machine, obj: Obj, what: Kind, at: object, kind: Int, label: str, span: Span | None) -> Num:
     """A size of a tensor. Its axes multiply to at most its count."""
     shape = shape_of(obj)
     term = shape.sizes.get((what, at))
@@ -161,7 +167,7 @@ def size(m: Machine, obj: Obj, what: Kind, at: Term | None, kind: Int, label: st
         most = min(limits(kind)[1], m.options.max_elements)
         term = shape.sizes[what, at] = symbol = m.terms.symbol(label, what, int(what == "axis"), most, span)
         symbol.wraps, symbol.root = kind, obj.origin.root
-        if what != "stride":
+        if what == "axis" or at is None:
             symbol.facts = shape.facts
             _relate(m, shape)
         assumptions.apply_to_symbol(m, symbol)
@@ -174,7 +180,7 @@ def _relate(m: Machine, shape: Shape) -> None:
         return
     products: dict[object, Term] = {}
     for (what, at), axis in shape.sizes.items():
-        if what == "axis" and at is not None:
+        if what == "axis" and isinstance(at, Term):
             # An axis counted from the end may be one that was also counted from the start.
             group = (at.lo < 0) if at.op == "const" else at
             products[group] = m.terms.make("mul", products.get(group, m.terms.one), axis)

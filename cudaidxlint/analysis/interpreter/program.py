@@ -11,6 +11,7 @@ from cudaidxlint.ir.nodes import Alias, Function, Record, Unit, Variable
 
 MODELS = "<models>"
 _MOST_DEFINERS = 6
+_HEADERS = (".h", ".hpp", ".cuh", ".inl", ".inc")
 
 Definition = Function | Record | Alias | Variable
 T = TypeVar("T")
@@ -67,6 +68,9 @@ class Program:
             definers = self.sources.definers(simple)
             included = self._includes.get(user, frozenset())
             yield within([path for path in definers if path in included][:_MOST_DEFINERS])
+            if kind is Record and user.endswith(_HEADERS):
+                # A header may lean on what its includer defined before it.
+                yield within(self._includers(user, definers)[:1])
             if kind is Function and (homes or simple not in self._modelled):
                 nearest = sorted(definers, key=lambda path: -_shared_prefix(path, user))
                 for path in nearest[:_MOST_DEFINERS] if homes or len(definers) <= 2 else ():
@@ -98,6 +102,10 @@ class Program:
         unit = self.sources.unit(function.span.path)
         ends = (other.span.end for other in functions_of(unit)) if unit else ()
         return max((end for end in ends if end <= function.span.start), default=0)
+
+    def _includers(self, header: str, candidates: Sequence[str]) -> list[str]:
+        near = [path for path in candidates if os.path.dirname(path) == os.path.dirname(header)][:_MOST_DEFINERS]
+        return [path for path in near if self._table(path) and header in self._includes[path]]
 
     def _table(self, path: str) -> dict[str, list[Definition]]:
         table = self._tables.get(path)

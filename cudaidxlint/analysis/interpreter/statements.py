@@ -37,6 +37,10 @@ def declare(m: Machine, node: ir.Variable) -> None:
         value.origin.fast |= bool(m.launch)
     elif isinstance(value, Obj) and value.origin.name.endswith("(…)"):
         value.origin.name = node.name
+    if node.storage == "constant" and isinstance(value, Num) and not memory.mentions_only_constants(m, value.term):
+        # The compiler knows this value, though we lost track of it.
+        if isinstance(value.type, ir.Int) and value.type.bits > 1:
+            value = Num(m.terms.symbol(node.name, "constant", 1, 1024), value.type)
     bind(m, node, m.cell(value, type_of(value) if kind == ir.AUTO else kind, node.name))
 
 

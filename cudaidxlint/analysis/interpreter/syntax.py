@@ -41,11 +41,14 @@ def needs_caller(function: ir.Function) -> bool:
 
 
 def traits(function: ir.Function) -> Traits:
-    kinds = [type(node) for node in walk(function.body)]
+    nodes = list(walk(function.body))
+    kinds = [type(node) for node in nodes]
+    calls = (node.expr for node in nodes if isinstance(node, ir.Eval) and isinstance(node.expr, ir.Call))
+    delegates = any(isinstance(call.callee, ir.Global) and call.callee.homes and len(call.args) > 1 for call in calls)
     present = set(kinds)
     is_float_math = not present & {ir.Builtin, ir.Index, ir.Launch, ir.This} and not isinstance(function.result, ir.Int)
-    only_checks = bool(present & {ir.Guard, ir.Abort}) and ir.Launch not in present and len(kinds) < 400
-    is_small = len(kinds) < 60 and ir.Launch not in present
+    only_checks = bool(present & {ir.Guard, ir.Abort}) and ir.Launch not in present and len(kinds) < 400 and not delegates
+    is_small = len(kinds) < 60 and ir.Launch not in present and not (delegates and function.kind == "host")
     return Traits(is_small, is_float_math, needs_caller(function), only_checks, ir.Loop in present)
 
 

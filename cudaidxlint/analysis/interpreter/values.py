@@ -89,11 +89,11 @@ class Shape:
     __slots__ = ("facts", "sizes")
 
     def __init__(self) -> None:
-        self.sizes: dict[tuple[Kind, Term | None], Term] = {}
+        self.sizes: dict[tuple[Kind, object], Term] = {}
         self.facts: list[Term] = []
 
 
-Source: TypeAlias = Literal["outside", "memory", "opaque", "zero"]
+Source: TypeAlias = Literal["outside", "memory", "opaque", "zero", "constant"]
 
 
 class Origin:
