@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from cudaidxlint.findings.model import Finding, Location
@@ -15,7 +16,7 @@ from cudaidxlint.fixes import spelling
 from cudaidxlint.fixes.code import Code
 from cudaidxlint.fixes.draft import Context, Draft
 from cudaidxlint.fixes.goals import Goal, Place
-from cudaidxlint.fixes.planning import plan
+from cudaidxlint.fixes.planning import REMEDIES, plan
 from cudaidxlint.fixes.splices import Edited, Splice, Unsure, collide
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
@@ -50,7 +51,7 @@ def repair(findings: Sequence[Finding], workspace: Workspace, targets: Sequence[
     analysis = workspace.lint(targets, contents)
     while wanted:
         attempt = _Pass(Context(Code(workspace, dict(contents))), analysis, set(targets), unsafe)
-        attempt.jobs = [_Job([goal]) for goal in sorted(wanted, key=lambda goal: (goal.steps or (goal.place,), goal))]
+        attempt.jobs = [_Job([goal]) for goal in sorted(wanted)]
         while edited := attempt.edit():
             overlay = contents | {path: file.content for path, file in edited.items()}
             after = workspace.lint(targets, overlay)
@@ -79,6 +80,7 @@ class _Pass:
         """Plans the jobs together, so that no operand is cast which another job's edit widens."""
         while True:
             draft = Draft(self._context)
+            self.jobs.sort(key=lambda job: min(map(_position, job.goals)))
             self.jobs = [job for job in self.jobs if self._add(draft, job)]
             spelling.settle(draft)
             files: dict[str, list[Splice]] = defaultdict(list)
@@ -90,23 +92,22 @@ class _Pass:
             self._in_files(torn)[-1].give_up()
 
     def _add(self, draft: Draft, job: _Job) -> bool:
-        while True:
+        """False once the job has no remedy left."""
+        while job.remedy < len(REMEDIES.get(job.goals[0].rule, ())):
             mark = draft.mark()
-            try:
-                job.remedy = plan(draft, job.goals[0], unsafe=self._unsafe, first=job.remedy)
-            except Unsure:
-                return False
-            try:
-                for goal in job.goals[1:]:
-                    plan(draft, goal, unsafe=self._unsafe)
+            with suppress(Unsure):
+                for goal in sorted(job.goals, key=_position):
+                    if goal is job.goals[0]:
+                        job.remedy = plan(draft, goal, unsafe=self._unsafe, first=job.remedy)
+                    else:
+                        plan(draft, goal, unsafe=self._unsafe)
                 written = {Place(*splice[:3]) for splice in draft.splices_since(mark)}
                 if all(place.path in self._targets for place in written):
                     job.reached = written | {Place(*span[:3]) for span in draft.visited_since(mark)}
                     return True
-            except Unsure:
-                pass
             draft.undo(mark)
             job.give_up()
+        return False
 
     def confirms(self, edited: Mapping[str, Edited], after: tuple[list[Finding], list[Problem]], code: Code) -> bool:
         """If not, some jobs are extended or given up."""
@@ -168,6 +169,10 @@ class _Pass:
         """All jobs, if something went wrong in files that none of them touches."""
         jobs = [job for job in self.jobs if any(place.path in paths for place in job.reached)]
         return jobs or (list(self.jobs) if paths else [])
+
+
+def _position(goal: Goal) -> Place:
+    return min(goal.steps or (goal.place,))
 
 
 def _marks(goal: Goal) -> list[tuple[str, Place]]:

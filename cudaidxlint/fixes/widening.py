@@ -15,6 +15,7 @@ from cudaidxlint.fixes.skipped import has_delicate_use
 from cudaidxlint.fixes.splices import Unsure
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import U32
+from cudaidxlint.ir.walk import walk
 
 GROWING = frozenset({"+", "-", "*", "<<"})
 
@@ -195,8 +196,7 @@ class Widening:
                 self.keep_sign(variable.init, body)
             if has_delicate_use(self.draft, variable, body):
                 self.draft.cautions.append(f"code under another `#if` passes `{variable.name}` on")
-            if variable.span.macro:
-                self._for_any_launch(variable, body)
+            self._for_any_launch(variable, body)
         parents = (body.parent(use) for use in body.uses[variable.slot])
         is_tested = any(isinstance(parent, ir.Binary) and parent.op in COMPARISONS for parent in parents)
         for use in body.uses[variable.slot]:
@@ -204,9 +204,11 @@ class Widening:
             self.flow(use, body, reach if self.eager or is_handed_on else min(reach, Reach.MAY_PASS), signed)
 
     def _for_any_launch(self, variable: ir.Variable, body: Body) -> None:
-        """A macro has other uses than those that were reported, and must not leave them a late widening."""
+        """Leaves no late widening: none of the grid's size, and none for a macro's uses that were not reported."""
         for value in (variable.init, *(write.value for write in body.assignments(variable.slot))):
-            if isinstance(value, ir.Binary) and value.span.macro and _multiplies(value):
+            if not isinstance(value, ir.Binary) or not _multiplies(value):
+                continue
+            if variable.span.macro if value.span.macro else _spans_grid(value):
                 self.operation(value, body, Reach.MAY_PASS)
 
     def declared_with(self, variable: ir.Variable, body: Body) -> list[ir.Variable]:
@@ -236,6 +238,13 @@ def _multiplies(node: ir.Expr) -> bool:
         case ir.Binary("+" | "-", left, right):
             return _multiplies(left) or _multiplies(right)
     return False
+
+
+def _spans_grid(node: ir.Expr) -> bool:
+    """Whether it is made of built-ins and constants alone, and grows with the grid's long axis."""
+    leaves = [each for each in walk(node) if not isinstance(each, ir.Binary | ir.Const | ir.Global)]
+    names = [each[:2] for each in leaves if isinstance(each, ir.Builtin)]
+    return len(names) == len(leaves) and not {("blockIdx", 0), ("gridDim", 0)}.isdisjoint(names)
 
 
 def _awkwardness(operand: ir.Expr) -> int:

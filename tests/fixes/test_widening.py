@@ -98,6 +98,12 @@ def test_an_offset_under_another_if_takes_any_type(mender):
     assert fixed == kernel(f"int64_t i = {WIDE}; p[i] = 0;{skipped}")
 
 
+def test_a_counter_that_is_widened_for_its_step_does_not_start_late(mender):
+    loop = "for ({} i = {}; i < n; i += 1024) p[i] = 0;"
+    launch = "void run(float* p, int64_t n) { k<<<4, 256>>>(p, n, 1, 1); }\n"
+    assert mender.cleaned(kernel(loop.format("int", INDEX)) + launch) == kernel(loop.format("int64_t", WIDE)) + launch
+
+
 def test_a_floating_point_template_type_is_left_alone(mender):
     source = f"template <class T> __global__ void k(T* p) {{ int i = {INDEX}; T v = i * 2; p[i] = v / 3; }}\n"
     assert "T v = i * 2" in mender.cleaned(source)
