@@ -54,6 +54,7 @@ class Summary(NamedTuple):
     builtins: tuple[int, tuple[int, ...]]
     skipped_targets: tuple[str, ...]
     includes: tuple[str, ...]
+    lost: tuple[int, ...]
 
 
 class Failure(NamedTuple):

@@ -103,6 +103,8 @@ class Session:
         builtins, lost_builtins = _census({path: [s.builtins for s in both] for path, both in summaries.items()})
         problems += [Problem(*place, "a launch was not analysed", "launch") for place in lost_launches]
         problems += [Problem(*place, "a built-in was not analysed", "builtin") for place in lost_builtins]
+        lost = ((path, line) for path, both in summaries.items() for summary in both for line in summary.lost)
+        problems += [Problem(*place, "code on this line was not analysed", "code") for place in lost]
         skipped = {
             (path, target)
             for path, both in summaries.items()

@@ -155,6 +155,7 @@ def _do(job: Job, sources: _Sources) -> object:
         (unit.builtins.seen, unit.builtins.lost),
         unit.skipped_targets,
         unit.includes,
+        unit.lost,
     )
 
 

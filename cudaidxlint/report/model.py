@@ -15,10 +15,10 @@ class Problem(NamedTuple):
     line: int
     """0 for the whole file."""
     reason: str
-    kind: Literal["file", "context", "launch", "builtin", "budget", "fix"] = "file"
+    kind: Literal["file", "context", "launch", "builtin", "code", "budget", "fix"] = "file"
     """`file`: a file to be linted failed. `context`: another file failed, which the analysis wanted to read.
-    `launch`, `builtin`: one of these did not reach the IR. `budget`: the analysis of a function was cut short.
-    `fix`: the file was analysed, but proposing its fixes failed."""
+    `launch`, `builtin`: one of these did not reach the IR. `code`: other code on the line did not.
+    `budget`: the analysis of a function was cut short. `fix`: the file was analysed, but proposing its fixes failed."""
 
 
 class Count(NamedTuple):

@@ -9,7 +9,12 @@ from cudaidxlint.findings.model import LEVELS, Finding
 from cudaidxlint.report.model import Count, Report
 from cudaidxlint.report.words import counted, shown
 
-_LOSSES = {"launch": ("launch", "launches"), "builtin": ("built-in", ""), "budget": ("function", "")}
+_LOSSES = {
+    "launch": ("launch", "launches"),
+    "builtin": ("built-in", ""),
+    "code": ("line", ""),
+    "budget": ("function", ""),
+}
 
 
 def summary(report: Report, stats: bool) -> Iterator[str]:

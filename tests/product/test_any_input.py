@@ -148,3 +148,10 @@ def test_a_closed_pipe_is_quiet(project):
 def test_a_module_in_the_linted_folder_is_never_imported(project):
     project.write({"a.cu": bug(), "pickle.py": "raise SystemExit(7)", "clang/__init__.py": "raise SystemExit(7)"})
     assert project.found() == [("a.cu", 2, "late-widening")]
+
+
+def test_a_lost_guard_does_not_look_clean(project):
+    project.write({"a.cu": "__global__ void k(int* p, int n) {\n  if (n < @ 4) return;\n  p[threadIdx.x] = 0;\n}\n"})
+    assert "Not analysed in full: 1 line; --stats lists them." in project.run().err
+    assert "a.cu:2: code on this line was not analysed" in project.run("--stats").err
+    assert [(problem["line"], problem["kind"]) for problem in project.report()["problems"]] == [(2, "code")]
