@@ -120,7 +120,7 @@ def _informs(caller: Outline, callee: Outline) -> bool:
 @cache
 def _nearness(path: str, other: str) -> int:
     """Zero for a test or a benchmark, whose sizes say nothing about the code's real use."""
-    shared = os.path.commonprefix([path, other]).rfind(os.sep) + 1
+    shared = len(os.path.commonpath([path, other]))
     return 0 if _DEMONSTRATION.search(other[shared:]) else 1 + shared
 
 

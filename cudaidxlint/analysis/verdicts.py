@@ -146,7 +146,9 @@ def _on_the_host(m: Machine, step: Step) -> Failure | None:
         if _matters(m, step, use) and (use.launch or step.kind == "narrowing"):
             host = use.launch.path if use.launch else use.path
             path = tuple(known for known in host if known.term.symbols & step.node.symbols or known.role == "dispatch")
-            guards = tuple(known for known in use.path[len(host) :] if known.role == "guard" and tests_a_limit(known.term))
+            guards = tuple(
+                known for known in use.path[len(host) :] if known.role == "guard" and tests_a_limit(known.term)
+            )
             result = _ask(m, step, use._replace(path=(*path, *guards), value=step.node), (), wants_witness=True)
             return Failure(step, use, result) if isinstance(result, Found) else None
     return None
@@ -169,7 +171,9 @@ def _ask(m: Machine, step: Step, use: Use, released: tuple[Term, ...], *, wants_
         question = question._replace(most=most, released=own, divisors=step.divisor.symbols, last=True)
     elif step.counts and not step.flags & ANY_GRID:
         # What one thread or one block counts through is an axis.
-        inputs = (symbol for known in question.path for symbol in terms.members(known.term.symbols) if _is_plain(symbol))
+        inputs = (
+            symbol for known in question.path for symbol in terms.members(known.term.symbols) if _is_plain(symbol)
+        )
         question = question._replace(axes=sum({symbol.symbols for symbol in inputs}))
     elif step.kind == "narrowing":
         source = exact(operand)
@@ -187,7 +191,9 @@ def _ask(m: Machine, step: Step, use: Use, released: tuple[Term, ...], *, wants_
 def _may_hide_the_sign(step: Step, use: Use) -> bool:
     """A conversion to unsigned, or a division, can undo the wrap at 2^31, but not the one at 2^32."""
     later = (term for term in subterms([use.value]) if term.id > step.node.id)
-    return any(term.op in ("div", "mod") or (term.op == "fit" and term.wraps and not term.wraps.signed) for term in later)
+    return any(
+        term.op in ("div", "mod") or (term.op == "fit" and term.wraps and not term.wraps.signed) for term in later
+    )
 
 
 def _rounds(m: Machine, question: Question, *, wants_witness: bool) -> Answer:

@@ -102,7 +102,9 @@ def _solve(m: Machine, question: Question, goal: Term, truths: list[Term], extra
         if not wants or remote in out_of_reach or not net.restrict(_caps(m, question, net, remote=remote)):
             out_of_reach.add(remote)
         else:
-            values = Search(net, question.quantity, accept, question.divisors, last=question.last).run(budget + 8 * len(net.terms))
+            values = Search(net, question.quantity, accept, question.divisors, last=question.last).run(
+                budget + 8 * len(net.terms)
+            )
         net.restore(open_ended)
         return Found(values, remote) if values is not None else None
 
@@ -125,10 +127,10 @@ def _judge(question: Question, truths: Sequence[Term], doubtful: int) -> Callabl
         if not all(map(exact, truths)):
             return False
         hardware = Replay(values, hardware=True)
-        if question.value and exact(question.value) == hardware(question.value):
-            # A divisor that has wrapped to zero does harm, whatever the dividend.
-            if not any(term.op != "fit" and term not in exact.broken for term in hardware.broken):
-                return False
+        is_same = question.value and exact(question.value) == hardware(question.value)
+        # A divisor that has wrapped to zero does harm, whatever the dividend.
+        if is_same and not any(term.op != "fit" and term not in exact.broken for term in hardware.broken):
+            return False
         return all(_depends_on(term, question.released) for term in exact.broken)
 
     return accept

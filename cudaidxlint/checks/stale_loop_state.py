@@ -25,9 +25,7 @@ def check(m: Machine, launched: Launched) -> Iterator[Candidate]:
             if isinstance(found, Found):
                 message = f"`{variable.name}` is not reset for each item of the grid-stride loop"
                 item = Replay(found.values)(run.counter)
-                outcome = (
-                    f"item {item} starts from what an earlier item left in {variable.name}"
-                )
+                outcome = f"item {item} starts from what an earlier item left in {variable.name}"
                 claim = Claim("stale-loop-state", message, "set once, before the loop", variable.span)
                 yield candidate(m, launched, claim, "error", found, run.counter, outcome)
 
@@ -86,7 +84,11 @@ def _accumulated(nodes: list[object]) -> set[int]:
             raises = isinstance(node.value, ir.Const) and node.value[:2] == (1, BOOL)
             building[slot] = building.get(slot, True) and (builds or (raises and id(node) in optional))
             # What moves on once an item without reading memory is a phase, or a generator's state.
-            if id(node) in nested or id(node) in optional or any(isinstance(part, ir.Index) for part in walk(node.value)):
+            if (
+                id(node) in nested
+                or id(node) in optional
+                or any(isinstance(part, ir.Index) for part in walk(node.value))
+            ):
                 fed.add(slot)
     return {slot for slot in fed if building[slot]}
 

@@ -128,7 +128,14 @@ def _driver(failure: Failure) -> str:
 
 
 def _candidate(
-    m: Machine, step: Step, use: Use, claim: Claim, level: Level, witness: Witness | None, flow: tuple[Label, ...], driver: str
+    m: Machine,
+    step: Step,
+    use: Use,
+    claim: Claim,
+    level: Level,
+    witness: Witness | None,
+    flow: tuple[Label, ...],
+    driver: str,
 ) -> Candidate:
     locate = m.program.sources.locate
     place = claim.place or place_of(step)

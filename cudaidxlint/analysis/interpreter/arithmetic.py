@@ -356,8 +356,12 @@ def _real(m: Machine, op: str, a: Num, b: Num, spans: tuple[Span, Span]) -> Valu
     x, y = to_float(m, a, kind, spans[0]), to_float(m, b, kind, spans[1])
     if op not in _REAL or not isinstance(x, Num) or not isinstance(y, Num):
         return m.data
-    is_whole = kind.bits > 32 and op in _RING and all(type(end) is int for t in (x.term, y.term) for end in (t.lo, t.hi))
-    term = m.terms.make(_RING[op] if is_whole and "single" not in (x.term.op, y.term.op) else _REAL[op], x.term, y.term, fold=False)
+    is_whole = (
+        kind.bits > 32 and op in _RING and all(type(end) is int for t in (x.term, y.term) for end in (t.lo, t.hi))
+    )
+    term = m.terms.make(
+        _RING[op] if is_whole and "single" not in (x.term.op, y.term.op) else _REAL[op], x.term, y.term, fold=False
+    )
     if kind.bits == 32 and term.symbols:
         term = m.terms.apply("single", term)
         if term.hi > _EXACT_IN_FLOAT and not (x.steps | y.steps) & m.open and term.op == "single":

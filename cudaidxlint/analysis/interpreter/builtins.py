@@ -77,12 +77,14 @@ def read(m: Machine, name: str, axis: int) -> Num:
         if name.endswith("Idx"):
             extent, term = term, m.terms.zero
             # A grid that is small only if a narrowing on the host is right must not clear the kernel by itself.
-            is_doubtful = of_grid and not axis and any(m.steps[at].kind == "narrowing" for at in bits(launched.grid[0].steps & m.open))
+            is_doubtful = (
+                of_grid
+                and not axis
+                and any(m.steps[at].kind == "narrowing" for at in bits(launched.grid[0].steps & m.open))
+            )
             if extent.hi > 1:
                 most = MOST_BLOCKS[0] if is_doubtful and extent.hi >> 16 else extent.hi
-                term = symbol = m.terms.symbol(
-                    f"{name}.{'xyz'[axis]}", "block" if of_grid else "thread", 0, most - 1
-                )
+                term = symbol = m.terms.symbol(f"{name}.{'xyz'[axis]}", "block" if of_grid else "thread", 0, most - 1)
                 symbol.facts.append(m.terms.less(symbol, extent))
         flags = (
             (BLOCK if of_grid else 0)

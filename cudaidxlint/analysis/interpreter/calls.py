@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from cudaidxlint.analysis.interpreter import (
     arithmetic,
@@ -13,10 +12,11 @@ from cudaidxlint.analysis.interpreter import (
     frameworks,
     intrinsics,
     memory,
-    syntax,
     templates,
 )
+from cudaidxlint.analysis.interpreter.inlining import constant_call, worth_running
 from cudaidxlint.analysis.interpreter.machine import Machine
+from cudaidxlint.analysis.interpreter.overloading import Callee, choose, deduce_arguments, methods, overloads
 from cudaidxlint.analysis.interpreter.program import last_name
 from cudaidxlint.analysis.interpreter.templates import DIM3, resolve, type_of
 from cudaidxlint.analysis.interpreter.values import (
@@ -37,16 +37,8 @@ from cudaidxlint.analysis.interpreter.values import (
     Scope,
     Value,
 )
-from cudaidxlint.analysis.solver.terms import Symbol
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
-
-divide_by = frameworks.divide_by
-
-
-class Callee(NamedTuple):
-    function: ir.Function
-    scope: Scope
 
 
 def evaluate(m: Machine, nodes: Sequence[ir.Expr]) -> list[Argument]:
@@ -72,27 +64,6 @@ def receiver(m: Machine, value: Value, span: ir.Span) -> Obj:
         memory.access(m, value, span)
         value = memory.element(m, value.target, value.offset, m.site(span)).value
     return value if isinstance(value, Obj) else m.unknown()
-
-
-def overloads(m: Machine, node: ir.Global) -> Overloads:
-    scope, name = m.frame.scope, last_name(node.name)
-    args = templates.arguments(m, node.args)
-    owner = resolve(m, node.owner) if node.owner is not None else None
-    classes = templates.lineage(m, owner) if isinstance(owner, Class) else [] if owner else templates.owners(m, scope)
-    for holder in classes:
-        if holder.record and (found := tuple(item for item in holder.record.methods if item.name == name)):
-            return Overloads(name, found, args, holder)
-    if owner is not None:
-        return _methods(m, owner, name, args)
-    return Overloads(name, m.program.find(ir.Function, node.name, node.homes, scope.path), args)
-
-
-def _methods(m: Machine, kind: CType, name: str, args: tuple[object, ...] = ()) -> Overloads:
-    if isinstance(kind, Class):
-        for holder in templates.lineage(m, kind):
-            if holder.record and (found := m.program.methods(holder.record, name)):
-                return Overloads(name, found, args, holder)  # type: ignore[arg-type]
-    return Overloads(name, ())
 
 
 def call(m: Machine, node: ir.Call) -> Value:
@@ -129,7 +100,7 @@ def _method_call(m: Machine, node: ir.Call, callee: ir.Member) -> Value:
     obj = receiver(m, m.eval(callee.base), node.span)
     args = evaluate(m, node.args)
     name = callee.name
-    chosen = choose(m, _methods(m, obj.type, name, templates.arguments(m, callee.args)), args)
+    chosen = choose(m, methods(m, obj.type, name, templates.arguments(m, callee.args)), args)
     if chosen and not obj.origin.sizes and not frameworks.overrides(m, name, chosen.function):
         return frameworks.label(m, name, obj, args, invoke(m, chosen, args, node.span, obj))
     result = resolve(m, node.type)
@@ -157,7 +128,7 @@ def _modelled_method(m: Machine, callee: ir.Member) -> Overloads:
 
 
 def named_method(m: Machine, obj: Obj, name: str, span: ir.Span) -> Value | None:
-    chosen = choose(m, _methods(m, obj.type, name), [])
+    chosen = choose(m, methods(m, obj.type, name), [])
     return invoke(m, chosen, [], span, obj) if chosen else None
 
 
@@ -165,7 +136,7 @@ def operator(m: Machine, obj: Obj, op: str, args: list[Argument], span: ir.Span)
     """None if the object's class does not define it where we can see."""
     if not isinstance(obj.type, Class) or obj.type.record is None:
         return None
-    chosen = choose(m, _methods(m, obj.type, "operator" + op), args)
+    chosen = choose(m, methods(m, obj.type, "operator" + op), args)
     return invoke(m, chosen, args, span, obj) if chosen else None
 
 
@@ -175,99 +146,13 @@ def call_value(m: Machine, callee: Value, args: list[Argument], span: ir.Span, r
         return control.fork(m, callee.condition, callee.span or span, arms, "dispatch") or m.unknown()
     if isinstance(callee, Closure):
         scope = Scope(callee.frame.scope.path, callee.frame.scope.namespace, callee.frame.scope)
-        _deduce(m, callee.function, args, scope)
+        deduce_arguments(m, callee.function, args, scope)
         return invoke(m, Callee(callee.function, scope), args, span, callee.frame.this, callee.frame)
     if isinstance(callee, Overloads) and (chosen := choose(m, callee, args)):
         return invoke(m, chosen, args, span)
     if isinstance(callee, Obj) and (known := operator(m, callee, "()", args, span)):
         return known
     return unknown_call(m, "?", args, result, span)
-
-
-def choose(m: Machine, functions: Overloads, args: Sequence[Argument] | None) -> Callee | None:
-    """The candidate that fits best. With `args` None, any number of arguments fits."""
-    best: tuple[int, Callee] | None = None
-    viable = [function for function in functions.candidates if args is None or _takes(function, len(args))]
-    for function in viable[:12]:
-        has_too_many = len(functions.args) > len(function.template) and not _variadic(function)
-        if function.specializes or (has_too_many and (len(viable) > 1 or not function.template)):
-            continue
-        scope = Scope(function.span.path, function.scope, functions.owner.scope if functions.owner else None)
-        templates.bind(function.template, functions.args, scope)
-        _deduce(m, function, args or (), scope)
-        score = _fit(m, function, functions, args or (), scope) if len(viable) > 1 else 0
-        if best is None or score > best[0]:
-            best = (score, Callee(function, scope))
-    actual = (
-        [best[1].scope.names.get(p.name, ir.UNKNOWN) for p in best[1].function.template] if best else functions.args
-    )
-    for function in viable:
-        if function.specializes and actual:
-            scope = Scope(function.span.path, function.scope, functions.owner.scope if functions.owner else None)
-            if templates.matches(m, function.specializes, actual, (), scope):
-                return Callee(function, scope)
-    return best[1] if best else None
-
-
-def _variadic(function: ir.Function) -> bool:
-    return any(param.pack for param in function.template)
-
-
-def _takes(function: ir.Function, count: int) -> bool:
-    params = function.params
-    if params and params[-1].storage == "pack":
-        return count >= len(params) - 1
-    # A default may stand on a declaration that we do not see.
-    needed = sum(param.init is None for param in params)
-    return count <= len(params) and (count >= needed or (count >= max(needed - 2, 3) and function.kind == "host"))
-
-
-def _deduce(m: Machine, function: ir.Function, args: Sequence[Argument], scope: Scope) -> None:
-    if function.template:
-        names = {param.name for param in function.template}
-        for param, arg in zip(function.params, args, strict=False):
-            if param.storage != "pack":
-                templates.deduce(param.type, type_of(arg.cell.value), names, scope)
-        templates.complete(m, function.template, scope)
-
-
-def _fit(m: Machine, function: ir.Function, named: Overloads, args: Sequence[Argument], scope: Scope) -> int:
-    score = int((function.kind != "host") == bool(m.launch) or function.kind == "both")
-    score += 2 * (function.scope in m.frame.scope.namespace) + 4 * (len(function.params) == len(args))
-    score += 2 * (function.span.path == m.frame.scope.path) - bool(function.template)
-    for param, given in zip(function.template, named.args, strict=False):
-        if (
-            given != ir.UNKNOWN
-            and (param.type is None) != isinstance(given, TYPES)
-            and not isinstance(given, Class | Obj)
-        ):
-            score -= 20
-    with templates.inside(m, scope):
-        if isinstance(function.result, ir.Named | ir.DeclType) and _is_disabled(m, function.result):
-            score -= 50
-        for declared, arg in zip(function.params, args, strict=False):
-            score += _agreement(resolve(m, declared.type), type_of(arg.cell.value))
-    return score
-
-
-def _is_disabled(m: Machine, result: ir.Type) -> bool:
-    trait = result.owner if isinstance(result, ir.Named) and result.owner else result
-    if not (isinstance(trait, ir.Named) and last_name(trait.name).startswith("enable_if") and trait.args):
-        return False
-    condition = templates.argument(m, trait.args[0])
-    return isinstance(condition, Num) and condition.term is m.terms.zero
-
-
-def _agreement(wanted: CType, given: CType) -> int:
-    if ir.UNKNOWN in (wanted, given):
-        return 0
-    if isinstance(wanted, Indirect) and isinstance(given, Indirect):
-        return 2 + _agreement(wanted.to, given.to) // 2
-    if isinstance(wanted, Class) and isinstance(given, Class):
-        return 6 if wanted.name == given.name else -2
-    if type(wanted) is type(given):
-        return 6 if wanted == given else 2
-    return -2 if isinstance(wanted, Class) or isinstance(given, Class) else -8
 
 
 def invoke(
@@ -280,7 +165,7 @@ def invoke(
 ) -> Value:
     """Execute a function. `outer` is the frame in which a lambda was made."""
     function, scope = callee
-    key = None if this or outer else _constant_call(callee, args)
+    key = None if this or outer else constant_call(callee, args)
     if key in m.memo:
         return memory.copy(m.memo[key], m.clock)
     if key and not templates.too_deep(m) and m.may_repeat(key):
@@ -291,7 +176,7 @@ def invoke(
         if is_constant and m.live and m.aborts == before:
             m.memo[key] = value
         return value
-    if not outer and not _worth_running(m, callee, args, span, this):
+    if not outer and not worth_running(m, callee, args, span, this):
         with templates.inside(m, scope):
             result = resolve(m, function.result)
         return unknown_call(m, function.name, args, result, span, this, seen=True)
@@ -299,18 +184,6 @@ def invoke(
         m.gaps[m.site(span)] = "calls are nested too deeply to follow"
         return unknown_call(m, function.name, [], ir.UNKNOWN, span)
     return execute(m, callee, parameters(m, callee, args), span, this, outer)
-
-
-def _constant_call(callee: Callee, args: Sequence[Argument]) -> object:
-    """Identifies a call that only computes a value from constants, such as a tile size. None for any other."""
-    function, scope = callee
-    values = [arg.cell.value for arg in args]
-    if not values or function.result == ir.VOID or not all(isinstance(v, Num) and v.term.op == "const" for v in values):
-        return None
-    if any(isinstance(param.type, ir.Reference) and not param.type.const for param in function.params):
-        return None
-    given = [*values, *scope.names.values()]
-    return (id(function), scope.parent, *map(templates.identity, given))
 
 
 def parameters(m: Machine, callee: Callee, args: Sequence[Argument]) -> list[Cell]:
@@ -354,54 +227,6 @@ def execute(
     if m.live:
         exits.append(m.leave(mark))
     return control.join(m, mark, exits, total=m.aborts == mark.aborts) or m.unknown()
-
-
-def _worth_running(m: Machine, callee: Callee, args: Sequence[Argument], span: ir.Span, this: Obj | None) -> bool:
-    function = callee.function
-    frame: Frame | None = m.frame
-    active = 0
-    while frame and frame.caller:
-        active += frame.function is function
-        frame = frame.caller
-    if active > 1 or (active and not function.template):
-        return False
-    traits = m.program.derived(function, syntax.traits)
-    if m.launch and traits.is_float_math and all(arg.cell.value is m.data for arg in args):
-        m.reached.add(function.span[:2])
-        return False
-    if function.kind == "kernel" or traits.is_small:
-        return True
-    if not m.launch and function.result == ir.VOID and not (traits.needs_caller or traits.only_checks):
-        # It is analysed on its own, unless this caller knows something that it does not.
-        if this is None and not any(_is_filled(arg.cell.value) or _is_guarded(m, arg.cell.value) for arg in args):
-            return False
-    return m.may_repeat((span[:2], function.span[:2], widths(callee.scope), m.launch), 1 if function.result == ir.VOID else 3)
-
-
-def _is_filled(value: Value) -> bool:
-    """A struct of the caller's own, which it has written numbers to, or which the callee may be there to fill."""
-    if isinstance(value, Ptr) and value.target.origin.fast:
-        return any(_is_filled(cell.value) for cell in value.target.cells.values())
-    if not isinstance(value, Obj) or value.origin.source == "outside" or not isinstance(value.type, Class):
-        return False
-    numbers = (cell.value.term for cell in value.cells.values() if isinstance(cell.value, Num))
-    return bool(value.type.record) and (not value.cells or any(not isinstance(term, Symbol) for term in numbers))
-
-
-def _is_guarded(m: Machine, value: Value) -> bool:
-    """Whether the path has tested a size of this tensor against a 32-bit limit."""
-    obj = value.target if isinstance(value, Ptr) else value
-    tests = (test for known in m.path for test in control.limit_comparisons(known.term))
-    return isinstance(obj, Obj) and any(m.roots(test.symbols) & obj.origin.root for test in tests)
-
-
-def widths(scope: Scope) -> tuple[object, ...]:
-    """The template arguments that can decide how wide an index is."""
-    kinds = (
-        value.type if isinstance(value, Num) and value.type == ir.Int(1, False) else value
-        for value in scope.names.values()
-    )
-    return tuple(kind for kind in kinds if isinstance(kind, ir.Int) and kind.bits >= 32)
 
 
 def _parameter(m: Machine, function: ir.Function, at: int, kind: CType, args: Sequence[Argument], scope: Scope) -> Cell:

@@ -6,7 +6,18 @@ from collections.abc import Callable
 from typing import Any
 
 from cudaidxlint.analysis.interface import Options
-from cudaidxlint.analysis.interpreter import builtins, calls, expressions, launches, loops, statements, syntax, templates
+from cudaidxlint.analysis.interpreter import (
+    builtins,
+    calls,
+    expressions,
+    launches,
+    loops,
+    names,
+    overloading,
+    statements,
+    syntax,
+    templates,
+)
 from cudaidxlint.analysis.interpreter.machine import Machine, OutOfBudget
 from cudaidxlint.analysis.interpreter.program import Program, last_name
 from cudaidxlint.analysis.interpreter.values import Argument, Cell, Class, Obj, Scope
@@ -16,7 +27,7 @@ _HANDLERS: dict[type, Callable[[Machine, Any], Any]] = {
     ir.Const: expressions.const,
     ir.Builtin: expressions.builtin,
     ir.Local: expressions.local,
-    ir.Global: expressions.global_name,
+    ir.Global: names.global_name,
     ir.This: expressions.this,
     ir.Member: expressions.member,
     ir.Index: expressions.index,
@@ -64,7 +75,7 @@ def execute(
     if instance and isinstance(instance.of, ir.Global):
         templates.bind(entry.template, given, scope)
     templates.complete(m, entry.template, scope)
-    callee = calls.Callee(entry, scope)
+    callee = overloading.Callee(entry, scope)
     with templates.inside(m, scope):
         kinds = [templates.resolve(m, param.type) for param in entry.params]
     args = [
@@ -98,7 +109,7 @@ def _establish_invariants(m: Machine, method: ir.Function, kind: Class, this: Ob
     if len(constructors) == 1 and method is not constructors[0] and syntax.traits(constructors[0]).only_checks:
         scope = Scope(kind.scope.path, constructors[0].scope, kind.scope)
         templates.complete(m, constructors[0].template, scope)
-        calls.invoke(m, calls.Callee(constructors[0], scope), [], method.span, this)
+        calls.invoke(m, overloading.Callee(constructors[0], scope), [], method.span, this)
         m.live = True
 
 

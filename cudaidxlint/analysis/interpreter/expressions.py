@@ -4,12 +4,21 @@ from __future__ import annotations
 
 from functools import reduce
 
-from cudaidxlint.analysis.interpreter import arithmetic, builtins, calls, control, conversions, memory, templates
+from cudaidxlint.analysis.interpreter import (
+    arithmetic,
+    builtins,
+    calls,
+    control,
+    conversions,
+    frameworks,
+    memory,
+    overloading,
+    templates,
+)
 from cudaidxlint.analysis.interpreter.machine import Machine
-from cudaidxlint.analysis.interpreter.program import last_name
+from cudaidxlint.analysis.interpreter.names import global_variable
 from cudaidxlint.analysis.interpreter.templates import DIM3, resolve
 from cudaidxlint.analysis.interpreter.values import (
-    TYPES,
     Argument,
     Cell,
     Class,
@@ -20,7 +29,6 @@ from cudaidxlint.analysis.interpreter.values import (
     Obj,
     Overloads,
     Ptr,
-    Scope,
     Value,
 )
 from cudaidxlint.ir import nodes as ir
@@ -56,78 +64,6 @@ def this(m: Machine, node: ir.This) -> Value:
     return m.frame.this
 
 
-def global_name(m: Machine, node: ir.Global) -> Value:
-    scope, name = m.frame.scope, last_name(node.name)
-    owner = resolve(m, node.owner) if node.owner is not None else None
-    if owner is None and (known := templates.bound(scope, node.name)) is not None:
-        return m.unknown(name) if isinstance(known, TYPES) else known
-    classes = templates.lineage(m, owner) if isinstance(owner, Class) else [] if owner else templates.owners(m, scope)
-    for holder in classes:
-        for declared in holder.record.fields if holder.record else ():
-            if declared.name == name:
-                return _variable(m, declared, holder.scope, node)
-    if owner is None:
-        for declared in m.program.find(ir.Variable, node.name, node.homes, scope.path)[:1]:
-            return _variable(m, declared, Scope(declared.span.path, ""), node)
-    if (trait := _trait(m, name, owner, node)) is not None:
-        return trait
-    kind = resolve(m, node.type)
-    if limit := m.library.bounded.get(name):
-        return memory.bounded(m, name, limit.min, limit.max, ir.Int(limit.bits, limit.signed))
-    if node.homes or node.args:
-        functions = calls.overloads(m, node)
-        if functions.candidates:
-            return functions
-    if isinstance(kind, ir.Int) or (owner is not None and kind == ir.UNKNOWN):
-        return templates.constant(m, name, kind if isinstance(kind, ir.Int) else None)
-    key = ("global", node.name)
-    if key not in m.memo:
-        m.memo[key] = memory.initial(m, kind, m.unknown(name).origin, 0)
-    value: Value = m.memo[key]
-    return value
-
-
-def _trait(m: Machine, name: str, owner: object, node: ir.Global) -> Value | None:
-    """`std::is_same`, `std::is_signed` and `std::integral_constant`, where their arguments are known."""
-    if name == "value" and isinstance(owner, Class):
-        name, args = owner.name, owner.args
-    elif name.endswith("_v"):
-        name, args = name[:-2], templates.arguments(m, node.args)
-    else:
-        return None
-    if name in ("integral_constant", "bool_constant") and args and isinstance(args[-1], Num):
-        return args[-1]
-    if name == "is_same" and len(args) == 2 and all(isinstance(arg, ir.Int | ir.Float) for arg in args):
-        return arithmetic.literal(m, int(templates.identity(args[0]) == templates.identity(args[1])), BOOL)
-    if name in ("is_signed", "is_unsigned") and args and isinstance(args[0], ir.Int):
-        return arithmetic.literal(m, int(args[0].signed == (name == "is_signed")), BOOL)
-    if name.startswith("is_"):
-        return templates.constant(m, f"{name}{[templates.identity(arg) for arg in args]}", BOOL)
-    return None
-
-
-def _variable(m: Machine, declared: ir.Variable, scope: Scope, use: ir.Global) -> Value:
-    key = ("variable", id(declared), scope if scope.owner else None)
-    if key not in m.memo:
-        m.memo[key] = m.unknown(declared.name)
-        with templates.inside(m, scope):
-            kind = resolve(m, declared.type)
-            value: Value | None = None
-            if declared.init is not None and not use.args and not templates.too_deep(m):
-                value = calls.initialise(m, declared.init, kind)
-        if isinstance(value, Num) and not memory.mentions_only_constants(m, value.term):
-            value = None
-        if value is None and isinstance(kind, ir.Int) and (declared.init is not None or scope.owner):
-            value = templates.constant(m, declared.name, kind)
-        if value is None:
-            origin = m.fresh(kind, declared.name, "opaque", use.span).origin
-            origin.fast = declared.storage == "shared"
-            value = memory.initial(m, kind, origin, 0)
-        m.memo[key] = Num(value.term, value.type) if isinstance(value, Num) else value
-    known: Value = m.memo[key]
-    return known
-
-
 def member_cell(m: Machine, node: ir.Member) -> Cell:
     base = calls.receiver(m, m.eval(node.base), node.span)
     if base is m.data:
@@ -139,7 +75,7 @@ def member_cell(m: Machine, node: ir.Member) -> Cell:
         for holder in templates.lineage(m, base.type):
             for declared in holder.record.fields if holder.record else ():
                 if declared.name == node.name and declared.storage == "static":
-                    value = _variable(m, declared, holder.scope, ir.Global(node.name, node.span))
+                    value = global_variable(m, declared, holder.scope, ir.Global(node.name, node.span))
                     return Cell(value, ir.UNKNOWN, m.clock + 1)
     return memory.field(m, base, node.name, resolve(m, node.type), m.site(node.span))
 
@@ -224,7 +160,7 @@ def _address(m: Machine, operand: ir.Expr) -> Value:
         base, offset = m.eval(operand.base), m.eval(operand.offset)
         return _advance(m, _pointer(m, base, operand.base.span), "+", offset, operand.span)
     if isinstance(operand, ir.Global):
-        functions = calls.overloads(m, operand)
+        functions = overloading.overloads(m, operand)
         if functions.candidates:
             return functions
     cell = m.place(operand)
@@ -244,7 +180,9 @@ def binary(m: Machine, node: ir.Binary) -> Value:
     op = node.op
     if op in ("&&", "||") and isinstance(node.right, ir.Opaque) and not node.right.parts:
         # A fold over a pack.
-        parts = [arithmetic.truth(m, arg.cell.value).term for arg in calls.evaluate(m, [ir.Expand(node.left, node.span)])]
+        parts = [
+            arithmetic.truth(m, arg.cell.value).term for arg in calls.evaluate(m, [ir.Expand(node.left, node.span)])
+        ]
         if parts:
             return Num(reduce(m.terms.both if op == "&&" else m.terms.either, parts), BOOL)
     left = m.eval(node.left)
@@ -278,7 +216,7 @@ def _operate(m: Machine, op: str, a: Value, b: Value, span: ir.Span, spans: tupl
         return arithmetic.binary(m, op, a, b, span, spans)
     if isinstance(a, Obj) and (result := calls.operator(m, a, op, [Argument(m.cell(b, ir.UNKNOWN), spans[1])], span)):
         return result
-    if op in ("/", "%") and isinstance(b, Obj) and (result := calls.divide_by(m, op, a, b, span, spans[0])):
+    if op in ("/", "%") and isinstance(b, Obj) and (result := frameworks.divide_by(m, op, a, b, span, spans[0])):
         return result
     pointers = [_pointer(m, v, span) for v in (a, b) if isinstance(v, Ptr) or _is_array(v)]
     if op in arithmetic.COMPARISONS and pointers:

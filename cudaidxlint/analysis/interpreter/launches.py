@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
-from cudaidxlint.analysis.interpreter import arithmetic, builtins, calls, control, conversions, memory
+from cudaidxlint.analysis.interpreter import (
+    arithmetic,
+    builtins,
+    calls,
+    control,
+    conversions,
+    inlining,
+    memory,
+    overloading,
+)
 from cudaidxlint.analysis.interpreter.facts import Launched
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.templates import DIM3
@@ -13,7 +22,7 @@ from cudaidxlint.ir import nodes as ir
 def launch(m: Machine, node: ir.Launch) -> Value:
     grid, block = _extents(m, node.grid), _extents(m, node.block)
     args = None if node.args is None else calls.evaluate(m, node.args)
-    kernel = calls.overloads(m, node.kernel) if isinstance(node.kernel, ir.Global) else None
+    kernel = overloading.overloads(m, node.kernel) if isinstance(node.kernel, ir.Global) else None
     _start(m, kernel if kernel and kernel.candidates else m.eval(node.kernel), grid, block, args, node)
     return m.unknown()
 
@@ -45,11 +54,11 @@ def _start(
     if isinstance(kernel, Overloads):
         kernels = kernel._replace(candidates=tuple(item for item in kernel.candidates if item.kind == "kernel"))
         # Some wrappers append arguments of their own.
-        callee = calls.choose(m, kernels, args) or calls.choose(m, kernels, None)
+        callee = overloading.choose(m, kernels, args) or overloading.choose(m, kernels, None)
     launched = Launched(m.site(span), grid, block, m.path, m.frame)
     launched.in_loop, launched.limits_all_axes = m.loop_depth > 0, node.limits_all_axes
     launched.name = callee.function.name if callee else ""
-    key = (span[:2], callee and (callee.function.span[:2], calls.widths(callee.scope)))
+    key = (span[:2], callee and (callee.function.span[:2], inlining.widths(callee.scope)))
     if not m.live or m.launch or not m.may_repeat(key):
         return
     m.launches.append(launched)
@@ -62,7 +71,7 @@ def _start(
         run_kernel(m, launched, callee, args or [], span)
 
 
-def run_kernel(m: Machine, launched: Launched, callee: calls.Callee, args: list[Argument], span: ir.Span) -> None:
+def run_kernel(m: Machine, launched: Launched, callee: overloading.Callee, args: list[Argument], span: ir.Span) -> None:
     # The host converts the arguments, so that is where a narrowing belongs.
     cells = calls.parameters(m, callee, args)
     launched.kernel, launched.scope, launched.name = callee.function, callee.scope, callee.function.name

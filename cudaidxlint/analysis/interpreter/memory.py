@@ -128,14 +128,19 @@ def library_value(
         if limit.axes:
             return _per_axis(m, name, limit.axes, Int(limit.bits, limit.signed))
         if not is_field or not isinstance(kind, Indirect | Float):
-            return bounded(m, name, limit.min, limit.max, kind if isinstance(kind, Int) else Int(limit.bits, limit.signed))
+            return bounded(
+                m, name, limit.min, limit.max, kind if isinstance(kind, Int) else Int(limit.bits, limit.signed)
+            )
     elif (entry := m.library.size.get(name)) and entry.array and not isinstance(kind, Int | Float):
         element = kind.to if isinstance(kind, Indirect) else None
         if isinstance(element, Int) and m.launch:
             return None
         sizes = Obj(kind, _child(obj.origin, label, span), obj.born)
         sizes.origin.shape = shape_of(obj)
-        sizes.origin.sizes = ("count" if entry.kind == "part" else entry.kind, element if isinstance(element, Int) else Int(entry.bits, entry.signed))
+        sizes.origin.sizes = (
+            "count" if entry.kind == "part" else entry.kind,
+            element if isinstance(element, Int) else Int(entry.bits, entry.signed),
+        )
         return sizes
     return None
 

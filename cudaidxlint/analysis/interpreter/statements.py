@@ -6,7 +6,7 @@ from cudaidxlint.analysis.interpreter import arithmetic, assumptions, calls, con
 from cudaidxlint.analysis.interpreter.facts import Statement
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.templates import resolve, type_of
-from cudaidxlint.analysis.interpreter.values import Cell, Class, Indirect, Num, Obj, Ptr, Target, Value
+from cudaidxlint.analysis.interpreter.values import Cell, Class, CType, Indirect, Num, Obj, Ptr, Target, Value
 from cudaidxlint.ir import nodes as ir
 
 
@@ -37,17 +37,23 @@ def declare(m: Machine, node: ir.Variable) -> None:
         value.origin.fast |= bool(m.launch)
     elif isinstance(value, Obj) and value.origin.name.endswith("(…)"):
         value.origin.name = node.name
-    if node.storage == "constant" and isinstance(value, Num) and not memory.mentions_only_constants(m, value.term):
-        # The compiler knows this value, though we lost track of it.
-        if isinstance(value.type, ir.Int) and value.type.bits > 1:
-            value = Num(m.terms.symbol(node.name, "constant", 1, 1024), value.type)
+    if node.storage == "constant":
+        value = _as_constant(m, node.name, value)
     bind(m, node, m.cell(value, type_of(value) if kind == ir.AUTO else kind, node.name))
 
 
-def _unset(m: Machine, node: ir.Variable, kind: object) -> Value:
+def _as_constant(m: Machine, name: str, value: Value) -> Value:
+    """The compiler knows a `constexpr` value, also where we lost track of it."""
+    if not isinstance(value, Num) or memory.mentions_only_constants(m, value.term):
+        return value
+    is_number = isinstance(value.type, ir.Int) and value.type.bits > 1
+    return Num(m.terms.symbol(name, "constant", 1, 1024), value.type) if is_number else value
+
+
+def _unset(m: Machine, node: ir.Variable, kind: CType) -> Value:
     origin = m.fresh(ir.UNKNOWN, node.name, "opaque", m.site(node.span)).origin
     origin.fast = node.storage == "shared" or (isinstance(kind, Indirect) and kind.array)
-    return memory.initial(m, resolve(m, node.type), origin, m.clock)
+    return memory.initial(m, kind, origin, m.clock)
 
 
 def bind(m: Machine, node: ir.Variable, cell: Cell) -> None:

@@ -33,9 +33,13 @@ def needs_caller(function: ir.Function) -> bool:
     for node in walk(function.body) if structs else ():
         if isinstance(node, ir.Call):
             methods.add(id(node.callee))
-        elif isinstance(node, ir.Launch) and any(isinstance(a, ir.Local) and a.slot in structs for a in node.args or ()):
+        elif isinstance(node, ir.Launch) and any(
+            isinstance(a, ir.Local) and a.slot in structs for a in node.args or ()
+        ):
             return True
-        elif isinstance(node, ir.Member) and id(node) not in methods and place_key(node.base) in {(s,) for s in structs}:
+        elif (
+            isinstance(node, ir.Member) and id(node) not in methods and place_key(node.base) in {(s,) for s in structs}
+        ):
             fields.add(node.name)
     return len(fields) > 1
 
@@ -47,7 +51,9 @@ def traits(function: ir.Function) -> Traits:
     delegates = any(isinstance(call.callee, ir.Global) and call.callee.homes and len(call.args) > 1 for call in calls)
     present = set(kinds)
     is_float_math = not present & {ir.Builtin, ir.Index, ir.Launch, ir.This} and not isinstance(function.result, ir.Int)
-    only_checks = bool(present & {ir.Guard, ir.Abort}) and ir.Launch not in present and len(kinds) < 400 and not delegates
+    only_checks = (
+        bool(present & {ir.Guard, ir.Abort}) and ir.Launch not in present and len(kinds) < 400 and not delegates
+    )
     is_small = len(kinds) < 60 and ir.Launch not in present and not (delegates and function.kind == "host")
     return Traits(is_small, is_float_math, needs_caller(function), only_checks, ir.Loop in present)
 
@@ -56,7 +62,9 @@ def dispatches(node: ir.If) -> bool:
     """Whether a branch picks between two ways of doing the same work."""
 
     def selects(arm: tuple[object, ...]) -> bool:
-        return any(isinstance(p, ir.Launch | ir.Alias) or (isinstance(p, ir.Global) and bool(p.args)) for p in walk(arm))
+        return any(
+            isinstance(p, ir.Launch | ir.Alias) or (isinstance(p, ir.Global) and bool(p.args)) for p in walk(arm)
+        )
 
     def callees(arm: tuple[object, ...]) -> set[str]:
         calls = (part.expr for part in arm if isinstance(part, ir.Eval) and isinstance(part.expr, ir.Call))
@@ -74,7 +82,9 @@ def with_condition(loop: ir.Loop) -> ir.Loop:
     if is_endless and isinstance(first, ir.If) and len(first.then) == 1 and not first.otherwise:
         leave = first.then[0]
         if (isinstance(leave, ir.Jump) and leave.kind == "break") or (isinstance(leave, ir.Return) and not leave.value):
-            return loop._replace(condition=ir.Unary("!", first.condition, first.condition.span), body=loop.body[1:], test_first=True)
+            return loop._replace(
+                condition=ir.Unary("!", first.condition, first.condition.span), body=loop.body[1:], test_first=True
+            )
     return loop
 
 
@@ -122,7 +132,9 @@ def comma_parts(expr: ir.Expr | None) -> list[ir.Expr]:
 def _certain(expr: ir.Expr) -> list[object]:
     """The parts of an expression that run whenever it does."""
     parts = list(walk(expr))
-    is_lazy = any(isinstance(p, ir.Choice | ir.Lambda) or (isinstance(p, ir.Binary) and p.op in ("&&", "||")) for p in parts)
+    is_lazy = any(
+        isinstance(p, ir.Choice | ir.Lambda) or (isinstance(p, ir.Binary) and p.op in ("&&", "||")) for p in parts
+    )
     return list(comma_parts(expr)) if is_lazy else parts
 
 

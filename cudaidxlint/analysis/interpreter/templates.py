@@ -302,7 +302,9 @@ def complete(m: Machine, params: Sequence[TemplateParam], scope: Scope) -> None:
             kind = resolve(m, param.type)
             if not isinstance(kind, Int):
                 known = value is not None and not isinstance(value, TYPES)
-                scope.names[param.name] = value if known and value is not None else m.fresh(kind, param.name, "constant")
+                scope.names[param.name] = (
+                    value if known and value is not None else m.fresh(kind, param.name, "constant")
+                )
             elif isinstance(value, Num):
                 scope.names[param.name] = Num(value.term, kind)
             elif not isinstance(value, Pack):

@@ -15,7 +15,9 @@ _COORDINATES = frozenset({"counter", "turn", "block", "thread"})
 class Search:
     """Depth first, with a budget of propagation steps. `accept` has the last word on each full assignment."""
 
-    def __init__(self, net: Network, goal: Term, accept: Callable[[Values], bool], odd: int = 0, *, last: bool = False) -> None:
+    def __init__(
+        self, net: Network, goal: Term, accept: Callable[[Values], bool], odd: int = 0, *, last: bool = False
+    ) -> None:
         self._net = net
         self._accept = accept
         self._odd = odd
