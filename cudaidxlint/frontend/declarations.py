@@ -57,11 +57,13 @@ def variable(context: Context, cursor: Cursor, local: bool = True) -> ir.Variabl
     elif isinstance(init, ir.Construct) and init.type == ir.AUTO:
         init = _constructed(kind, (init,), init.span)
     notes = notes_of(cursor)
-    storage: Literal["auto", "shared", "static", "pack"] = "auto"
+    storage: Literal["auto", "shared", "static", "pack", "constant"] = "auto"
     if "shared" in notes:
         storage = "shared"
     elif cursor.kind == kinds.PARAMETER:
         storage = "pack" if "pack" in notes else "auto"
+    elif local and "constexpr" in notes:
+        storage = "constant"
     elif cursor.kind == kinds.VARIABLE and (not local or libclang.storage_class(cursor) == _STATIC):
         storage = "static"
         if not local and "const" not in spelling and not isinstance(init, ir.Lambda):

@@ -112,9 +112,10 @@ def _variables(editor: Editor, head: Head, end: int, place: repair.Place, tail: 
     kind = types(editor, head, head.names[:-1])
     if "auto" in keywords and (editor.mode != "header" or "constexpr" not in keywords):
         editor.out[keywords["auto"]] = "__auto"
-    for keyword in ("extern", "constexpr") if place.kind == "block" else ():
-        if keyword in keywords:
-            editor.out[keywords[keyword]] = "const" if keyword == "constexpr" and "const" not in keywords else " "
+    if place.kind == "block" and "extern" in keywords:
+        editor.out[keywords["extern"]] = " "
+    if place.kind == "block" and "constexpr" in keywords:
+        editor.out[keywords["constexpr"]] = "const " * ("const" not in keywords) + "__CONSTEXPR"
     start, index = head.names[-1]
     if index > start + 1:
         editor.mark("__AS_FUNCTION", start, index)

@@ -273,8 +273,9 @@ class Variable(Node):
     init: Expr | None
     span: Span
     """The whole declaration, from its first specifier to the end of the initialiser."""
-    storage: Literal["auto", "shared", "static", "pack"] = "auto"
-    """`shared` for `__shared__`, `static` also for globals and static members, `pack` for `Args... args`."""
+    storage: Literal["auto", "shared", "static", "pack", "constant"] = "auto"
+    """`shared` for `__shared__`, `static` also for globals and static members, `pack` for `Args... args`,
+    `constant` for a `constexpr` local, static or not."""
 
 
 class Unpack(Node):

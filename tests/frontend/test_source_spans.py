@@ -99,3 +99,11 @@ def test_a_file_as_people_save_it(lowered, saved):
     source = saved(clean)
     assert show_unit(lowered(source)) == show_unit(lowered(clean))
     assert texts(lowered(source), source, ir.Launch) == texts(lowered(clean), clean, ir.Launch)
+
+
+@pytest.mark.parametrize("text", ["constexpr int a = 2", "constexpr const int a = 2", "static constexpr auto a = 2"])
+def test_a_constant_spans_its_whole_declaration(lowered, text):
+    source = f"void f() {{ {text}; }}"
+    [variable] = lowered(source).functions[0].body
+    assert (variable.storage, variable.span.macro) == ("constant", None)
+    assert source[variable.span.start : variable.span.end] == text
