@@ -28,6 +28,7 @@ from cudaidxlint.validator.trial import Bench, Experiment, Result
 
 def validate(paths: Sequence[str], *, compile_only: bool, output_format: str, keep: str | None) -> int:
     """Each path is a case, a folder of cases or a source file. With none, the shipped cases run."""
+    paths = [str(Path(path).parent) if Path(path).name == "case.toml" else path for path in paths]
     files = [path for path in paths if os.path.isfile(path)]
     folders = [Path(path) for path in paths if path not in files] if paths else [data_folder("fixtures")]
     cases = [case for folder in folders for case in _cases(folder)]

@@ -63,7 +63,7 @@ def test_paths_are_checked_first(tmp_path):
 
 def test_a_kernel_needs_no_nvcc_and_a_launcher_without_it_is_no_pass(toolkit, monkeypatch, capsys):
     monkeypatch.setattr(command, "find_toolkit", lambda need_gpu: toolkit._replace(nvcc=None))
-    assert validate(KERNEL, LAUNCHER) == 2
+    assert validate(KERNEL / "case.toml", LAUNCHER) == 2
     assert verdicts(capsys) == [
         ("compiled", ""),
         ("skipped", "needs nvcc, from the CUDA toolkit, to compile its launcher"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from itertools import count
@@ -30,6 +31,8 @@ from cudaidxlint.validator.generate.spelling import Unmakeable
 from cudaidxlint.validator.toolkit import Toolkit
 from cudaidxlint.validator.trial import Bench
 
+_RECURSION_LIMIT = 10_000
+"""The analysis runs in this process here, and recurses as deeply as the code nests."""
 _MOST_SITES = 12
 """How many of a finding's launches are compared, to find the one that needs the least memory."""
 
@@ -72,6 +75,7 @@ class _Draft(NamedTuple):
 
 
 def generate(paths: Sequence[str], destination: Path, machine: Machine, bench: Bench) -> Generated:
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     drafts: list[Attempt | _Draft] = []
     in_host_code = 0
     for linted in lint(paths, SettingsFinder(None, {"targets": ("cuda",)}), machine, None):
