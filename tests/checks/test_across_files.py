@@ -1,0 +1,78 @@
+"""Sizes, guards and facts reach a kernel from other files."""
+
+from pathlib import Path
+
+import pytest
+
+from cudaidxlint import lint_paths
+
+KERNEL = """\
+#pragma once
+#include <cstdint>
+template <typename T> __global__ void clear(T* p, int cols) {
+  p[blockIdx.x * cols + threadIdx.x] = 0;
+}
+"""
+LAUNCHER = """\
+#include "clear.cuh"
+void launch_clear(float* p, int rows, int cols) { clear<<<rows, 32>>>(p, cols); }
+"""
+CALLER = """\
+#include <cstdint>
+void launch_clear(float* p, int rows, int cols);
+void %s(float* p, int rows, int cols) {
+  %s
+  launch_clear(p, rows, cols);
+}
+"""
+GUARD = "if (cols < 32 || int64_t(rows) * cols > INT32_MAX) return;"
+
+
+@pytest.fixture
+def lint(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".git").mkdir()
+
+    def run(files, named="."):
+        for name, text in {"clear.cuh": KERNEL, "clear.cu": LAUNCHER, **files}.items():
+            (tmp_path / name).write_text(text)
+        report = lint_paths(named, jobs=1)
+        assert report.complete and not report.problems
+        return [(Path(f.location.path).name, f.location.line, f.rule, f.level, f.witness) for f in report.findings]
+
+    return run
+
+
+def test_a_header_alone_gets_the_findings_of_its_folder(lint):
+    [finding] = lint({})
+    assert finding[:3] == ("clear.cuh", 4, "offset-overflow")
+    assert lint({}, "clear.cuh") == [finding]
+
+
+@pytest.mark.parametrize("named", [".", "clear.cuh"])
+def test_a_guard_in_a_caller_in_another_file(lint, named):
+    assert not lint({"api.cpp": CALLER % ("checked", GUARD)}, named)
+
+
+def test_one_caller_without_the_guard_is_enough(lint):
+    [finding] = lint({"api.cpp": CALLER % ("checked", GUARD), "raw.cpp": CALLER % ("unchecked", "")})
+    assert finding[:3] == ("clear.cuh", 4, "offset-overflow")
+
+
+def test_a_guard_whose_body_is_in_another_file(lint):
+    checker = "#include <cstdint>\nvoid require_small(int64_t n) { if (n > INT32_MAX - 32) throw 1; }\n"
+    call = "void require_small(int64_t);\n" + LAUNCHER.replace("{ clear", "{ require_small(1LL * rows * cols); clear")
+    assert not lint({"clear.cu": "#include <cstdint>\n" + call, "checks.cpp": checker})
+
+
+def test_a_size_narrowed_by_a_caller_in_another_file(lint):
+    wide = KERNEL.replace("blockIdx.x", "int64_t(blockIdx.x)")
+    caller = "void launch_clear(float*, int, int);\nvoid flat(at::Tensor t, float* p) {\n"
+    caller += "  launch_clear(p, 8, t.numel());\n}\n"
+    [finding] = lint({"clear.cuh": wide, "api.cpp": caller})
+    assert finding[:2] == ("api.cpp", 3) and finding[3] == "error"
+
+
+@pytest.mark.parametrize(("most", "count"), [(1024, 0), (2**20, 1)])
+def test_facts_in_the_settings(lint, most, count):
+    assert len(lint({"cudaidxlint.toml": f'assume = ["rows <= 65536", "cols <= {most}"]\n'})) == count
