@@ -145,11 +145,13 @@ def _on_the_host(m: Machine, step: Step) -> Failure | None:
     for use in step.uses:
         if _matters(m, step, use) and (use.launch or step.kind == "narrowing"):
             host = use.launch.path if use.launch else use.path
-            path = tuple(known for known in host if known.term.symbols & step.node.symbols or known.role == "dispatch")
-            guards = tuple(
-                known for known in use.path[len(host) :] if known.role == "guard" and tests_a_limit(known.term)
+            own = (known for known in host if known.term.symbols & step.node.symbols and known.term.branches < 2)
+            guards = (
+                known
+                for known in use.path
+                if known.role == "dispatch" or (known.role == "guard" and tests_a_limit(known.term))
             )
-            result = _ask(m, step, use._replace(path=(*path, *guards), value=step.node), (), wants_witness=True)
+            result = _ask(m, step, use._replace(path=(*own, *guards), value=step.node), (), wants_witness=True)
             return Failure(step, use, result) if isinstance(result, Found) else None
     return None
 
@@ -257,8 +259,15 @@ def grows(m: Machine, term: Term, *, loads: bool = True, loops: bool = True) -> 
     return False
 
 
+def _is_a_bound(m: Machine, use: Use) -> bool:
+    """A test of an index, or a guard. On the host any other test only picks a configuration."""
+    if use.launch:
+        return grows(m, use.value, loads=False)
+    return tests_a_limit(use.value) or any(symbol.kind == "counter" for symbol in m.terms.members(use.value.symbols))
+
+
 def _matters(m: Machine, step: Step, use: Use) -> bool:
-    if use.kind == "bound" and not (grows(m, use.value, loads=False) or (not use.launch and tests_a_limit(use.value))):
+    if use.kind == "bound" and not _is_a_bound(m, use):
         return False
     if step.kind == "float" and use.kind == "bound":
         return False

@@ -35,4 +35,4 @@ def candidate(
         kernels=(launched.name or function,),
     )
     files = describe.files(launched.frame) | {place.path} | ({kernel.span.path} if kernel else set())
-    return Candidate(finding, (place.path, own.location.line, "launch"), max(found.values.values(), default=0), files)
+    return Candidate(finding, (place.path, place.start, "launch"), max(found.values.values(), default=0), files)

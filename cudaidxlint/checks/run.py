@@ -66,8 +66,8 @@ def _check(m: Machine, operations: Operations, tried: verdicts.Tried) -> Iterato
     refused = [candidate for launched in m.launches for candidate in launch_limit.check(m, launched, reported)]
     yield from refused
     # An extent that the hardware refuses at 65536 need not be reported for what happens to it at 2^32.
-    lines = {candidate.finding.location[:2] for candidate in refused}
-    yield from (c for c in found if c.finding.rule != "dim3-narrowing" or c.finding.location[:2] not in lines)
+    extents = {candidate.finding.location[:3] for candidate in refused}
+    yield from (c for c in found if c.finding.rule != "dim3-narrowing" or c.finding.location[:3] not in extents)
     for launched in m.launches:
         yield from hip_thread_limit.check(m, launched)
         yield from capped_grid.check(m, launched)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from cudaidxlint.analysis.interface import Candidate
 from cudaidxlint.analysis.interpreter.facts import Step, Use
 from cudaidxlint.analysis.interpreter.machine import Machine
-from cudaidxlint.analysis.interpreter.values import BLOCK
 from cudaidxlint.analysis.solver.replay import Replay
 from cudaidxlint.analysis.solver.terms import SIZES
 from cudaidxlint.analysis.verdicts import Failure, culprits, is_product, is_thread_index, place_of
@@ -120,11 +119,16 @@ def _driver(failure: Failure) -> str:
     replay = Replay(found.values)
     replay(step.node)
     used = [(value, symbol) for symbol, value in found.values.items() if symbol.symbols & replay.read]
-    if step.flags & BLOCK and any(symbol.kind in ("block", "grid", "counter") and value > 1 for value, symbol in used):
+    if is_thread_index(step):
         return "grid"
-    moving = [pair for pair in used if pair[1].kind in ("counter", "load") and pair[0] > 1]
-    _, symbol = max(moving or used, key=lambda pair: (pair[0], -pair[1].id), default=(0, None))
-    return "" if symbol is None else "strides" if symbol.kind == "stride" else symbol.name
+    moving = [
+        (value, symbol.name) for value, symbol in used if symbol.kind in ("block", "counter", "load") and value > 1
+    ]
+    if moving:
+        name = max(moving)[1]
+        return "grid" if name == "blockIdx.x" else name
+    sizes = [symbol for _, symbol in used if symbol.kind in SIZES]
+    return "strides" if any(symbol.kind == "stride" for symbol in sizes) else " ".join(sorted(s.name for s in sizes))
 
 
 def _candidate(

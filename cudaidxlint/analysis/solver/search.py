@@ -9,6 +9,7 @@ Values = dict[Symbol, int]
 
 _ORDER = {"constant": 0, "bounded": 0, "threads": 0, "opaque": 1, "count": 4, "grid": 5, "load": 6, "derived": 7}
 _ORDER |= {"counter": 7, "turn": 8, "block": 9, "thread": 10, "flag": 11}
+_FINE_STEPS = 4
 _COORDINATES = frozenset({"counter", "turn", "block", "thread"})
 
 
@@ -115,17 +116,23 @@ class Search:
         yield from (hi, lo)
 
     def _smallest(self, at: int) -> int:
-        """The least positive upper bound that propagation does not refute, by bisection, exponent first."""
+        """About the least positive upper bound that propagation does not refute.
+
+        Thresholds tend to lie just past a power of two, so it finds the exponent, tries that, and bisects only a little.
+        """
         net = self._net
         saved = net.save()
         lo, hi = max(net.lo[at], min(net.hi[at], 1)), net.hi[at]
-        middle = lo
-        while lo < hi and net.work <= self._stop:
+        middle, fine = lo, 0
+        while lo < hi and fine <= _FINE_STEPS and net.work <= self._stop:
             if net.restrict([(at, net.lo[at], middle)]):
-                hi = middle
+                lo, hi = max(lo, net.lo[at]), middle
             else:
                 lo = middle + 1
             net.restore(saved)
-            middle = 1 << (lo.bit_length() + hi.bit_length()) // 2 - 1 if hi > 4 * lo > 0 else (lo + hi) // 2
+            if hi > 2 * lo > 0:
+                middle = 1 << ((lo - 1).bit_length() + (hi - 1).bit_length() - 1) // 2
+            else:
+                middle, fine = (lo + hi) // 2 if fine else lo, fine + 1
             middle = min(max(middle, lo), hi - 1)
         return int(hi)
