@@ -170,7 +170,7 @@ class Widening:
     def variable(self, variable: ir.Variable, body: Body, reach: Reach, signed: bool) -> None:
         """Gives a local variable or a parameter 64 bits, with the others of its declaration."""
         if id(variable) not in self.draft.wide:
-            if variable.storage != "auto":
+            if variable.storage not in ("auto", "constant"):
                 raise Unsure(f"`{variable.name}` is not an ordinary local variable")
             kind = self.types.resolve(variable.type, body)
             if variable.type == ir.AUTO and variable.init:
