@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from cudaidxlint.analysis.interface import Candidate, Outcome, Result, Status
 from cudaidxlint.findings.model import LEVELS, Finding, Label
@@ -41,7 +41,17 @@ def _joined(causes: dict[object, list[Candidate]]) -> list[list[Candidate]]:
         is_about_launch = candidate.cause[2] == "launch"
         owner = candidate.cause if is_about_launch else owners.setdefault(location[:2], candidate.cause)
         groups.setdefault(owner, []).append(candidate)
-    return list(groups.values())
+    # Notes must not bury the rest: those of a function make one, and so do those of a file that read the same.
+    by_function = _notes_together(groups.values(), lambda finding: finding.function or finding.location)
+    return _notes_together(by_function, lambda finding: finding.message)
+
+
+def _notes_together(groups: Iterable[list[Candidate]], key: Callable[[Finding], object]) -> list[list[Candidate]]:
+    joined: dict[object, list[Candidate]] = {}
+    for number, group in enumerate(groups):
+        best = group[0].finding
+        joined.setdefault((best.location.path, key(best)) if best.level == "note" else number, []).extend(group)
+    return [sorted(group, key=_rank) for group in joined.values()]
 
 
 def _rank(candidate: Candidate) -> tuple[object, ...]:

@@ -260,9 +260,10 @@ def grows(m: Machine, term: Term, *, loads: bool = True, loops: bool = True) -> 
 
 
 def _is_a_bound(m: Machine, use: Use) -> bool:
-    """A test of an index, or a guard. On the host any other test only picks a configuration."""
+    """A test of an index, a loop's end, or a guard. On the host any other test only picks a configuration."""
     if use.launch:
-        return grows(m, use.value, loads=False)
+        ends_a_loop = any(run.node.condition and run.node.condition.span == use.span for run in use.launch.loops)
+        return grows(m, use.value, loads=ends_a_loop)
     return tests_a_limit(use.value) or any(symbol.kind == "counter" for symbol in m.terms.members(use.value.symbols))
 
 

@@ -157,8 +157,8 @@ def _candidate(
         cause = (place.path, locate(place).line, "macro")
     elif claim.rule in ("unguarded-divmod32", "wrong-guard"):
         cause = (place.path, locate(place).line, "divider")
-    elif holder and _holds(holder.function.span, place) and (shared := "notes" if level == "note" else driver):
-        cause = (place.path, holder.function.span.start, shared)
+    elif holder and _holds(holder.function.span, place) and driver:
+        cause = (place.path, holder.function.span.start, driver)
     kernel = (use.launch.name if use.launch else "") or (holder.function.name if holder else "")
     steps = tuple(locate(operation.span) for operation in culprits(step))
     finding = Finding(
