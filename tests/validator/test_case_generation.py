@@ -75,6 +75,7 @@ def test_structs_index_arrays_and_casts(sites):
     assert scenario.arguments == [fields, "out"]
     above = scenario.sizes["above"]
     last_page = above["pool_table_least"] + above["pool_table_period"] - 1
+    assert 4 * 8 <= above["out_length"] < 1024
     assert above["pool_table_least"] * 4096 >= 2**31
     assert 0 <= above["pool_base_length"] - (last_page * 4096 + 8 * 4) < 1024
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from cudaidxlint.analysis.interpreter import memory
 from cudaidxlint.analysis.interpreter.values import CType, Num, Obj, Origin, Path, Ptr
 from cudaidxlint.analysis.solver.network import Network
+from cudaidxlint.analysis.solver.replay import Replay
 from cudaidxlint.analysis.solver.search import Values
 from cudaidxlint.analysis.solver.terms import SIZES, Symbol, Term, Terms, subterms
 from cudaidxlint.analysis.witness import relevant
@@ -143,6 +144,12 @@ class _Bounds:
 
     def __init__(self, site: Site, values: Values, fixed: int, ranges: Mapping[Symbol, tuple[float, float]]) -> None:
         self._m, self._values, self._fixed, self._ranges = site.machine, values, fixed, ranges
+        launched, replay = site.launched, Replay(values)
+        self._blocks = {
+            number.term: replay(launched.grid[axis].term)
+            for (name, axis), number in launched.builtins.items()
+            if name == "blockIdx"
+        }
         self._terms = Terms()
         self._known: dict[Term, Term] = {}
 
@@ -166,8 +173,10 @@ class _Bounds:
             if term.symbols & self._fixed or term.kind in SIZES | {"constant", "bounded"}:
                 return terms.const(self._values.get(term, min(max(term.lo, 1), term.hi)))
             lo, hi = self._ranges.get(term, (term.lo, term.hi))
-            # Their intervals assume that nothing overflows. Their facts and the path bound them without that.
-            if term.kind == "block" or (term.kind == "counter" and hi >= 2**30):
+            # Their own intervals assume that nothing overflows. The grid and the path bound them without that.
+            if term in self._blocks:
+                hi = self._blocks[term] - 1
+            elif term.kind == "counter" and hi >= 2**30:
                 hi = self._m.options.max_elements
             return terms.symbol(term.name, term.kind, int(lo), int(hi))
         if term.op == "fit":
