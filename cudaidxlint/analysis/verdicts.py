@@ -231,7 +231,11 @@ def _is_plain(symbol: Symbol) -> bool:
 
 def _is_count(m: Machine, step: Step) -> bool:
     """A 64-bit input may be an element count or one axis. Only what the code does with it tells."""
-    return any(
+    is_expected = any(
+        known.role == "dispatch" and known.term.symbols & step.node.symbols and tests_a_limit(known.term)
+        for known in step.path
+    )
+    return is_expected or any(
         use.kind == "allocation"
         or (use.kind == "launch" and not is_extent(step, use))
         or (use.kind == "bound" and _spans_the_grid(m, step, use))
@@ -271,6 +275,9 @@ def _matters(m: Machine, step: Step, use: Use) -> bool:
     if use.kind == "bound" and not _is_a_bound(m, use):
         return False
     if step.kind == "float" and use.kind == "bound":
+        return False
+    if step.counts and not any(known.term.symbols & step.node.symbols for known in use.path):
+        # The data ends this loop, and no size.
         return False
     launched = step.launch
     if launched and launched.span is None and launched.kernel is None:

@@ -76,5 +76,12 @@ def _is_made_up(m: Machine, launched: Launched, axis: int, needed: Term) -> bool
         return True
     # The host may have told the kernel how many blocks there are, or how much each must do.
     grid = exact(launched.grid[axis].term)
-    numbers = [argument.cell.value.term for argument in launched.arguments if isinstance(argument.cell.value, Num)]
-    return grid in subterms([*numbers, *(run.condition for run in launched.loops)])
+    if grid in subterms([*_numbers(launched), *(run.condition for run in launched.loops)]):
+        return True
+    # Or another launch takes what is left.
+    given = subterms(number for other in m.launches for number in _numbers(other))
+    return any(term.op == "sub" and exact(term.args[1]) is grid for term in given)
+
+
+def _numbers(launched: Launched) -> list[Term]:
+    return [argument.cell.value.term for argument in launched.arguments if isinstance(argument.cell.value, Num)]

@@ -13,7 +13,7 @@ from cudaidxlint.analysis.solver.terms import SIZES, Symbol, Term
 from cudaidxlint.findings.model import Label, Witness
 from cudaidxlint.ir.nodes import Span
 
-_NOTABLE = 8
+_NOTABLE = 2
 """An input that the failing value is not made of is named from this value up."""
 _LONGEST_QUOTE = 48
 _STAND_INS = ("load", "constant", "bounded", "opaque", "grid", "threads")

@@ -21,6 +21,8 @@ from cudaidxlint.ir.nodes import Int
 def claim(m: Machine, step: Step, use: Use) -> Claim | None:
     for known in reversed(step.path):
         test = limit_test(known.term)
+        if known.role == "dispatch" and known.term.op == "or":
+            test = next(filter(None, map(limit_test, known.term.args)), None)
         if test is None or known.span is None:
             continue
         quantity, most = test

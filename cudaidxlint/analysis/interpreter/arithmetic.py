@@ -60,11 +60,11 @@ def settle(m: Machine, number: Num) -> Num:
     return settled
 
 
-def folded(m: Machine, total: Num, kind: Int, span: Span) -> Num:
-    """A product of many factors, accumulated in a type."""
+def folded(m: Machine, total: Num, kind: Int, span: Span, op: str = "*") -> Num:
+    """A product or a sum of many values, accumulated in a type."""
     if kind.bits != 32:
         return _retyped(total, kind)
-    return _fitted(m, "arithmetic", _retyped(total, kind), kind, (Operation("*", span, total.term),))
+    return _fitted(m, "arithmetic", _retyped(total, kind), kind, (Operation(op, span, total.term),))
 
 
 def number_of(m: Machine, value: Value, kind: Int | None = None) -> Num:

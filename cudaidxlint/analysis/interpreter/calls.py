@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from cudaidxlint.analysis.interpreter import (
@@ -39,6 +40,8 @@ from cudaidxlint.analysis.interpreter.values import (
 )
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
+
+_DEBUG_ONLY = re.compile("DEBUG|DCHECK")
 
 
 def evaluate(m: Machine, nodes: Sequence[ir.Expr]) -> list[Argument]:
@@ -356,11 +359,13 @@ def unknown_call(
     seen: bool = False,
 ) -> Value:
     """Code that we do not follow: it may use its pointers, call its lambdas, and fill what it is handed."""
-    symbols = hints = 0
+    symbols = hints = checked = pointed = 0
     for cell, where in args:
         value = cell.value
         if isinstance(value, Num):
             symbols |= value.term.symbols
+            for comparison in control.limit_comparisons(value.term):
+                checked |= m.roots(comparison.symbols)
             if value.term is m.terms.zero and cell.name and not m.launch and not seen:
                 m.write(
                     cell,
@@ -370,6 +375,7 @@ def unknown_call(
                 )
         elif isinstance(value, Ptr):
             memory.access(m, value, where)
+            pointed |= value.target.origin.root
             pointee = value.target.cells.get(m.terms.zero)
             if pointee and value.target.origin.fast and (isinstance(pointee.value, Num) or pointee.type is DIM3):
                 m.write(pointee, memory.initial(m, pointee.type, m.unknown(pointee.name).origin, pointee.born))
@@ -382,8 +388,15 @@ def unknown_call(
                 m.write(cell, Obj(DIM3, m.unknown(cell.name).origin, cell.born))
         elif isinstance(value, Closure):
             mark = m.mark()
-            call_value(m, value, [], span)
+            answer = call_value(m, value, [], span)
             m.rewind(mark)
+            if isinstance(answer, Num) and control.tests_a_limit(answer.term):
+                checked |= pointed | hints
+    if checked and not m.launch and not seen and not _DEBUG_ONLY.search(name):
+        # Code that is handed a test of a 32-bit limit is likely to enforce it.
+        flag = m.terms.symbol("checked", "flag", 0, 1)
+        flag.depends = checked
+        m.assume(flag, None)
     if m.launch and not seen:
         m.launch.escaped |= symbols
     if isinstance(result, ir.Float):

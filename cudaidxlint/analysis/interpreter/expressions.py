@@ -226,7 +226,9 @@ def _operate(m: Machine, op: str, a: Value, b: Value, span: ir.Span, spans: tupl
             return Num(truth if op == "!=" else m.terms.negate(truth), BOOL)
         return arithmetic.flag(m)
     if pointers:
-        if len(pointers) == 2 or op not in ("+", "-"):
+        if len(pointers) == 2:
+            return memory.distance(m, pointers[1], pointers[0], span)
+        if op not in ("+", "-"):
             return Num(memory.opaque(m, ir.Int(64, True), "distance", 0), ir.Int(64, True))
         return _advance(m, pointers[0], op, b if isinstance(a, Ptr) or _is_array(a) else a, span)
     if not all(isinstance(v, Num) or _may_be_integer(m, v) for v in (a, b)) or not any(map(_is_known, (a, b))):

@@ -19,7 +19,8 @@ UNIVERSAL = frozenset({"min", "max", "forward", "move"})
 _PASSING = re.compile(r"forward|move|as_const|c?ref|__shfl(_sync)?|__builtin_expect|__builtin_amdgcn_readfirstlane")
 _LOADING = re.compile(r"__ld(g|ca|cg|cs|lu|cv)|__builtin_nontemporal_load")
 _BIT_COUNTS = re.compile(r"__(builtin_)?(popc|popcount|clz|ctz|ffs)(l|ll)?")
-_ROUNDING = re.compile(r"(ceil|floor|trunc|sqrt)(f?)")
+_ROUNDING = re.compile(r"(ceil|floor|trunc|round|sqrt)(f?)")
+_TO_INTEGER = re.compile(r"__float2(u?)(int|ll)_r([zdun])")
 _MAKE_VECTOR = re.compile(r"make_(u?)(int|longlong|long)([234])")
 _LISTS = re.compile(r"^(vector|array|string|map|set)$|[lL]ist$|Ref$|Vector$|Array$|Dim$|Shape$")
 """Containers of tensors or of extents, whose length is no size of the data."""
@@ -52,6 +53,20 @@ def call(m: Machine, callee: ir.Global, args: Sequence[Argument], node: ir.Call)
         return Num(m.terms.make("max", number.term, negative), number.type, number.steps, number.flags)
     elif match := _ROUNDING.fullmatch(name):
         return _round(m, match[1], bool(match[2]), args[0])
+    elif match := _TO_INTEGER.fullmatch(name):
+        whole = _round(m, {"z": "trunc", "d": "floor", "u": "ceil", "n": "round"}[match[3]], True, args[0])
+        return conversions.convert(m, whole, ir.Int(64 if match[2] == "ll" else 32, not match[1]), span)
+    elif name in ("__fdividef", "fdividef") and len(args) == 2:
+        x, y = (conversions.convert(m, cell.value, ir.Float(32), where) for cell, where in args)
+        return (
+            arithmetic.binary(m, "/", x, y, span, (args[0].span, args[1].span))
+            if isinstance(x, Num) and isinstance(y, Num)
+            else m.data
+        )
+    elif (
+        name == "distance" and len(args) == 2 and isinstance(first, Ptr) and isinstance(last := args[1].cell.value, Ptr)
+    ):
+        return memory.distance(m, first, last, span)
     elif match := _MAKE_VECTOR.fullmatch(name):
         kind = ir.Int(32 if match[2] == "int" else 64, not match[1])
         vector = m.fresh(Class(name[5:]), name[5:], "opaque")
@@ -118,7 +133,10 @@ def _round(m: Machine, op: str, is_single: bool, arg: Argument) -> Value:
     real = arithmetic.to_float(m, value, kind, arg.span)
     if not isinstance(real, Num):
         return real
-    term = m.terms.apply(op, real.term)
+    term = real.term
+    if op == "round":
+        op, term = "floor", m.terms.make("fadd", term, m.terms.const(0.5), fold=False)
+    term = m.terms.apply(op, term)
     if op == "sqrt" and kind.bits == 32:
         term = m.terms.apply("single", term)
     return Num(term, kind, real.steps, real.flags)
@@ -129,9 +147,13 @@ def _fold(m: Machine, args: Sequence[Argument], span: ir.Span) -> Value | None:
     start, sequence = args[2].cell.value, args[0].cell.value
     if not isinstance(start, Num) or not isinstance(start.type, ir.Int) or not isinstance(sequence, Obj | Ptr):
         return None
+    owner = sequence.target if isinstance(sequence, Ptr) else sequence
+    element = memory.element_type(owner.type)
+    if start.term is m.terms.zero and len(args) == 3 and isinstance(element, ir.Int) and element.bits == 64:
+        total = memory.size(m, owner, "count", None, I64, f"the sum of {owner.origin.name}", m.site(span))
+        return arithmetic.folded(m, total, start.type, args[2].span._replace(start=span.start), "+")
     if start.term is not m.terms.one or len(args) < 4:
         return None
-    owner = sequence.target if isinstance(sequence, Ptr) else sequence
     total = memory.size(m, owner, "count", None, I64, f"the product of {owner.origin.name}", m.site(span))
     return arithmetic.folded(m, total, start.type, args[2].span._replace(start=span.start))
 

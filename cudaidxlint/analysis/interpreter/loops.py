@@ -13,7 +13,7 @@ from cudaidxlint.analysis.interpreter.facts import LoopRun
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.templates import resolve, type_of
 from cudaidxlint.analysis.interpreter.values import FOREIGN, Cell, Exit, Mark, Num, Obj, Operation, Ptr, Target
-from cudaidxlint.analysis.solver.terms import Symbol, Term, exact
+from cudaidxlint.analysis.solver.terms import Symbol, Term, bits, exact
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import I64, limits
 
@@ -102,7 +102,10 @@ def _iterate(m: Machine, node: ir.Loop, given: list[Induction] | None, own: dict
     fresh = [symbol for update, cell in others if (symbol := _forget(m, update, cell))]
     test = terms.one
     if condition is not None and node.test_first:
-        test = _bounded(m, arithmetic.truth(m, m.eval(condition)).term, counter, inductions)
+        tested = arithmetic.truth(m, m.eval(condition))
+        test = _bounded(m, tested.term, counter, inductions)
+        if counter and m.launch and _tested(inductions).amount.term.hi > 1:
+            m.use(Num(tested.term, tested.type, _narrowed_counts(m, tested)), "bound", condition.span)
         _tighten(test, [*fresh, *([counter] if counter else [])])
         m.assume(test, m.site(condition.span))
     elif counter and condition is not None:
@@ -131,6 +134,13 @@ def _iterate(m: Machine, node: ir.Loop, given: list[Induction] | None, own: dict
         checked = terms.symbol("checked", "flag", 0, 1)
         checked.depends = m.roots(truth.symbols)
         m.assume(checked, None)
+
+
+def _narrowed_counts(m: Machine, test: Num) -> int:
+    """The steps that cut a 64-bit bound, but for one axis of a tensor. Threads that share such a loop drop work."""
+    steps = (m.steps[at] for at in bits(test.steps & m.open))
+    sources = ((step, exact(step.node)) for step in steps if step.kind == "narrowing")
+    return sum(step.bit for step, source in sources if not (isinstance(source, Symbol) and source.kind == "axis"))
 
 
 def _test_again(m: Machine, node: ir.Loop, condition: ir.Expr, counter: Cell) -> None:

@@ -28,6 +28,12 @@ from cudaidxlint.ir.nodes import UNKNOWN, Float, Int, Span
 
 ANY_ELEMENT = "*"
 _MOST_BRANCHES = 48
+_VECTORS = {
+    f"{sign}{name}{length}": Int(bits, not sign)
+    for sign in ("", "u")
+    for name, bits in (("int", 32), ("long", 64), ("longlong", 64))
+    for length in "234"
+}
 _KINDS: dict[str, Kind] = {"outside": "input", "memory": "load", "opaque": "opaque"}
 
 
@@ -85,6 +91,8 @@ def _child(parent: Origin, name: str, span: Span | None) -> Origin:
 def field_type(m: Machine, kind: CType, name: str) -> CType | None:
     if kind is DIM3:
         return U32
+    if isinstance(kind, Class) and kind.name in _VECTORS and name in ("x", "y", "z", "w"):
+        return _VECTORS[kind.name]
     if isinstance(kind, Class):
         for owner in lineage(m, kind):
             for declared in owner.record.fields if owner.record else ():
@@ -285,6 +293,20 @@ def access(m: Machine, pointer: Ptr, span: Span) -> None:
         m.use(offset, "offset", where)
     if m.launch:
         m.launch.accesses.append((pointer, m.path))
+
+
+def distance(m: Machine, first: Ptr, last: Ptr, span: Span) -> Num:
+    """Two pointers that the host is handed bound a count of elements."""
+    kind = Int(64, True)
+    if (
+        not m.launch
+        and first.target is not last.target
+        and first.target.origin.source == last.target.origin.source == "outside"
+    ):
+        return size(
+            m, last.target, "count", None, kind, f"{last.target.origin.name} - {first.target.origin.name}", m.site(span)
+        )
+    return Num(opaque(m, kind, "distance", 0), kind)
 
 
 def as_number(m: Machine, obj: Obj, kind: Int | None = None) -> Num:

@@ -118,7 +118,7 @@ class Search:
     def _smallest(self, at: int) -> int:
         """About the least positive upper bound that propagation does not refute.
 
-        Thresholds tend to lie just past a power of two, so it finds the exponent, tries that, and bisects only a little.
+        Thresholds tend to lie just past a power of two, so it finds the exponent, tries that, and bisects a little.
         """
         net = self._net
         saved = net.save()
