@@ -19,6 +19,12 @@ from cudaidxlint.ir.nodes import Int
 
 
 def claim(m: Machine, step: Step, use: Use) -> Claim | None:
+    if (
+        all(symbol.kind in ("load", "thread", "flag", "opaque") for symbol in m.terms.members(step.node.symbols))
+        and step.kind == "arithmetic"
+    ):
+        # No test of a size could rule this out.
+        return None
     for known in reversed(step.path):
         test = limit_test(known.term)
         if known.role == "dispatch" and known.term.op == "or":

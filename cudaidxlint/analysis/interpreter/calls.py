@@ -348,6 +348,13 @@ def _is_constant(m: Machine, value: Value) -> bool:
     return isinstance(value, Obj) and value.origin.source == "constant"
 
 
+def _fill(m: Machine, obj: Obj, *, seen: bool) -> None:
+    """An unwritten array that the host hands to unknown code is filled from outside, as from a file."""
+    is_array = isinstance(obj.type, Indirect) and obj.type.array
+    if is_array and obj.origin.source == "opaque" and not m.launch and not seen:
+        obj.origin.source, obj.origin.root = "outside", m.new_root()
+
+
 def unknown_call(
     m: Machine,
     name: str,
@@ -376,14 +383,13 @@ def unknown_call(
         elif isinstance(value, Ptr):
             memory.access(m, value, where)
             pointed |= value.target.origin.root
+            _fill(m, value.target, seen=seen)
             pointee = value.target.cells.get(m.terms.zero)
             if pointee and value.target.origin.fast and (isinstance(pointee.value, Num) or pointee.type is DIM3):
                 m.write(pointee, memory.initial(m, pointee.type, m.unknown(pointee.name).origin, pointee.born))
         elif isinstance(value, Obj):
             hints |= value.origin.root | value.origin.hints
-            if isinstance(value.type, Indirect) and value.origin.source == "opaque" and not m.launch and not seen:
-                # An array that is filled for us, as from a file.
-                value.origin.source, value.origin.root = "outside", m.new_root()
+            _fill(m, value, seen=seen)
             if value.type is DIM3 and cell.name and not m.launch and not seen:
                 m.write(cell, Obj(DIM3, m.unknown(cell.name).origin, cell.born))
         elif isinstance(value, Closure):

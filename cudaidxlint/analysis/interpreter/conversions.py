@@ -7,7 +7,7 @@ from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.templates import DIM3, identity
 from cudaidxlint.analysis.interpreter.values import Cell, Class, CType, Indirect, Num, Obj, Ptr, Value
 from cudaidxlint.ir.integers import BOOL, U32
-from cudaidxlint.ir.nodes import AUTO, UNKNOWN, Float, Int, Span
+from cudaidxlint.ir.nodes import AUTO, UNKNOWN, VOID, Float, Int, Span
 
 
 def convert(m: Machine, value: Value, to: CType, span: Span) -> Value:
@@ -77,7 +77,12 @@ def _to_pointer(m: Machine, value: Value, to: Indirect, span: Span) -> Value:
     if not isinstance(value, Ptr):
         return value
     old = memory.element_type(value.target.type)
-    if to.to in (UNKNOWN, AUTO) or identity(old) == identity(to.to) or _is_same_object(value, old, to.to):
+    if (
+        to.to in (UNKNOWN, AUTO)
+        or (to.to == VOID and value.target.origin.fast and not m.launch)
+        or identity(old) == identity(to.to)
+        or _is_same_object(value, old, to.to)
+    ):
         return value
     origin = value.target.origin
     key = ("as", identity(to.to))

@@ -272,7 +272,9 @@ def _forget(m: Machine, update: syntax.Update, cell: Cell) -> Symbol | None:
     symbol = memory.opaque(m, old.type, cell.name, lo, term.hi if falls or ops == {"-"} else None)
     if falls or ops == {"-"}:
         symbol.facts.append(terms.make("le", symbol, term))
-    if ops == {"*"} and not m.launch and not isinstance(update.assignments[0].value, ir.Const):
+    is_total = ops == {"*"} or (ops == {"+"} and isinstance(old.type, ir.Int) and old.type.bits == 64)
+    if is_total and not m.launch and not isinstance(update.assignments[0].value, ir.Const):
+        # What the host has multiplied or added up so far is a count of its own.
         symbol.kind, symbol.degree, symbol.hi = "count", 1, min(symbol.hi, m.options.max_elements)
         symbol.span = m.site(update.assignments[0].span)
     if term.op == "const":
