@@ -17,6 +17,7 @@ from cudaidxlint.analysis.interpreter import (
 )
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.names import global_variable
+from cudaidxlint.analysis.interpreter.program import last_name
 from cudaidxlint.analysis.interpreter.templates import DIM3, resolve
 from cudaidxlint.analysis.interpreter.values import (
     Argument,
@@ -256,6 +257,8 @@ def _is_known(value: Value) -> bool:
 def assign(m: Machine, node: ir.Assign) -> Value:
     value = m.eval(node.value)
     target = node.target
+    if isinstance(target, ir.Call) and isinstance(target.callee, ir.Global) and last_name(target.callee.name) == "tie":
+        return _unpack_into(m, target, value)
     pointer = None
     if isinstance(target, ir.Index):
         found = _indexed(m, target)
@@ -285,6 +288,14 @@ def assign(m: Machine, node: ir.Assign) -> Value:
         elif value is not m.data:
             memory.store_anywhere(m, pointer.target, value)
     return old if node.postfix else value
+
+
+def _unpack_into(m: Machine, tie: ir.Call, value: Value) -> Value:
+    whole = calls.receiver(m, value, tie.span)
+    for at, (cell, span) in enumerate(calls.evaluate(m, tie.args)):
+        part = memory.element(m, whole, m.terms.const(at), span).value
+        m.write(cell, memory.copy(conversions.stored(m, part, cell.type, span, cell.name), cell.born))
+    return value
 
 
 def _overloaded_assignment(m: Machine, node: ir.Assign, old: Obj, value: Value) -> bool:
