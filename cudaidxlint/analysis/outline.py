@@ -17,6 +17,9 @@ def outline(unit: ir.Unit, library: Library) -> list[Outline]:
     guarding = {function.name for function in found if function.guards}
     found = [function._replace(guards=function.guards or not guarding.isdisjoint(function.calls)) for function in found]
     for instance in unit.instantiations:
+        if not any(isinstance(arg, ir.Int) and arg.bits >= 32 for arg in instance.of.args):
+            # It tells nothing about index types, and must not stand in for the function's real callers.
+            continue
         name = last_name(instance.of.name)
         alike = _signature(name, instance.of.args)
         found.append(Outline(instance.span.start, "", "host", frozenset({name}), False, False, False, True, alike))
@@ -44,7 +47,9 @@ def _function(function: ir.Function, library: Library, *, in_class: bool) -> Out
     name = last_name(function.scope) if function.name.startswith("operator") else function.name
     acts = launches or not names.isdisjoint(library.allocation)
     guards |= "numeric_limits" in names or not names.isdisjoint(library.predicate)
-    is_local = function.internal or bool(function.template) or function.kind in ("device", "both")
+    # A host template in a source file is instantiated there, for callers elsewhere.
+    is_compiled = function.kind == "host" and function.span.path.endswith((".cu", ".hip", ".cc", ".cpp"))
+    is_local = function.internal or (bool(function.template) and not is_compiled) or function.kind in ("device", "both")
     is_local |= in_class and not acts
     is_idle = function.kind != "kernel" and not (acts or computes or names)
     needs = needs_caller(function) and not is_idle

@@ -21,6 +21,9 @@ _MOST_FILES = {"kernel": 12, "host": 4, "device": 3, "both": 3}
 """How many files that mention a function we read, the nearest first."""
 _DEMONSTRATION = re.compile(r"(^|[/_.-])(tests?|bench|benchmarks?|examples?|samples?)([/_.-]|$)")
 
+_COMMON_WORD = re.compile("[A-Z]?[a-z]{1,8}")
+"""Such a name in a file that does not include the definition is more likely something else's."""
+
 Located = tuple[str, Outline]
 
 
@@ -91,6 +94,8 @@ def _callers(own: list[Located], known: dict[str, Sequence[Outline]], backend: B
         for (path, function, hops), paths in zip(level, wanted, strict=True):
             names = [function.name] if function.kind == "host" else [function.name, "&" + function.name]
             for other in paths:
+                if other != path and _has_its_own(known[other], function) and not backend.includes(other, path):
+                    continue
                 if other not in callers_in:
                     callers_in[other] = _by_callee(known[other])
                 for caller in (caller for name in names for caller in callers_in[other].get(name, ())):
@@ -101,6 +106,11 @@ def _callers(own: list[Located], known: dict[str, Sequence[Outline]], backend: B
                             following.append((other, caller, hops + (other != path)))
         level = following
     return callers
+
+
+def _has_its_own(functions: Sequence[Outline], namesake: Outline) -> bool:
+    """Another backend's file, which defines the same name for itself."""
+    return any(function.name == namesake.name and not function.instance for function in functions)
 
 
 def _by_callee(functions: Sequence[Outline]) -> dict[str, list[Outline]]:
@@ -133,7 +143,7 @@ def _files_to_search(path: str, function: Outline, hops: int, backend: Backend) 
             others.append((-nearness, other))
     found = [path]
     for _, other in sorted(others):
-        if not function.local or backend.includes(other, path):
+        if not (function.local or _COMMON_WORD.fullmatch(function.name)) or backend.includes(other, path):
             found.append(other)
             if len(found) > _MOST_FILES[function.kind]:
                 break

@@ -106,7 +106,8 @@ def _judge_step(m: Machine, step: Step, reported: int) -> Verdict:
     if verdict.failure is None and step.launch and step.wide and is_thread_index(step):
         # The kernel is written for 64-bit sizes, and only another bug, on the host, keeps them from it.
         masks = tuple(m.steps[at].node for at in bits(reported & ~step.upstream) if m.steps[at].launch is None)
-        if masks and (unmasked := _decide(m, step, masks, wants_witness=True)).failure:
+        unmasked = _decide(m, step, masks, wants_witness=True) if masks else verdict
+        if unmasked.failure and not unmasked.failure.found.remote:
             return unmasked
     return verdict
 
@@ -184,10 +185,18 @@ def _ask(m: Machine, step: Step, use: Use, released: tuple[Term, ...], *, wants_
     result = answer(m, question, wants_witness=wants_witness) if operand.hi > question.most.lo else "proved"
     if result == "undecided" and wants_witness and node.range == limits(I32) and _may_hide_the_sign(step, use):
         beyond = answer(m, question._replace(most=terms.const(2 * node.range[1] + 1)))
+        result = beyond if isinstance(beyond, Found) else result
+    if result == "undecided" and wants_witness and node.range == limits(I32) and _is_checked(question.path, node):
+        # A check for a negative size passes again once the value has wrapped all the way round.
+        beyond = answer(m, question._replace(most=terms.const((1 << 32) + 4095)))
         return beyond if isinstance(beyond, Found) else result
     if result == "proved" and node.range[0] < 0 and operand.lo < node.range[0]:
         return answer(m, question._replace(most=terms.const(node.range[0]), below=True), wants_witness=wants_witness)
     return result
+
+
+def _is_checked(path: Path, node: Term) -> bool:
+    return node in subterms(known.term for known in path if known.is_loud)
 
 
 def _may_hide_the_sign(step: Step, use: Use) -> bool:
@@ -273,6 +282,10 @@ def _is_a_bound(m: Machine, use: Use) -> bool:
 
 def _matters(m: Machine, step: Step, use: Use) -> bool:
     if use.kind == "bound" and not _is_a_bound(m, use):
+        return False
+    source = exact(step.node)
+    if step.kind == "arithmetic" and isinstance(source, Symbol) and source.kind == "load":
+        # A loaded word that is only read with the other sign.
         return False
     if step.kind == "float" and use.kind == "bound":
         return False

@@ -118,8 +118,12 @@ def _solve(m: Machine, question: Question, goal: Term, truths: list[Term], extra
 
 def _judge(question: Question, truths: Sequence[Term], doubtful: int) -> Callable[[Values], bool]:
     """`doubtful` are the unknown values that we keep small, though that makes the quantity larger."""
+    # A wrong value that a later check turns into an error does no harm.
+    checks = [known.term for known in question.path if known.is_loud and known.term in truths]
 
     def accept(values: Values) -> bool:
+        if any(value & value - 1 for symbol, value in values.items() if _is_power_of_two(symbol)):
+            return False
         exact = Replay(values)
         exact(question.quantity)
         if exact.read & doubtful:
@@ -128,12 +132,19 @@ def _judge(question: Question, truths: Sequence[Term], doubtful: int) -> Callabl
             return False
         hardware = Replay(values, hardware=True)
         is_same = question.value and exact(question.value) == hardware(question.value)
+        if question.released and not all(hardware(check) for check in checks):
+            return False
         # A divisor that has wrapped to zero does harm, whatever the dividend.
         if is_same and not any(term.op != "fit" and term not in exact.broken for term in hardware.broken):
             return False
         return all(_depends_on(term, question.released) for term in exact.broken)
 
     return accept
+
+
+def _is_power_of_two(symbol: Symbol) -> bool:
+    """The size of an element, or a tile's."""
+    return (symbol.kind == "bounded" and (symbol.lo, symbol.hi) == (1, 16)) or symbol.kind == "constant"
 
 
 def _depends_on(term: Term, released: Sequence[Term]) -> bool:

@@ -6,7 +6,7 @@ from cudaidxlint.analysis.interface import Candidate
 from cudaidxlint.analysis.interpreter.facts import Step, Use
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.solver.replay import Replay
-from cudaidxlint.analysis.solver.terms import SIZES
+from cudaidxlint.analysis.solver.terms import SIZES, Symbol, exact
 from cudaidxlint.analysis.verdicts import Failure, culprits, is_product, is_thread_index, place_of
 from cudaidxlint.checks import (
     describe,
@@ -57,8 +57,10 @@ def _claim(m: Machine, step: Step, use: Use) -> Claim:
 def failed(m: Machine, failure: Failure) -> Candidate:
     step, use, found = failure
     claim = _claim(m, step, use)
-    # 2^31 blocks, of a warp each, are 2^36 threads.
-    level = "note" if claim.rule == "dim3-narrowing" else _level(failure)
+    # Unless each block takes one element, 2^31 blocks are some 2^36 elements.
+    source = exact(step.node)
+    is_per_element = isinstance(source, Symbol) and source.kind == "count"
+    level = "note" if claim.rule == "dim3-narrowing" and not is_per_element else _level(failure)
     flow = [*describe.origin(m, found.values)]
     launch = describe.launch(m, use.launch, found.values)
     own = describe.label(m, place_of(step), claim.label if claim.place is None else "goes wrong here")

@@ -355,7 +355,9 @@ def size_of(m: Machine, node: ir.SizeOf) -> Value:
 def guard(m: Machine, node: ir.Guard) -> Value:
     condition = control.decide(m, arithmetic.truth(m, m.eval(node.condition)), node.span)
     m.aborts += condition is not m.terms.one
+    before = m.path
     m.assume(condition, m.site(node.span), "guard")
+    m.mark_loud(before)
     return m.data
 
 

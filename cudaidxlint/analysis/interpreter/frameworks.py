@@ -37,7 +37,9 @@ def call(
     if not obj and (divider := library.divider.get(name)) and not divider.methods and args:
         return arithmetic.divide_fast(m, _word(m, args[0]), None, divider.max, m.site(span))
     if name in library.allocation:
-        return _allocate(m, name, args, span)
+        return (
+            _resize(m, obj, args, span) if obj and name.lower().startswith("resize") else _allocate(m, name, args, span)
+        )
     if limit := library.bounded.get(name):
         if limit.axes:
             return memory.library_value(m, obj or m.unknown(), name, name, result, span, is_field=False)
@@ -95,7 +97,7 @@ def _fits(m: Machine, tensor: Obj, most: int, span: ir.Span) -> Value:
     return Num(terms.both(terms.make("le", count.term, terms.const(most)), offsets), BOOL)
 
 
-def _allocate(m: Machine, name: str, args: Sequence[Argument], span: ir.Span) -> Value:
+def _allocate(m: Machine, name: str, args: Sequence[Argument], span: ir.Span) -> Obj:
     m.allocates = True
     result = m.fresh(ir.UNKNOWN, f"{name}(…)", "opaque", m.site(span))
     for at, (cell, where) in enumerate(args):
@@ -115,6 +117,18 @@ def _allocate(m: Machine, name: str, args: Sequence[Argument], span: ir.Span) ->
                 )
                 count = m.terms.make("mul", count, size.term)
             shape.sizes["count", None] = count
+    return result
+
+
+def _resize(m: Machine, tensor: Obj, args: Sequence[Argument], span: ir.Span) -> Value:
+    """The tensor's sizes are no longer its caller's. They are those given, or else unknown."""
+    result = _allocate(m, "resize", args, span)
+    given = args[0].cell.value if args else None
+    if isinstance(given, Obj) and given.origin.sizes:
+        tensor.origin.shape = given.origin.shape
+    elif tensor.origin.source != "outside":
+        tensor.origin.shape = shape = memory.shape_of(result)
+        shape.is_derived = True
     return result
 
 

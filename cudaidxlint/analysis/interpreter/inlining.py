@@ -24,6 +24,9 @@ from cudaidxlint.analysis.interpreter.values import (
 from cudaidxlint.analysis.solver.terms import Symbol
 from cudaidxlint.ir import nodes as ir
 
+_LARGE_EXECUTION = 5_000
+"""After so many statements, host functions of other files are left to executions of their own."""
+
 
 def constant_call(callee: Callee, args: Sequence[Argument]) -> object:
     """Identifies a call that only computes a value from constants, such as a tile size. None for any other."""
@@ -55,6 +58,9 @@ def worth_running(m: Machine, callee: Callee, args: Sequence[Argument], span: ir
     stands_alone = not (m.launch or this or traits.needs_caller or traits.only_checks) and function.result == ir.VOID
     if stands_alone and not any(_is_filled(arg.cell.value) or _is_guarded(m, arg.cell.value) for arg in args):
         # It is analysed on its own, and this caller knows nothing that it does not.
+        return False
+    is_elsewhere = not m.launch and function.span.path != span.path and function.result == ir.VOID
+    if is_elsewhere and m.spent > _LARGE_EXECUTION and not function.template and not traits.only_checks:
         return False
     return m.may_repeat(
         (span[:2], function.span[:2], widths(callee.scope), m.launch), 1 if function.result == ir.VOID else 3

@@ -69,7 +69,7 @@ def call(m: Machine, callee: ir.Global, args: Sequence[Argument], node: ir.Call)
         return memory.distance(m, first, last, span)
     elif match := _MAKE_VECTOR.fullmatch(name):
         kind = ir.Int(32 if match[2] == "int" else 64, not match[1])
-        vector = m.fresh(Class(name[5:]), name[5:], "opaque")
+        vector = m.fresh(templates.DIM3 if name == "make_uint3" else Class(name[5:]), name[5:], "opaque")
         for axis, (cell, where) in zip("xyzw", args, strict=False):
             vector.cells[axis] = m.cell(conversions.stored(m, cell.value, kind, where), kind, axis)
         return vector

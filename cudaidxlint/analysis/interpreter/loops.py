@@ -139,7 +139,9 @@ def _iterate(m: Machine, node: ir.Loop, given: list[Induction] | None, own: dict
 def _narrowed_counts(m: Machine, test: Num) -> int:
     """The steps that cut a 64-bit bound, but for one axis of a tensor. Threads that share such a loop drop work."""
     steps = (m.steps[at] for at in bits(test.steps & m.open))
-    sources = ((step, exact(step.node)) for step in steps if step.kind == "narrowing")
+    sources = (
+        (step, exact(step.node)) for step in steps if step.kind == "narrowing" or (step.wide and not step.launch)
+    )
     return sum(step.bit for step, source in sources if not (isinstance(source, Symbol) and source.kind == "axis"))
 
 

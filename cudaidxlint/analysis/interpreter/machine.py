@@ -147,6 +147,11 @@ class Machine:
         elif truth.lo == 0 and all(known.term is not truth for known in self.path):
             self.path += (Condition(truth, span, role),)
 
+    def mark_loud(self, since: Path) -> None:
+        """The conditions added since then hold because the host would otherwise have raised an error."""
+        if self.launch is None:
+            self.path = since + tuple(known._replace(is_loud=True) for known in self.path[len(since) :])
+
     def abort(self) -> None:
         self.aborts += 1
         self.live = False

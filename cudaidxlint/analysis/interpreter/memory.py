@@ -120,7 +120,7 @@ def _unwritten_field(m: Machine, obj: Obj, name: str, kind: CType, span: Span | 
         condition, first, second = origin.merged
         return merge(m, condition, field(m, first, name, kind, span).value, field(m, second, name, kind, span).value)
     label = f"{origin.name}.{name}" if origin.name != "this" else name
-    if obj.type is DIM3 and origin.source == "outside":
+    if obj.type is DIM3 and origin.source == "outside" and not m.launch:
         # Whoever made it chose a legal launch.
         return Num(m.terms.symbol(label, "grid", 1, MOST_BLOCKS[name != "x"]), U32, 0, FOREIGN)
     if origin.source != "zero" and (known := library_value(m, obj, name, label, kind, span, is_field=True)):
@@ -178,7 +178,9 @@ def size(m: Machine, obj: Obj, what: Kind, at: object, kind: Int, label: str, sp
     term = shape.sizes.get((what, at))
     if term is None:
         most = min(limits(kind)[1], m.options.max_elements)
-        term = shape.sizes[what, at] = symbol = m.terms.symbol(label, what, int(what == "axis"), most, span)
+        term = shape.sizes[what, at] = symbol = m.terms.symbol(
+            label, "opaque" if shape.is_derived else what, int(what == "axis"), most, span
+        )
         symbol.wraps, symbol.root = kind, obj.origin.root
         if what == "axis" or at is None:
             symbol.facts = shape.facts

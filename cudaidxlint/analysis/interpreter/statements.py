@@ -92,7 +92,10 @@ def branch(m: Machine, node: ir.If) -> None:
             role = "dispatch"
         elif syntax.refuses(node):
             role = "guard"
+    before = m.path
     control.fork(m, condition, m.site(span), (lambda: m.run(node.then), lambda: m.run(node.otherwise)), role)
+    if role == "guard" and syntax.raises(node):
+        m.mark_loud(before)
 
 
 def switch(m: Machine, node: ir.Switch) -> None:

@@ -97,6 +97,11 @@ def refuses(node: ir.If) -> bool:
     return False
 
 
+def raises(node: ir.If) -> bool:
+    last = node.then[-1] if node.then and not node.otherwise else None
+    return isinstance(last, ir.Eval) and isinstance(last.expr, ir.Abort)
+
+
 class Update(NamedTuple):
     """The assignments of a loop to one variable or field that outlives a turn."""
 

@@ -86,11 +86,13 @@ class Num:
 class Shape:
     """The sizes of one tensor that the code has asked for."""
 
-    __slots__ = ("facts", "sizes")
+    __slots__ = ("facts", "is_derived", "sizes")
 
     def __init__(self) -> None:
         self.sizes: dict[tuple[Kind, object], Term] = {}
         self.facts: list[Term] = []
+        self.is_derived = False
+        """The code computed the sizes, so those that we did not follow are not free."""
 
 
 Source: TypeAlias = Literal["outside", "memory", "opaque", "zero", "constant"]
@@ -190,6 +192,8 @@ class Condition(NamedTuple):
     span: Span | None
     role: Literal["branch", "guard", "dispatch"] = "branch"
     """A guard refuses what fails it. A dispatch hands that to other code."""
+    is_loud: bool = False
+    """What fails it ends in an error on the host."""
 
 
 Path: TypeAlias = tuple[Condition, ...]

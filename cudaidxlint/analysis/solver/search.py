@@ -104,7 +104,7 @@ class Search:
         elif symbol.symbols & self._odd:
             wanted = 1000
         elif kind == "bounded":
-            wanted = 128 if hi == 1024 else lo
+            wanted = 128 if symbol.hi == 1024 else 4 if symbol.lo == 1 else lo
         elif kind in SIZES and kind != "count" and symbol.symbols & self._factors:
             wanted = self._round
         else:
