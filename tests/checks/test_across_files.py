@@ -76,3 +76,26 @@ def test_a_size_narrowed_by_a_caller_in_another_file(lint):
 @pytest.mark.parametrize(("most", "count"), [(1024, 0), (2**20, 1)])
 def test_facts_in_the_settings(lint, most, count):
     assert len(lint({"cudaidxlint.toml": f'assume = ["rows <= 65536", "cols <= {most}"]\n'})) == count
+
+
+def test_an_explicit_instantiation_does_not_stand_in_for_a_caller_in_another_file(tmp_path):
+    (tmp_path / "api.h").write_text("template <typename T> void launch_parts(T* p, int parts);\n")
+    (tmp_path / "parts.cu").write_text(
+        '#include "api.h"\n'
+        "template <typename T> __global__ void zero(T* p) { p[blockIdx.y] = 0; }\n"
+        "template <typename T> void launch_parts(T* p, int parts) { zero<<<dim3(1, parts), 1>>>(p); }\n"
+        "template void launch_parts<float>(float*, int);\n"
+    )
+    assert [finding.rule for finding in lint_paths([tmp_path]).findings] == ["launch-limit"]
+    (tmp_path / "binding.cpp").write_text('#include "api.h"\nvoid run(float* p) { launch_parts(p, 3); }\n')
+    assert not lint_paths([tmp_path]).findings
+
+
+def test_a_count_that_is_the_grid_is_no_mere_note(tmp_path):
+    (tmp_path / "a.cu").write_text(
+        "__global__ void zero(float* p) { p[blockIdx.x] = 0; }\n"
+        "void run(at::Tensor t) { int rows = t.numel(); zero<<<rows, 1>>>(t.data_ptr<float>()); }\n"
+    )
+    assert [(finding.rule, finding.level) for finding in lint_paths([tmp_path]).findings] == [
+        ("dim3-narrowing", "error")
+    ]
