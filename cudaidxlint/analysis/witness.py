@@ -24,6 +24,7 @@ MARGIN = 1 << 26
 _LARGE_FACTOR, _SHORT_ROW = 1 << 26, 64
 _QUICK, _THOROUGH = 1_200, 4_000
 _MOST_TERMS = 400
+_MOST_SOLVING = 1_500_000
 
 
 class Question(NamedTuple):
@@ -61,7 +62,15 @@ def answer(m: Machine, question: Question, *, wants_witness: bool = True) -> Ans
     key = ("answer", goal, question.released, question.value, frozenset(truths), wants_witness, question[6:])
     known: Answer | None = m.memo.get(key)
     if known is None:
-        known = m.memo[key] = _solve(m, question, goal, truths, extra, wants_witness)
+        if m.solving > _MOST_SOLVING:
+            entry = m.frame.function
+            m.gaps[entry.span._replace(end=entry.span.start)] = (
+                f"{entry.name} leads to too many steps to decide them all"
+            )
+            return "undecided"
+        net = Network([*truths, goal], extra, question.released)
+        known = m.memo[key] = _solve(m, question, net, [*truths, goal], wants=wants_witness)
+        m.solving += net.work + 4 * len(net.terms)
     return "undecided" if isinstance(known, Found) and _is_blocked(m, question.path, known.values) else known
 
 
@@ -85,8 +94,7 @@ def relevant(m: Machine, conditions: Sequence[Term], symbols: int) -> list[Term]
     return list(chosen)
 
 
-def _solve(m: Machine, question: Question, goal: Term, truths: list[Term], extra: list[Term], wants: bool) -> Answer:
-    net = Network([*truths, goal], extra, question.released)
+def _solve(m: Machine, question: Question, net: Network, truths: list[Term], *, wants: bool) -> Answer:
     if not net.start():
         return "proved"
     if len(net.terms) > _MOST_TERMS:
@@ -94,7 +102,7 @@ def _solve(m: Machine, question: Question, goal: Term, truths: list[Term], extra
     out_of_reach: set[bool] = set()
     unknown = (t for t in net.terms if isinstance(t, Symbol) and t.kind == "opaque")
     unsettled = sum(t.symbols for t in unknown if net.lo[net.place[t]] != net.hi[net.place[t]])
-    accept = _judge(question, [*truths, goal], unsettled & question.quantity.inverse)
+    accept = _judge(question, truths, unsettled & question.quantity.inverse)
     open_ended = net.save()
 
     def search(remote: bool, budget: int) -> Found | None:

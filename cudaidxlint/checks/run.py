@@ -16,6 +16,9 @@ from cudaidxlint.analysis.merge import STATUSES
 from cudaidxlint.checks import capped_grid, hip_thread_limit, launch_limit, stale_loop_state, step_finding, wrong_guard
 from cudaidxlint.findings.model import Label
 
+_MOST_EFFORT = 4_000_000
+"""A task stops taking on functions after this many steps, well before a worker's time limit would cost it them all."""
+
 Operations = dict[str, dict[tuple[int, int], Status]]
 
 
@@ -26,8 +29,15 @@ def run_task(task: Task, sources: Sources, options: Options) -> Outcome:
     reached: set[tuple[str, int]] = set()
     gaps: list[Label] = []
     tried: verdicts.Tried = {}
+    effort = 0
     for entry in entries(program, task):
         if task.leftovers and entry.function.span[:2] in reached:
+            continue
+        start = entry.function.span._replace(end=entry.function.span.start)
+        if effort > _MOST_EFFORT:
+            gaps.append(
+                Label(sources.locate(start), f"{entry.function.name} was left out, as its file is too much work")
+            )
             continue
         try:
             m = execute(program, options, *entry)
@@ -39,9 +49,9 @@ def run_task(task: Task, sources: Sources, options: Options) -> Outcome:
         except Exception as error:
             if os.environ.get("CUDAIDXLINT_DEBUG"):
                 raise
-            start = entry.function.span._replace(end=entry.function.span.start)
             gaps.append(Label(sources.locate(start), f"the analysis of {entry.function.name} failed: {error!r}"))
             continue
+        effort += 10 * m.spent + m.solving
         reached |= m.reached
         gaps += (Label(sources.locate(span), text) for span, text in m.gaps.items())
     return Outcome(tuple(candidates.values()), operations, frozenset(reached), tuple(gaps))

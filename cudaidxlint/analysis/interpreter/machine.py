@@ -28,7 +28,7 @@ from cudaidxlint.analysis.interpreter.values import (
 from cudaidxlint.analysis.solver.terms import Term, Terms, bits
 from cudaidxlint.ir.nodes import UNKNOWN, Expr, Float, Function, Span, Stmt
 
-MOST_STATEMENTS = 200_000
+MOST_STATEMENTS = 100_000
 _MOST_USES = 8
 
 
@@ -71,6 +71,9 @@ class Machine:
         self.resolved: dict[object, Any] = {}
         self.visits: Counter[object] = Counter()
         self.spent = 0
+        """Statements executed."""
+        self.solving = 0
+        """Steps of propagation, each about a tenth of a statement's cost."""
         self.data = self.fresh(Float(32), "data", "opaque")
         """Stands for every floating-point value that we do not follow."""
 
