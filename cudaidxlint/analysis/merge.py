@@ -22,7 +22,7 @@ def merge(outcomes: Iterable[Outcome], targets: frozenset[str]) -> Result:
         for path in targets.intersection(outcome.operations):
             for span, status in outcome.operations[path].items():
                 operations[path, span] = max(operations.get((path, span), 0), STATUSES.index(status))
-        gaps.update(outcome.gaps)
+        gaps.update(gap for gap in outcome.gaps if gap.location.path in targets)
     findings = [_one(group) for group in _joined(causes) if any(not targets.isdisjoint(c.files) for c in group)]
     counts = Counter(operations.values())
     return Result(

@@ -218,18 +218,18 @@ def _real_shape(m: Machine, question: Question, net: Network) -> list[tuple[int,
 
 def _is_blocked(m: Machine, path: Path, values: Values) -> bool:
     """Whether the path tests, in a way that we cannot model, the very sizes that a witness makes large."""
-    large = strides = 0
-    for symbol, value in values.items():
-        if symbol.kind in SIZES and value > 16:
-            large |= symbol.root
-            strides |= symbol.root if symbol.kind == "stride" else 0
+    sizes = [symbol for symbol, value in values.items() if symbol.kind in SIZES and value > 16]
+    large = 0
+    for size in sizes:
+        large |= size.root
     for known in path:
         is_choice = known.role == "dispatch"
         for symbol in m.terms.members(known.term.symbols if large else 0):
             if not symbol.depends | symbol.hints:
                 continue
-            if symbol.only_strides:
-                if symbol.depends & strides and values.get(symbol, 1) and known.term.op != "not":
+            if symbol.spares is not None:
+                is_tested = any(size.root & symbol.depends and size.facts is not symbol.spares for size in sizes)
+                if is_tested and values.get(symbol, 1) and known.term.op != "not":
                     return True
             elif tests_a_limit(known.term) or symbol.kind == "flag":
                 doubtful = symbol.depends | (symbol.hints if is_choice or symbol.kind != "flag" else 0)

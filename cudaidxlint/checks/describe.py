@@ -35,7 +35,7 @@ def witness(
     replay = Replay(values)
     replay(focus)
     direct = [(symbol, value) for symbol, value in values.items() if symbol.symbols & replay.read]
-    coordinates = [pair for pair in direct if pair[0].kind in ("block", "thread", "counter")]
+    coordinates = [pair for pair in direct if pair[0].kind in ("block", "thread", "counter", "turn")]
     behind = [(s, value) for s, value in values.items() if not s.symbols & replay.read and value >= _NOTABLE]
     sizes = _largest(direct, _STAND_INS, 6) + _largest(behind, ("grid", "threads"), 4)
     named = ({s.name: value for s, value in sorted(part, key=lambda pair: pair[0].id)} for part in (sizes, coordinates))

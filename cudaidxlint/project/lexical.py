@@ -13,6 +13,7 @@ _FUNCTION = re.compile(
     rb"\{[^(){};=]*\)[^(){};]*(?:(?:\)[^(){};]*(?:\)[^(){};]*\([^(){};]*)*\(|\}\{)[^(){};]*)*\("
     rb"\s*(?:>[^<>(){};]*<)?(\w+)(?=([^{};]{0,200}))"
 )
+_CONSTRUCTOR = re.compile(rb"::(\w+)\([^(){};?]*\)\s*:\s")
 _MACRO = re.compile(rb"\#[ \t]*define[ \t]+(\w+)((?:[^\\\r\n]+|\\\r\n|\\(?s:.))*)")
 _INDEXES = re.compile(rb"[bB]lockIdx|[gG]ridDim|<<<")
 _PRIVATE = re.compile(rb"static|__global__|(?i:device)_*\s")
@@ -56,6 +57,7 @@ def scan(content: bytes) -> Scan:
             defines.add(name)
             if not head.rpartition(b"\n")[2][:1].isspace() and not _PRIVATE.search(head):
                 exports.add(name)
+    defines.update(_CONSTRUCTOR.findall(code))
     for head in _RECORD.findall(code):
         defines.update(head.replace(b" final", b"").translate(_SPACES).split()[-1:])
     return Scan(

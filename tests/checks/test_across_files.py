@@ -99,3 +99,19 @@ def test_a_count_that_is_the_grid_is_no_mere_note(tmp_path):
     assert [(finding.rule, finding.level) for finding in lint_paths([tmp_path]).findings] == [
         ("dim3-narrowing", "error")
     ]
+
+
+def test_a_constructor_in_another_file_is_not_mistaken_for_an_aggregate(tmp_path):
+    (tmp_path / "shape.h").write_text("struct Shape { int threads, blocks; Shape(int n, int per_block); };\n")
+    (tmp_path / "shape.cpp").write_text(
+        '#include "shape.h"\n'
+        "Shape::Shape(int n, int per_block) : threads(per_block), blocks((n - 1) / per_block + 1) {}\n"
+    )
+    (tmp_path / "a.cu").write_text(
+        '#include "shape.h"\n'
+        "__global__ void zero(float* p) { p[blockIdx.x * 256 + threadIdx.x] = 0; }\n"
+        "void run(float* p, int n) { Shape shape(n / 2, 256); zero<<<shape.blocks, shape.threads>>>(p); }\n"
+    )
+    report = lint_paths([tmp_path])
+    assert not report.findings
+    assert report.operations.proved > 0

@@ -37,6 +37,7 @@ from cudaidxlint.analysis.interpreter.values import (
     Ptr,
     Scope,
     Value,
+    symbol_of,
 )
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
@@ -320,7 +321,7 @@ def construct(m: Machine, kind: CType, args: list[Argument], span: ir.Span, fiel
 def _construct_record(
     m: Machine, kind: Class, record: ir.Record, args: list[Argument], span: ir.Span, fields: Sequence[str]
 ) -> Value:
-    constructors = Overloads(record.name, tuple(f for f in record.methods if f.name == record.name), (), kind)
+    constructors = Overloads(record.name, m.program.constructors(record, anywhere=bool(args and not fields)), (), kind)
     obj = m.fresh(kind, record.name, "zero" if args and not constructors.candidates else "opaque")
     if templates.too_deep(m):
         return obj
@@ -348,6 +349,20 @@ def _is_constant(m: Machine, value: Value) -> bool:
     return isinstance(value, Obj) and value.origin.source == "constant"
 
 
+def _read_attribute(m: Machine, args: Sequence[Argument]) -> None:
+    """`attributes.get("name", n)` sets a variable that has no value yet to one from outside."""
+    numbers = [cell for cell, _ in args if isinstance(cell.value, Num)]
+    if (
+        len(numbers) == 1
+        and (symbol := symbol_of(numbers[0].value))
+        and symbol.kind == "opaque"
+        and not symbol.depends
+        and symbol.name == numbers[0].name
+    ):
+        cell = numbers[0]
+        m.write(cell, memory.initial(m, cell.type, m.fresh(cell.type, cell.name, "outside", symbol.span).origin, 0))
+
+
 def _fill(m: Machine, obj: Obj, *, seen: bool) -> None:
     """An unwritten array that the host hands to unknown code is filled from outside, as from a file."""
     is_array = isinstance(obj.type, Indirect) and obj.type.array
@@ -367,6 +382,8 @@ def unknown_call(
 ) -> Value:
     """Code that we do not follow: it may use its pointers, call its lambdas, and fill what it is handed."""
     symbols = hints = checked = pointed = 0
+    if this and not m.launch and not seen:
+        _read_attribute(m, args)
     for cell, where in args:
         value = cell.value
         if isinstance(value, Num):

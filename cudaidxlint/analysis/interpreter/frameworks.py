@@ -93,7 +93,7 @@ def _fits(m: Machine, tensor: Obj, most: int, span: ir.Span) -> Value:
     terms = m.terms
     count = memory.size(m, tensor, "count", None, ir.Int(64, True), f"the count of {tensor.origin.name}", m.site(span))
     offsets = terms.symbol("offsets fit", "flag", 0, 1)
-    offsets.depends, offsets.only_strides = tensor.origin.root, True
+    offsets.depends, offsets.spares = tensor.origin.root, memory.shape_of(tensor).facts
     return Num(terms.both(terms.make("le", count.term, terms.const(most)), offsets), BOOL)
 
 

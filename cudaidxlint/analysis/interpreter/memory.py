@@ -336,7 +336,10 @@ def merge(m: Machine, condition: Term, first: Value, second: Value) -> Value:
         return Either(condition, first, second)
     if isinstance(first, Ptr) or isinstance(second, Ptr):
         pointers = [value for value in (first, second) if isinstance(value, Ptr)]
-        main = min(pointers, key=lambda p: (p.target.origin.fast, p.target.origin.source == "opaque"))
+        main = min(
+            pointers,
+            key=lambda p: (p.target.origin.source == "zero", p.target.origin.fast, p.target.origin.source == "opaque"),
+        )
         pending = dict.fromkeys(part for p in pointers if not p.target.origin.fast for part in p.pending)
         offset = m.terms.choose(condition, pointers[0].offset, pointers[-1].offset)
         return Ptr(main.target, offset, tuple(pending)[-8:])

@@ -88,6 +88,13 @@ class Program:
             return own
         return self.find(Function, f"{record.name}::{name}", (), record.span.path)
 
+    def constructors(self, record: Record, *, anywhere: bool) -> tuple[Function, ...]:
+        """With `anywhere`, also those defined in another file, without which a class would pass for an aggregate."""
+        own = tuple(method for method in record.methods if method.name == record.name)
+        if own or not anywhere or record.span.path == MODELS:
+            return own
+        return self.find(Function, f"{record.name}::{record.name}", (record.span.path,), record.span.path)
+
     def modelled_method(self, name: str) -> tuple[Function, ...]:
         found = self._table(MODELS).get(name, ()) if name in self._modelled else ()
         return tuple(item for item in found if type(item) is Function and item.scope == "method_of")

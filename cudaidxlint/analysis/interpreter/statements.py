@@ -51,6 +51,11 @@ def _as_constant(m: Machine, name: str, value: Value) -> Value:
 
 
 def _unset(m: Machine, node: ir.Variable, kind: CType) -> Value:
+    if m.launch and isinstance(kind, Indirect) and not kind.array and node.storage == "auto":
+        # It points nowhere yet, so it must not pass for global memory where a branch leaves it unset.
+        nowhere = m.fresh(kind, node.name, "opaque")
+        nowhere.origin.fast = True
+        return Ptr(nowhere, m.terms.zero)
     origin = m.fresh(ir.UNKNOWN, node.name, "opaque", m.site(node.span)).origin
     origin.fast = node.storage == "shared" or (isinstance(kind, Indirect) and kind.array)
     return memory.initial(m, kind, origin, m.clock)

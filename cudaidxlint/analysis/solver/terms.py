@@ -63,7 +63,7 @@ class Term:
 
 
 class Symbol(Term):
-    __slots__ = ("depends", "facts", "hints", "kind", "name", "only_strides", "root", "span")
+    __slots__ = ("depends", "facts", "hints", "kind", "name", "root", "span", "spares")
 
     def __init__(self, serial: int, name: str, kind: Kind, lo: int, hi: int, span: Span | None) -> None:
         super().__init__(serial, "symbol", (), lo, hi)
@@ -78,8 +78,8 @@ class Symbol(Term):
         """The inputs whose sizes it was computed from, in a way that we do not follow."""
         self.hints = 0
         """The inputs that were merely within reach of that computation."""
-        self.only_strides = False
-        """Of those inputs, it depends on the strides alone."""
+        self.spares: list[Term] | None = None
+        """If set, the sizes that share these facts are modelled, and it stands for a test of all their input's others."""
 
     def __repr__(self) -> str:
         return self.name
