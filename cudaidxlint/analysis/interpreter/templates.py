@@ -291,7 +291,10 @@ def deduce(pattern: Type | Expr, actual: Binding, names: set[str], scope: Scope)
 
 def complete(m: Machine, params: Sequence[TemplateParam], scope: Scope) -> None:
     """Gives each parameter that is still unbound its default, or leaves it unknown. A value gets its declared type."""
-    with inside(m, scope):
+    # A class's bases and members may depend on these, so they must not be looked at yet.
+    header = Scope(scope.path, scope.namespace, scope.parent)
+    header.names = scope.names
+    with inside(m, header):
         for param in params:
             value = scope.names.get(param.name)
             if value is None and param.default is not None and not too_deep(m):
