@@ -16,8 +16,9 @@ from cudaidxlint.analysis.witness import Answer, Found, Question, answer
 from cudaidxlint.ir.integers import I32, limits
 from cudaidxlint.ir.nodes import Span
 
-_USES = ("divider", "offset", "counter", "allocation", "launch", "stored", "bound")
+_USES = ("divider", "offset", "counter", "allocation", "launch", "block", "stored", "bound")
 """The most telling first."""
+CUDA_FILES = (".cu", ".cuh", ".hip", ".cu.h", ".cu.cc")
 _SMALL = 1 << 16
 _MOST_SEARCHES = 2
 """For how many of a step's uses we look for a witness in vain."""
@@ -101,15 +102,25 @@ def _judge_step(m: Machine, step: Step, reported: int) -> Verdict:
         is_safe = _decide(m, step, (), wants_witness=False).status == "proved"
         return Verdict(step, "proved" if is_safe else "reported")
     verdict = _decide(m, step, (), wants_witness=True)
+    if verdict.failure and _needs_absurd_data(verdict.failure):
+        return Verdict(step, "undecided")
     if follows and verdict.failure and not _own_product_is_large(verdict.failure):
         return Verdict(step, "reported")
     if verdict.failure is None and step.launch and step.wide and is_thread_index(step):
         # The kernel is written for 64-bit sizes, and only another bug, on the host, keeps them from it.
-        masks = tuple(m.steps[at].node for at in bits(reported & ~step.upstream) if m.steps[at].launch is None)
+        others = (m.steps[at] for at in bits(reported & ~step.upstream))
+        masks = tuple(other.node for other in others if other.launch is None and other.kind == "narrowing")
         unmasked = _decide(m, step, masks, wants_witness=True) if masks else verdict
         if unmasked.failure and not unmasked.failure.found.remote:
             return unmasked
     return verdict
+
+
+def _needs_absurd_data(failure: Failure) -> bool:
+    """A sum that wraps only if a loaded 32-bit value is near its maximum. Data mostly has invariants that forbid it."""
+    step = failure.step
+    loads = (value for s, value in failure.found.values.items() if s.kind == "load" and s.hi >> 32 == 0)
+    return step.kind == "arithmetic" and not is_product(step) and any(value >> 30 for value in loads)
 
 
 def _own_product_is_large(failure: Failure) -> bool:
@@ -281,7 +292,11 @@ def _is_a_bound(m: Machine, use: Use) -> bool:
 
 
 def _matters(m: Machine, step: Step, use: Use) -> bool:
-    if use.kind == "bound" and not _is_a_bound(m, use):
+    if use.kind == "block" or (use.kind == "bound" and not _is_a_bound(m, use)):
+        # A block is refused long before its size wraps.
+        return False
+    if not use.launch and use.kind in ("offset", "counter") and not use.span.path.endswith(CUDA_FILES):
+        # A loop for the CPU, in a file that only happens to be near GPU code.
         return False
     source = exact(step.node)
     if step.kind == "arithmetic" and isinstance(source, Symbol) and source.kind == "load":

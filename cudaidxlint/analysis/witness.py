@@ -216,6 +216,12 @@ def _real_shape(m: Machine, question: Question, net: Network) -> list[tuple[int,
     return caps
 
 
+def _bounds_an_index(m: Machine, truth: Term, symbol: Symbol, values: Values) -> bool:
+    """Whether a witness has guessed at a value which decides how far a kernel's index goes."""
+    is_guess = values.get(symbol, 0) > 1 and truth.op in ("le", "not")
+    return is_guess and any(s.kind in ("counter", "block") and s in values for s in m.terms.members(truth.symbols))
+
+
 def _is_blocked(m: Machine, path: Path, values: Values) -> bool:
     """Whether the path tests, in a way that we cannot model, the very sizes that a witness makes large."""
     sizes = [symbol for symbol, value in values.items() if symbol.kind in SIZES and value > 16]
@@ -231,6 +237,8 @@ def _is_blocked(m: Machine, path: Path, values: Values) -> bool:
                 is_tested = any(size.root & symbol.depends and size.facts is not symbol.spares for size in sizes)
                 if is_tested and values.get(symbol, 1) and known.term.op != "not":
                     return True
+            elif symbol.kind == "opaque" and symbol.depends & large and _bounds_an_index(m, known.term, symbol, values):
+                return True
             elif tests_a_limit(known.term) or symbol.kind == "flag":
                 doubtful = symbol.depends | (symbol.hints if is_choice or symbol.kind != "flag" else 0)
                 if doubtful & large:

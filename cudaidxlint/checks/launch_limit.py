@@ -1,6 +1,7 @@
 """A grid or a block that the hardware refuses."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from cudaidxlint.analysis.interface import Candidate
 from cudaidxlint.analysis.interpreter.builtins import MOST_BLOCKS, MOST_THREADS, most_threads
@@ -8,6 +9,7 @@ from cudaidxlint.analysis.interpreter.facts import Launched
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.values import Num
 from cudaidxlint.analysis.solver.replay import Replay
+from cudaidxlint.analysis.solver.search import Values
 from cudaidxlint.analysis.solver.terms import Symbol, Term, exact
 from cudaidxlint.analysis.witness import Found, Question, answer
 from cudaidxlint.checks.claim import Claim
@@ -15,8 +17,31 @@ from cudaidxlint.checks.launch_finding import candidate
 from cudaidxlint.ir.nodes import Span
 
 
-def check(m: Machine, launched: Launched, reported: int) -> Iterator[Candidate]:
+class Refusal(NamedTuple):
+    candidate: Candidate
+    launched: Launched
+    extent: Term
+    most: int
+    values: Values
+
+
+def check(m: Machine, reported: int) -> list[Candidate]:
     """`reported` holds the steps that already have a finding."""
+    refusals: list[Refusal] = []
+    for refusal in (refusal for launched in m.launches for refusal in _refusals(m, launched, reported)):
+        # The same size is refused at an earlier launch, and that is where it shows.
+        first = next((earlier for earlier in refusals if _precedes(earlier, refusal)), refusal)
+        refusals.append(refusal._replace(candidate=refusal.candidate._replace(cause=first.candidate.cause)))
+    return [refusal.candidate for refusal in refusals]
+
+
+def _precedes(earlier: Refusal, later: Refusal) -> bool:
+    replay = Replay(later.values)
+    is_reached = all(known in later.launched.path for known in earlier.launched.path)
+    return earlier.launched is not later.launched and is_reached and replay(earlier.extent) > earlier.most
+
+
+def _refusals(m: Machine, launched: Launched, reported: int) -> Iterator[Refusal]:
     if launched.span is None:
         return
     for axis, extent, most in zip("xyz", launched.grid, MOST_BLOCKS, strict=True):
@@ -38,9 +63,7 @@ def _is_callers_choice(launched: Launched, extent: Term) -> bool:
     return isinstance(source, Symbol) and source.kind == "input" and not is_size
 
 
-def _exceeds(
-    m: Machine, launched: Launched, term: Term, most: int, what: str, site: Span | None
-) -> Iterator[Candidate]:
+def _exceeds(m: Machine, launched: Launched, term: Term, most: int, what: str, site: Span | None) -> Iterator[Refusal]:
     if term.hi <= most:
         return
     if any(symbol.kind == "grid" for symbol in m.terms.members(term.symbols)):
@@ -52,4 +75,5 @@ def _exceeds(
             "launch-limit", f"{what} can exceed {most} {unit}, and the launch is then refused", f"becomes {what}", site
         )
         outcome = f"{what} has {Replay(found.values)(term)} {unit}, and the kernel does not run"
-        yield candidate(m, launched, claim, "note" if what == "grid.x" else "warning", found, term, outcome)
+        own = candidate(m, launched, claim, "note" if what == "grid.x" else "warning", found, term, outcome)
+        yield Refusal(own, launched, term, most, found.values)

@@ -58,7 +58,7 @@ def run_task(task: Task, sources: Sources, options: Options) -> Outcome:
 
 
 def _check(m: Machine, operations: Operations, tried: verdicts.Tried) -> Iterator[Candidate]:
-    if not m.launches and not m.allocates:
+    if not m.launches and not (m.allocates and m.frame.function.span.path.endswith(verdicts.CUDA_FILES)):
         return
     reported = 0
     found: list[Candidate] = []
@@ -73,7 +73,7 @@ def _check(m: Machine, operations: Operations, tried: verdicts.Tried) -> Iterato
             found.append(step_finding.failed(m, failure))
         elif m.options.strict and (status == "undecided" or (status == "proved" and _is_narrowed_builtin(step))):
             found.append(step_finding.doubted(m, step))
-    refused = [candidate for launched in m.launches for candidate in launch_limit.check(m, launched, reported)]
+    refused = launch_limit.check(m, reported)
     yield from refused
     # An extent that the hardware refuses at 65536 need not be reported for what happens to it at 2^32.
     extents = {candidate.finding.location[:3] for candidate in refused}

@@ -94,3 +94,15 @@ def test_what_is_undecided_is_counted_and_listed_by_strict_alone():
     report = lint(kernel, "work<<<1, 1>>>")
     assert not report.findings and report.operations.undecided == 1
     assert [finding.location.line for finding in lint(kernel, "work<<<1, 1>>>", strict=True).findings] == [3]
+
+
+def test_a_size_that_two_launches_refuse_is_reported_at_the_first():
+    report = lint_source(
+        "__global__ void a(float* p) { p[blockIdx.y] = 0; }\n"
+        "void run(float* p, int rows) {\n"
+        "  a<<<dim3(1, rows), 1>>>(p);\n"
+        "  a<<<dim3(2, rows), 1>>>(p);\n"
+        "}\n"
+    )
+    [finding] = report.findings
+    assert (finding.location.line, [label.location.line for label in finding.related]) == (3, [4])

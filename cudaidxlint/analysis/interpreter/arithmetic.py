@@ -153,9 +153,11 @@ def _rounded(m: Machine, number: Num, span: Span, *, is_exact: bool) -> Num:
 
 def truth(m: Machine, value: Value) -> Num:
     if isinstance(value, Ptr):
+        if value.present is not None:
+            return Num(value.present, BOOL)
         origin = value.target.origin
-        if origin.source == "zero" or origin.fast:
-            return literal(m, int(origin.fast), BOOL)
+        if origin.fast:
+            return literal(m, 1, BOOL)
         value = value.target
     if isinstance(value, Obj):
         return Num(memory.as_number(m, value, BOOL).term, BOOL)

@@ -82,6 +82,9 @@ def call(m: Machine, node: ir.Call) -> Value:
     name = last_name(callee.name)
     if (not callee.homes or name in intrinsics.UNIVERSAL) and (known := intrinsics.call(m, callee, args, node)):
         return known
+    if name.startswith("atomic") and args and isinstance(address := args[0].cell.value, Ptr):
+        # A project's own overload may reach the memory in ways that we do not follow.
+        memory.access(m, address, node.span)
     functions = overloads(m, callee)
     chosen = choose(m, functions, args)
     if chosen and not frameworks.overrides(m, name, chosen.function):

@@ -93,7 +93,7 @@ def _to_pointer(m: Machine, value: Value, to: Indirect, span: Span) -> Value:
         view.origin.fast, view.origin.root, view.born = origin.fast, origin.root, 0
     if m.launch:
         m.launch.casts.append((view, value))
-    return Ptr(view, value.offset, value.pending)
+    return value._replace(target=view)
 
 
 def _is_same_object(pointer: Ptr, old: CType, new: CType) -> bool:

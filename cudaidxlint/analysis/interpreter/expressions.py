@@ -221,9 +221,9 @@ def _operate(m: Machine, op: str, a: Value, b: Value, span: ir.Span, spans: tupl
         return result
     pointers = [_pointer(m, v, span) for v in (a, b) if isinstance(v, Ptr) or _is_array(v)]
     if op in arithmetic.COMPARISONS and pointers:
-        other = b if isinstance(a, Ptr) else a
-        if op in ("==", "!=") and not isinstance(other, Ptr):
-            truth = arithmetic.truth(m, pointers[0]).term
+        tested = [value for value in (a, b) if not _is_null(m, value)]
+        if op in ("==", "!=") and len(tested) < 2:
+            truth = arithmetic.truth(m, tested[0]).term if tested else m.terms.zero
             return Num(truth if op == "!=" else m.terms.negate(truth), BOOL)
         return arithmetic.flag(m)
     if pointers:
@@ -235,6 +235,12 @@ def _operate(m: Machine, op: str, a: Value, b: Value, span: ir.Span, spans: tupl
     if not all(isinstance(v, Num) or _may_be_integer(m, v) for v in (a, b)) or not any(map(_is_known, (a, b))):
         return arithmetic.flag(m) if op in arithmetic.COMPARISONS else m.data if m.data in (a, b) else m.unknown()
     return arithmetic.binary(m, op, arithmetic.number_of(m, a), arithmetic.number_of(m, b), span, spans)
+
+
+def _is_null(m: Machine, value: Value) -> bool:
+    if isinstance(value, Ptr):
+        return value.target.origin.name == "nullptr" and value.present is None
+    return isinstance(value, Num) and value.term is m.terms.zero
 
 
 def _is_array(value: Value) -> bool:

@@ -63,7 +63,7 @@ def worth_running(m: Machine, callee: Callee, args: Sequence[Argument], span: ir
     if is_elsewhere and m.spent > _LARGE_EXECUTION and not function.template and not traits.only_checks:
         return False
     return m.may_repeat(
-        (span[:2], function.span[:2], widths(callee.scope), m.launch), 1 if function.result == ir.VOID else 3
+        (span[:2], function.span[:2], widths(callee.scope), m.launch), 1 if function.result == ir.VOID else 6
     )
 
 

@@ -12,7 +12,7 @@ from cudaidxlint.analysis.interpreter import (
     memory,
     overloading,
 )
-from cudaidxlint.analysis.interpreter.facts import Launched
+from cudaidxlint.analysis.interpreter.facts import Launched, UseKind
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.templates import DIM3
 from cudaidxlint.analysis.interpreter.values import Argument, Either, Num, Obj, Overloads, Value
@@ -20,14 +20,14 @@ from cudaidxlint.ir import nodes as ir
 
 
 def launch(m: Machine, node: ir.Launch) -> Value:
-    grid, block = _extents(m, node.grid), _extents(m, node.block)
+    grid, block = _extents(m, node.grid, "launch"), _extents(m, node.block, "block")
     args = None if node.args is None else calls.evaluate(m, node.args)
     kernel = overloading.overloads(m, node.kernel) if isinstance(node.kernel, ir.Global) else None
     _start(m, kernel if kernel and kernel.candidates else m.eval(node.kernel), grid, block, args, node)
     return m.unknown()
 
 
-def _extents(m: Machine, node: ir.Expr) -> list[Num]:
+def _extents(m: Machine, node: ir.Expr, use: UseKind) -> list[Num]:
     value = m.eval(node)
     if isinstance(value, Obj) and value.type is not DIM3 and value.origin.source != "opaque" and not value.cells:
         value = arithmetic.number_of(m, value)
@@ -35,7 +35,7 @@ def _extents(m: Machine, node: ir.Expr) -> list[Num]:
     assert isinstance(vector, Obj)
     extents = [conversions.extent(m, memory.field(m, vector, axis).value, node.span) for axis in "xyz"]
     for extent in extents:
-        m.use(extent, "launch", node.span)
+        m.use(extent, use, node.span)
     return extents
 
 
@@ -50,11 +50,26 @@ def _start(
         )
         control.fork(m, kernel.condition, kernel.span or span, arms, "dispatch")
         return
-    callee = None
+    callees: list[overloading.Callee] = []
     if isinstance(kernel, Overloads):
         kernels = kernel._replace(candidates=tuple(item for item in kernel.candidates if item.kind == "kernel"))
         # Some wrappers append arguments of their own.
-        callee = overloading.choose(m, kernels, args) or overloading.choose(m, kernels, None)
+        callees = overloading.choose_all(m, kernels, args) or overloading.choose_all(m, kernels, None)
+    for callee in callees:
+        _run(m, callee, grid, block, args, node)
+    if not callees:
+        _run(m, None, grid, block, args, node)
+
+
+def _run(
+    m: Machine,
+    callee: overloading.Callee | None,
+    grid: list[Num],
+    block: list[Num],
+    args: list[Argument] | None,
+    node: ir.Launch,
+) -> None:
+    span = node.span
     launched = Launched(m.site(span), grid, block, m.path, m.frame)
     launched.in_loop, launched.limits_all_axes = m.loop_depth > 0, node.limits_all_axes
     launched.name = callee.function.name if callee else ""

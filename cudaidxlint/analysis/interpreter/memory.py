@@ -329,6 +329,16 @@ def as_number(m: Machine, obj: Obj, kind: Int | None = None) -> Num:
     return known
 
 
+def _presence(m: Machine, pointer: Value) -> Term | None:
+    """What the code has made or fetched itself is not null. What it was handed may be."""
+    if isinstance(pointer, Ptr) and pointer.present is not None:
+        return pointer.present
+    origin = pointer.target.origin if isinstance(pointer, Ptr) else pointer.origin if isinstance(pointer, Obj) else None
+    if origin is None or (origin.source == "outside" and not origin.name.endswith(")")):
+        return None
+    return m.terms.zero if origin.source == "zero" else m.terms.one
+
+
 def merge(m: Machine, condition: Term, first: Value, second: Value) -> Value:
     if first is second:
         return first
@@ -342,7 +352,9 @@ def merge(m: Machine, condition: Term, first: Value, second: Value) -> Value:
         )
         pending = dict.fromkeys(part for p in pointers if not p.target.origin.fast for part in p.pending)
         offset = m.terms.choose(condition, pointers[0].offset, pointers[-1].offset)
-        return Ptr(main.target, offset, tuple(pending)[-8:])
+        sides = [_presence(m, value) for value in (first, second)]
+        present = m.terms.choose(condition, sides[0], sides[1]) if sides[0] and sides[1] else None
+        return Ptr(main.target, offset, tuple(pending)[-8:], present)
     if first is m.data or second is m.data:
         return m.data
     if isinstance(first, Obj) and isinstance(second, Obj):

@@ -20,6 +20,7 @@ from cudaidxlint.analysis.interpreter.values import (
     Num,
     Obj,
     Overloads,
+    Ptr,
     Scope,
 )
 from cudaidxlint.ir import nodes as ir
@@ -74,6 +75,25 @@ def choose(m: Machine, functions: Overloads, args: Sequence[Argument] | None) ->
             if templates.matches(m, function.specializes, actual, (), scope):
                 return Callee(function, scope)
     return best[1] if best else None
+
+
+def choose_all(m: Machine, functions: Overloads, args: Sequence[Argument] | None) -> list[Callee]:
+    """The best candidate, and those that only an unknown element type keeps us from telling apart from it."""
+    best = choose(m, functions, args)
+    if best is None:
+        return []
+    pointed = (arg.cell.value.target.type for arg in args or () if isinstance(arg.cell.value, Ptr))
+    untyped = (isinstance(arg.cell.value, Obj) and arg.cell.value.type == ir.UNKNOWN for arg in args or ())
+    if not any(isinstance(kind, Indirect) and kind.to == ir.UNKNOWN for kind in pointed) and not any(untyped):
+        return [best]
+    own = best.function
+    alike = [f for f in functions.candidates if f is not own and not f.specializes and _integers(f) == _integers(own)]
+    others = (choose(m, functions._replace(candidates=(function,)), args) for function in alike[:2])
+    return [best, *filter(None, others)]
+
+
+def _integers(function: ir.Function) -> object:
+    return function.scope, [param.type if isinstance(param.type, ir.Int) else None for param in function.params]
 
 
 def _variadic(function: ir.Function) -> bool:

@@ -136,6 +136,8 @@ class Ptr(Node):
     offset: Term
     pending: tuple[tuple[Num, Span], ...] = ()
     """What was added to it. That counts as an offset once the pointer is used."""
+    present: Term | None = None
+    """When it is not null, if the code chose that."""
 
 
 class Closure(Node):

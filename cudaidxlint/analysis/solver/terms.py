@@ -79,7 +79,7 @@ class Symbol(Term):
         self.hints = 0
         """The inputs that were merely within reach of that computation."""
         self.spares: list[Term] | None = None
-        """If set, the sizes that share these facts are modelled, and it stands for a test of all their input's others."""
+        """If set, the sizes that share these facts are modelled, and it stands for a test of the others."""
 
     def __repr__(self) -> str:
         return self.name
