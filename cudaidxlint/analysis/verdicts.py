@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cudaidxlint.analysis.interface import Status
-from cudaidxlint.analysis.interpreter.control import tests_a_limit
+from cudaidxlint.analysis.interpreter.control import grows, is_a_bound, tests_a_limit
 from cudaidxlint.analysis.interpreter.facts import Step, Use
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.values import ANY_GRID, BLOCK, FOREIGN, Operation, Path
@@ -16,10 +16,8 @@ from cudaidxlint.analysis.witness import Answer, Found, Question, answer
 from cudaidxlint.ir.integers import I32, limits
 from cudaidxlint.ir.nodes import Span
 
-_USES = ("divider", "offset", "counter", "allocation", "launch", "block", "stored", "bound")
+_USES = ("divider", "offset", "counter", "allocation", "launch", "stored", "bound")
 """The most telling first."""
-CUDA_FILES = (".cu", ".cuh", ".hip", ".cu.h", ".cu.cc")
-_SMALL = 1 << 16
 _MOST_SEARCHES = 2
 """For how many of a step's uses we look for a witness in vain."""
 _MOST_CONTEXTS = 3
@@ -272,31 +270,8 @@ def _spans_the_grid(m: Machine, step: Step, use: Use) -> bool:
     return {"block", "thread"} <= kinds or any(c and c.symbols & use.value.symbols for c in strided)
 
 
-def grows(m: Machine, term: Term, *, loads: bool = True, loops: bool = True) -> bool:
-    """Whether a value has a factor from a block index, a loop over a size, a load or an element count."""
-    for symbol in m.terms.members(term.symbols):
-        kind = symbol.kind
-        if kind in ("block", "grid", "count"):
-            return True
-        if symbol.hi > _SMALL and ((kind == "load" and loads) or (kind == "counter" and loops)):
-            return True
-    return False
-
-
-def _is_a_bound(m: Machine, use: Use) -> bool:
-    """A test of an index, a loop's end, or a guard. On the host any other test only picks a configuration."""
-    if use.launch:
-        ends_a_loop = any(run.node.condition and run.node.condition.span == use.span for run in use.launch.loops)
-        return grows(m, use.value, loads=ends_a_loop)
-    return tests_a_limit(use.value) or any(symbol.kind == "counter" for symbol in m.terms.members(use.value.symbols))
-
-
 def _matters(m: Machine, step: Step, use: Use) -> bool:
-    if use.kind == "block" or (use.kind == "bound" and not _is_a_bound(m, use)):
-        # A block is refused long before its size wraps.
-        return False
-    if not use.launch and use.kind in ("offset", "counter") and not use.span.path.endswith(CUDA_FILES):
-        # A loop for the CPU, in a file that only happens to be near GPU code.
+    if use.kind == "bound" and not is_a_bound(m, use.value, in_kernel=bool(use.launch), ends_a_loop=True):
         return False
     source = exact(step.node)
     if step.kind == "arithmetic" and isinstance(source, Symbol) and source.kind == "load":

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from cudaidxlint.analysis.interpreter.control import tests_a_limit
 from cudaidxlint.analysis.interpreter.machine import Machine
-from cudaidxlint.analysis.interpreter.values import Path
+from cudaidxlint.analysis.interpreter.values import Condition, Path
 from cudaidxlint.analysis.solver.bounds import Prover
 from cudaidxlint.analysis.solver.network import Network
 from cudaidxlint.analysis.solver.operators import FAR, Number
@@ -127,7 +127,7 @@ def _solve(m: Machine, question: Question, net: Network, truths: list[Term], *, 
 def _judge(question: Question, truths: Sequence[Term], doubtful: int) -> Callable[[Values], bool]:
     """`doubtful` are the unknown values that we keep small, though that makes the quantity larger."""
     # A wrong value that a later check turns into an error does no harm.
-    checks = [known.term for known in question.path if known.is_loud and known.term in truths]
+    checks = [known.term for known in question.path if _is_a_check(known) and known.term in truths]
 
     def accept(values: Values) -> bool:
         if any(value & value - 1 for symbol, value in values.items() if _is_power_of_two(symbol)):
@@ -148,6 +148,12 @@ def _judge(question: Question, truths: Sequence[Term], doubtful: int) -> Callabl
         return all(_depends_on(term, question.released) for term in exact.broken)
 
     return accept
+
+
+def _is_a_check(known: Condition) -> bool:
+    """It ends in an error, or it is there to test whether a conversion kept the value."""
+    term = known.term
+    return known.is_loud or (term.op == "eq" and exact(term.args[0]) is exact(term.args[1]))
 
 
 def _is_power_of_two(symbol: Symbol) -> bool:

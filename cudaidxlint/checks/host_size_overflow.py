@@ -1,9 +1,10 @@
 """A 32-bit product, fold or round-up for a count, a byte size or a grid."""
 
+from cudaidxlint.analysis.interpreter.control import grows
 from cudaidxlint.analysis.interpreter.facts import Step, Use
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.values import BLOCK
-from cudaidxlint.analysis.verdicts import grows, is_product, place_of
+from cudaidxlint.analysis.verdicts import is_product, place_of
 from cudaidxlint.checks.claim import Claim, own_type
 from cudaidxlint.checks.describe import quote
 

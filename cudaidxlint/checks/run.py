@@ -10,7 +10,7 @@ from cudaidxlint.analysis.entries import entries, link
 from cudaidxlint.analysis.interface import Candidate, Options, Outcome, Sources, Status, Task
 from cudaidxlint.analysis.interpreter.execute import execute
 from cudaidxlint.analysis.interpreter.facts import Step
-from cudaidxlint.analysis.interpreter.machine import Machine
+from cudaidxlint.analysis.interpreter.machine import CUDA_FILES, Machine
 from cudaidxlint.analysis.interpreter.values import ALONG_X
 from cudaidxlint.analysis.merge import STATUSES
 from cudaidxlint.checks import capped_grid, hip_thread_limit, launch_limit, stale_loop_state, step_finding, wrong_guard
@@ -58,7 +58,7 @@ def run_task(task: Task, sources: Sources, options: Options) -> Outcome:
 
 
 def _check(m: Machine, operations: Operations, tried: verdicts.Tried) -> Iterator[Candidate]:
-    if not m.launches and not (m.allocates and m.frame.function.span.path.endswith(verdicts.CUDA_FILES)):
+    if not m.launches and not (m.allocates and m.frame.function.span.path.endswith(CUDA_FILES)):
         return
     reported = 0
     found: list[Candidate] = []

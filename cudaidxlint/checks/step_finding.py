@@ -44,7 +44,6 @@ _USED_AS = {
     "counter": "drives this loop",
     "divider": "divided here",
     "launch": "sizes the launch",
-    "block": "sizes the block",
     "allocation": "sizes an allocation or a copy",
     "stored": "kept as a size",
     "bound": "decides this test",

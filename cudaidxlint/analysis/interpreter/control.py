@@ -14,14 +14,34 @@ from cudaidxlint.ir.nodes import Span
 
 Arm = Callable[[], "Value | None"]
 Role = Literal["branch", "guard", "dispatch"]
+_SMALL = 1 << 16
 MOST_BRANCHES = 10
 LARGE = 1 << 29
 """A comparison with a constant from here up is about what fits in 32 bits."""
 
 
-def decide(m: Machine, condition: Num, span: Span) -> Term:
+def grows(m: Machine, term: Term, *, loads: bool = True, loops: bool = True) -> bool:
+    """Whether a value has a factor from a block index, a loop over a size, a load or an element count."""
+    for symbol in m.terms.members(term.symbols):
+        kind = symbol.kind
+        if kind in ("block", "grid", "count"):
+            return True
+        if symbol.hi > _SMALL and ((kind == "load" and loads) or (kind == "counter" and loops)):
+            return True
+    return False
+
+
+def is_a_bound(m: Machine, truth: Term, *, in_kernel: bool, ends_a_loop: bool) -> bool:
+    """A test of an index, a loop's end, or a guard. Any other test is of data, or picks a configuration."""
+    if in_kernel:
+        return grows(m, truth, loads=ends_a_loop)
+    return tests_a_limit(truth) or any(symbol.kind == "counter" for symbol in m.terms.members(truth.symbols))
+
+
+def decide(m: Machine, condition: Num, span: Span, *, ends_a_loop: bool = False) -> Term:
     """A condition is about to steer the execution. The result is a constant where the path settles it."""
-    if condition.flags & ORDERED:
+    is_test = condition.steps and condition.flags & ORDERED
+    if is_test and is_a_bound(m, condition.term, in_kernel=bool(m.launch), ends_a_loop=ends_a_loop):
         m.use(condition, "bound", span)
     if condition.term.lo == condition.term.hi:
         return m.terms.const(condition.term.lo)

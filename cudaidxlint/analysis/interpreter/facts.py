@@ -8,7 +8,7 @@ from cudaidxlint.analysis.interpreter.values import Argument, Frame, Num, Obj, O
 from cudaidxlint.analysis.solver.terms import Symbol, Term
 from cudaidxlint.ir.nodes import Function, Int, Loop, Span
 
-UseKind: TypeAlias = Literal["offset", "counter", "divider", "launch", "block", "allocation", "stored", "bound"]
+UseKind: TypeAlias = Literal["offset", "counter", "divider", "launch", "allocation", "stored", "bound"]
 
 
 class Statement:

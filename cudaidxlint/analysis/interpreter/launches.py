@@ -12,7 +12,7 @@ from cudaidxlint.analysis.interpreter import (
     memory,
     overloading,
 )
-from cudaidxlint.analysis.interpreter.facts import Launched, UseKind
+from cudaidxlint.analysis.interpreter.facts import Launched
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.templates import DIM3
 from cudaidxlint.analysis.interpreter.values import Argument, Either, Num, Obj, Overloads, Value
@@ -20,23 +20,23 @@ from cudaidxlint.ir import nodes as ir
 
 
 def launch(m: Machine, node: ir.Launch) -> Value:
-    grid, block = _extents(m, node.grid, "launch"), _extents(m, node.block, "block")
+    grid, block = _extents(m, node.grid), _extents(m, node.block)
+    # A block is refused long before its size wraps, so only the grid is a use.
+    for extent in grid:
+        m.use(extent, "launch", node.grid.span)
     args = None if node.args is None else calls.evaluate(m, node.args)
     kernel = overloading.overloads(m, node.kernel) if isinstance(node.kernel, ir.Global) else None
     _start(m, kernel if kernel and kernel.candidates else m.eval(node.kernel), grid, block, args, node)
     return m.unknown()
 
 
-def _extents(m: Machine, node: ir.Expr, use: UseKind) -> list[Num]:
+def _extents(m: Machine, node: ir.Expr) -> list[Num]:
     value = m.eval(node)
     if isinstance(value, Obj) and value.type is not DIM3 and value.origin.source != "opaque" and not value.cells:
         value = arithmetic.number_of(m, value)
     vector = calls.received(m, value, DIM3, node.span, "")
     assert isinstance(vector, Obj)
-    extents = [conversions.extent(m, memory.field(m, vector, axis).value, node.span) for axis in "xyz"]
-    for extent in extents:
-        m.use(extent, use, node.span)
-    return extents
+    return [conversions.extent(m, memory.field(m, vector, axis).value, node.span) for axis in "xyz"]
 
 
 def _start(

@@ -89,7 +89,7 @@ def _iterate(m: Machine, node: ir.Loop, given: list[Induction] | None, own: dict
     is_plain = condition is not None and not m.program.derived(condition, syntax.assigns)
     entry = terms.one
     if condition is not None and is_plain and node.test_first:
-        entry = control.decide(m, arithmetic.truth(m, m.eval(condition)), condition.span)
+        entry = control.decide(m, arithmetic.truth(m, m.eval(condition)), condition.span, ends_a_loop=True)
         if entry is terms.zero:
             return
     mark = m.mark()

@@ -29,6 +29,7 @@ from cudaidxlint.analysis.solver.terms import Term, Terms, bits
 from cudaidxlint.ir.nodes import UNKNOWN, Expr, Float, Function, Span, Stmt
 
 MOST_STATEMENTS = 100_000
+CUDA_FILES = (".cu", ".cuh", ".hip", ".cu.h", ".cu.cc")
 _MOST_USES = 8
 
 
@@ -174,6 +175,9 @@ class Machine:
         return step.bit
 
     def use(self, number: Num, kind: UseKind, span: Span) -> None:
+        if not self.launch and kind in ("offset", "counter") and not span.path.endswith(CUDA_FILES):
+            # A loop for the CPU, in a file that only happens to be near GPU code.
+            return
         self.used |= number.steps
         if not self.live:
             return
