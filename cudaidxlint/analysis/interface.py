@@ -79,6 +79,8 @@ class Task(NamedTuple):
     keys: tuple[int, ...]
     leftovers: bool = False
     """Leave out each of the functions that an earlier one of this task reached."""
+    mentioned: tuple[int, ...] = ()
+    """The kernels among them that other code names, without our having followed it to a launch."""
 
 
 Status: TypeAlias = Literal["proved", "undecided", "reported"]

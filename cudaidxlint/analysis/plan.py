@@ -51,7 +51,9 @@ def analyse(targets: Sequence[str], backend: Backend, users: Sequence[str] = ())
             and (path, function.key) not in reached
             and (function.name == "main" and function.acts if function.kind == "host" else function.needs_caller)
         ]
-        outcomes += backend.run(_tasks(left, leftovers=True))
+        named = {(path, f.key) for path, f in left if f.kind == "kernel" and any(c.name for _, c in callers[path, f])}
+        tasks = _tasks(left, leftovers=True)
+        outcomes += backend.run([t._replace(mentioned=tuple(k for k in t.keys if (t.path, k) in named)) for t in tasks])
     return merge(outcomes, frozenset(targets))
 
 

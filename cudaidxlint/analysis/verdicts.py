@@ -100,18 +100,36 @@ def _judge_step(m: Machine, step: Step, reported: int) -> Verdict:
         is_safe = _decide(m, step, (), wants_witness=False).status == "proved"
         return Verdict(step, "proved" if is_safe else "reported")
     verdict = _decide(m, step, (), wants_witness=True)
-    if verdict.failure and _needs_absurd_data(verdict.failure):
+    if verdict.failure and (_needs_absurd_data(verdict.failure) or _guesses_the_grid(m, verdict.failure)):
         return Verdict(step, "undecided")
     if follows and verdict.failure and not _own_product_is_large(verdict.failure):
         return Verdict(step, "reported")
     if verdict.failure is None and step.launch and step.wide and is_thread_index(step):
         # The kernel is written for 64-bit sizes, and only another bug, on the host, keeps them from it.
         others = (m.steps[at] for at in bits(reported & ~step.upstream))
-        masks = tuple(other.node for other in others if other.launch is None and other.kind == "narrowing")
+        masks = tuple(other.node for other in others if other.launch is None and _narrows_a_count(other))
         unmasked = _decide(m, step, masks, wants_witness=True) if masks else verdict
         if unmasked.failure and not unmasked.failure.found.remote:
             return unmasked
     return verdict
+
+
+def _narrows_a_count(step: Step) -> bool:
+    source = exact(step.node)
+    return step.kind == "narrowing" and not (isinstance(source, Symbol) and source.kind == "axis")
+
+
+def _guesses_the_grid(m: Machine, failure: Failure) -> bool:
+    """A kernel whose launcher exists, though we could not follow it, gets a large grid only if it expects one."""
+    step = failure.step
+    if not (m.is_launched_elsewhere and step.launch and step.launch.span is None) or step.wide:
+        return False
+    own = (
+        value
+        for s, value in failure.found.values.items()
+        if s.symbols & step.node.symbols and s.kind in ("block", "grid")
+    )
+    return any(value >> 16 for value in own)
 
 
 def _needs_absurd_data(failure: Failure) -> bool:
@@ -276,6 +294,10 @@ def _matters(m: Machine, step: Step, use: Use) -> bool:
     source = exact(step.node)
     if step.kind == "arithmetic" and isinstance(source, Symbol) and source.kind == "load":
         # A loaded word that is only read with the other sign.
+        return False
+    is_tally = step.kind == "arithmetic" and not (use.launch or step.counts or is_product(step))
+    if is_tally and use.kind in ("bound", "offset") and not tests_a_limit(use.value):
+        # The host counts something on the side.
         return False
     if step.kind == "float" and use.kind == "bound":
         return False

@@ -41,6 +41,7 @@ def run_task(task: Task, sources: Sources, options: Options) -> Outcome:
             continue
         try:
             m = execute(program, options, *entry)
+            m.is_launched_elsewhere = entry.function.span.start in task.mentioned
             for candidate in _check(m, operations, tried):
                 finding = candidate.finding
                 candidates.setdefault(

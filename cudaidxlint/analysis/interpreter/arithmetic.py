@@ -230,7 +230,12 @@ def compare(m: Machine, op: str, a: Num, b: Num, spans: tuple[Span, Span] | None
         term = terms.make("le", *((x, y) if op in ("<=", ">") else (y, x)), fold=fold)
     if term.op == "const" and (_is_sentinel_test(x, y) or _is_sentinel_test(y, x)):
         key = ("sentinel", op in ("==", "!="), x, y)
-        term = m.memo.get(key) or m.memo.setdefault(key, flag(m).term)
+        value = x if y.op == "const" else y
+        # The odd case stands in the range's lowest value, so that no witness can be both it and large.
+        odd = m.memo.get(key) or m.memo.setdefault(
+            key, terms.both(flag(m).term, terms.make("le", value, terms.const(value.lo)))
+        )
+        term = terms.negate(odd) if term.lo else odd
     if op in ("!=", "<", ">"):
         term = terms.negate(term)
     return Num(term, BOOL, steps, a.flags | b.flags | (0 if op in ("==", "!=") else ORDERED))

@@ -13,6 +13,7 @@ from cudaidxlint.analysis.interpreter import (
     frameworks,
     intrinsics,
     memory,
+    syntax,
     templates,
 )
 from cudaidxlint.analysis.interpreter.inlining import constant_call, worth_running
@@ -276,6 +277,9 @@ def received(m: Machine, value: Value, kind: CType, span: ir.Span, name: str) ->
         m.visits["converting", kind] -= 1
         return built
     if isinstance(value, Obj) and value.type == ir.AUTO and isinstance(kind, Class):
+        if kind.record and m.program.derived(kind.record, syntax.takes_a_list):
+            # Its items are the elements, not a constructor's arguments.
+            return Obj(kind, m.unknown(name).origin, m.clock)
         items = [Argument(cell, span) for cell in value.cells.values()]
         return construct(m, kind, items, span, tuple(key for key in value.cells if isinstance(key, str)))
     return conversions.stored(m, value, kind, span, name)

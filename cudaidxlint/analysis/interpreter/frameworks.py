@@ -121,14 +121,15 @@ def _allocate(m: Machine, name: str, args: Sequence[Argument], span: ir.Span) ->
 
 
 def _resize(m: Machine, tensor: Obj, args: Sequence[Argument], span: ir.Span) -> Value:
-    """The tensor's sizes are no longer its caller's. They are those given, or else unknown."""
+    """The tensor's sizes are no longer its caller's. They are those given, or else new."""
     result = _allocate(m, "resize", args, span)
     given = args[0].cell.value if args else None
     if isinstance(given, Obj) and given.origin.sizes:
         tensor.origin.shape = given.origin.shape
     elif tensor.origin.source != "outside":
         tensor.origin.shape = shape = memory.shape_of(result)
-        shape.is_derived = True
+        # Extents that were merely copied from somewhere are as free as the original's.
+        shape.is_derived = not isinstance(given, Obj) or given.origin.name == "list" or bool(given.origin.depends)
     return result
 
 

@@ -83,6 +83,8 @@ class Machine:
         """The steps that their intervals alone do not prove safe."""
         self.used = 0
         self.allocates = False
+        self.is_launched_elsewhere = False
+        """The entry is a kernel that some host code mentions."""
         self.launches: list[Launched] = []
         self.reached: set[tuple[str, int]] = set()
         self.gaps: dict[Span, str] = {}

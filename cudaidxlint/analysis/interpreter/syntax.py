@@ -97,6 +97,15 @@ def refuses(node: ir.If) -> bool:
     return False
 
 
+def takes_a_list(record: ir.Record) -> bool:
+    params = (param for method in record.methods if method.name == record.name for param in method.params)
+    return any(
+        isinstance(part, ir.Named) and part.name.endswith("initializer_list")
+        for p in params
+        for part in walk((p.type,))
+    )
+
+
 def raises(node: ir.If) -> bool:
     last = node.then[-1] if node.then and not node.otherwise else None
     return isinstance(last, ir.Eval) and isinstance(last.expr, ir.Abort)
