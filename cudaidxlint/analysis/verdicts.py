@@ -100,7 +100,8 @@ def _judge_step(m: Machine, step: Step, reported: int) -> Verdict:
         is_safe = _decide(m, step, (), wants_witness=False).status == "proved"
         return Verdict(step, "proved" if is_safe else "reported")
     verdict = _decide(m, step, (), wants_witness=True)
-    if verdict.failure and (_needs_absurd_data(verdict.failure) or _guesses_the_grid(m, verdict.failure)):
+    failure = verdict.failure
+    if failure and (_needs_absurd_data(failure) or _guesses_the_grid(m, failure) or _guesses_a_type(failure)):
         return Verdict(step, "undecided")
     if follows and verdict.failure and not _own_product_is_large(verdict.failure):
         return Verdict(step, "reported")
@@ -117,6 +118,12 @@ def _judge_step(m: Machine, step: Step, reported: int) -> Verdict:
 def _narrows_a_count(step: Step) -> bool:
     source = exact(step.node)
     return step.kind == "narrowing" and not (isinstance(source, Symbol) and source.kind == "axis")
+
+
+def _guesses_a_type(failure: Failure) -> bool:
+    """A counter that wraps only if a bound of unknown type is wider than itself."""
+    untyped = (value for s, value in failure.found.values.items() if s.kind in ("input", "load") and s.wraps is None)
+    return failure.step.counts and any(value >> 31 for value in untyped)
 
 
 def _guesses_the_grid(m: Machine, failure: Failure) -> bool:

@@ -149,7 +149,7 @@ def operator(m: Machine, obj: Obj, op: str, args: list[Argument], span: ir.Span)
 
 
 def call_value(m: Machine, callee: Value, args: list[Argument], span: ir.Span, result: CType = ir.UNKNOWN) -> Value:
-    if isinstance(callee, Either):
+    if isinstance(callee, Either) and m.may_choose(callee, span):
         arms = (lambda: call_value(m, callee.first, args, span), lambda: call_value(m, callee.second, args, span))
         return control.fork(m, callee.condition, callee.span or span, arms, "dispatch") or m.unknown()
     if isinstance(callee, Closure):

@@ -283,7 +283,7 @@ def assign(m: Machine, node: ir.Assign) -> Value:
     if kind == U32 and isinstance(target, ir.Member) and target.name in "xyz" and not m.launch:
         value = conversions.extent(m, value, span)
     else:
-        value = memory.copy(conversions.stored(m, value, kind, span, cell.name), cell.born)
+        value = memory.copy(calls.received(m, value, kind, span, cell.name), cell.born)
     if isinstance(value, Num) and not m.launch and cell.born == 0 and not isinstance(target, ir.Local):
         m.use(value, "stored", node.span)
     if pointer is None:

@@ -44,6 +44,8 @@ def _start(
 ) -> None:
     span = node.span
     if isinstance(kernel, Either):
+        if not m.may_choose(kernel, span):
+            return
         arms = (
             lambda: _start(m, kernel.first, grid, block, args, node),
             lambda: _start(m, kernel.second, grid, block, args, node),

@@ -13,6 +13,7 @@ from cudaidxlint.analysis.interpreter.values import (
     Cell,
     Condition,
     CType,
+    Either,
     Exit,
     Frame,
     Mark,
@@ -199,6 +200,12 @@ class Machine:
         for symbol in self.terms.members(symbols):
             roots |= symbol.root | symbol.depends
         return roots
+
+    def may_choose(self, functions: Either, call: Span) -> bool:
+        """Choices between functions share their parts, so following every way through them could take for ever."""
+        key = (id(functions), call, self.statement)
+        self.visits[key] += 1
+        return self.visits[key] == 1
 
     def may_repeat(self, key: object, scale: int = 1) -> bool:
         """Count a visit. The more the execution has cost so far, the fewer contexts each call site gets."""
