@@ -203,6 +203,8 @@ def _relate(m: Machine, shape: Shape) -> None:
 
 
 def element(m: Machine, obj: Obj, at: Term, span: Span | None) -> Cell:
+    if obj is m.data:
+        return Cell(m.data, UNKNOWN, m.clock + 1)
     cell = obj.cells.get(at) if at.op == "const" else None
     if cell is not None:
         return cell
@@ -263,6 +265,8 @@ def element_type(kind: CType) -> CType:
 
 def store_anywhere(m: Machine, obj: Obj, value: Value) -> None:
     """A write at an unknown position: any element may now hold the value."""
+    if obj is m.data:
+        return
     cell = obj.cells.get(ANY_ELEMENT)
     if cell is None:
         cell = obj.cells[ANY_ELEMENT] = Cell(m.unknown(obj.origin.name), UNKNOWN, obj.born, obj.origin.name)
