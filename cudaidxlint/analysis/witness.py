@@ -22,7 +22,7 @@ MARGIN = 1 << 26
 """So is one that needs a 32-bit value this close to its maximum: a block, or a modest grid's stride."""
 
 _LARGE_FACTOR, _SHORT_ROW = 1 << 26, 64
-_QUICK, _THOROUGH = 1_200, 4_000
+_QUICK, _THOROUGH = 100, 2_500
 _MOST_TERMS = 400
 _MOST_SOLVING = 1_500_000
 
@@ -183,7 +183,7 @@ def _caps(m: Machine, question: Question, net: Network, *, remote: bool) -> list
             caps += [(at, 1, FAR) for at in others if net.lo[at] == 0 < net.hi[at]]
     if not remote:
         caps += _real_shape(m, question, net)
-    for at, term in enumerate(net.terms):
+    for term, at in net.place.items():
         least, most = -FAR, elements
         if isinstance(term, Symbol) and term.kind in ("opaque", "constant"):
             is_factor = term.symbols & question.quantity.symbols

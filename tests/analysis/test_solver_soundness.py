@@ -112,3 +112,27 @@ def test_a_row_major_offset_is_below_the_count():
         net = Network(truths, [offset, count])
         assert net.start()
         assert Prover(net).at_most(offset, count) == holds
+
+
+def test_the_parts_of_an_index_add_up_to_no_more_than_it():
+    terms = Terms()
+    index, width, height, depth = (terms.symbol(name, "input", 1, 2**31) for name in ("i", "w", "h", "d"))
+    plane = terms.make("div", terms.make("div", index, width), height)
+    whole = terms.make(
+        "add", terms.make("mul", terms.make("div", plane, depth), depth), terms.make("mod", plane, depth)
+    )
+    offset = terms.make("mul", terms.make("mul", whole, height), width)
+    net = Network([], [offset, index])
+    assert net.start()
+    assert Prover(net).at_most(offset, index)
+
+
+@pytest.mark.parametrize(("least", "holds"), [(1, True), (0, False)])
+def test_a_product_fits_if_a_multiple_of_it_does(least, holds):
+    terms = Terms()
+    a, b = (terms.symbol(name, "input", 1, 2**31) for name in "ab")
+    c, most = terms.symbol("c", "input", least, 2**31), terms.const(2**31)
+    part = terms.make("mul", a, b)
+    net = Network([terms.make("le", terms.make("mul", terms.make("mul", a, c), b), most)], [part, most])
+    assert net.start()
+    assert Prover(net).at_most(part, most) == holds

@@ -5,21 +5,28 @@ against a fact: for a non-negative K and positive c and d, `d * P - c * K * F` i
 atoms' intervals settle it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from heapq import heappop, heappush
+from math import prod
 from typing import TypeAlias
 
 from cudaidxlint.analysis.solver.network import Network
-from cudaidxlint.analysis.solver.operators import INTERVAL
+from cudaidxlint.analysis.solver.operators import FAR, INTERVAL
 from cudaidxlint.analysis.solver.terms import Term, exact
 
 Monomial: TypeAlias = tuple[int, ...]
 """The places of its atoms in the network, sorted."""
 Polynomial: TypeAlias = dict[Monomial, int]
+Used: TypeAlias = tuple[Polynomial, ...]
+"""The facts that led to a goal."""
 
 _ONE: Polynomial = {(): 1}
 _MOST_MONOMIALS = 24
-_MOST_ATTEMPTS = 24
-_DEEPEST = 9
+_MOST_ATTEMPTS = 16
+_MOST_SPLITS = 2
+_WIDEST = 10
+_BITS_PER_STEP = 12
+"""How much nearer a step must bring a goal, for it to be taken up before those that took fewer."""
 
 
 def _plus(a: Polynomial, b: Polynomial, scale: int = 1) -> Polynomial:
@@ -62,9 +69,13 @@ class Prover:
         self._polynomials: dict[Term, Polynomial] = {}
         self._atoms: dict[object, int] = {}
         self._facts: dict[int, list[tuple[Monomial, int, Polynomial]]] = {}
-        self._attempts = 0
         self._ends: dict[Monomial, tuple[int, int]] = {}
+        self._products: list[tuple[Monomial, int]] = []
         for term in net.terms:
+            if term.op == "mul" and len(polynomial := self._polynomial(term)) == 1:
+                [(monomial, coefficient)] = polynomial.items()
+                if coefficient > 0:
+                    self._products.append((monomial, net.hi[net.place[term]] // coefficient))
             for fact in self._facts_of(term):
                 newest = max((monomial[-1] for monomial in fact if monomial), default=0)
                 for monomial in fact:
@@ -72,9 +83,8 @@ class Prover:
                         self._facts.setdefault(monomial[-1], []).append((monomial, newest, fact))
 
     def at_most(self, small: Term, large: Term) -> bool:
-        self._attempts = _MOST_ATTEMPTS
         goal = _plus(_plus(self._polynomial(small), self._polynomial(large), -1), _ONE, -1)
-        return self._negative(goal, ())
+        return self._negative(goal)
 
     def _polynomial(self, term: Term) -> Polynomial:
         known = self._polynomials.get(term)
@@ -153,23 +163,45 @@ class Prover:
                 ends = (1, 1)
                 for atom in monomial:
                     ends = product(*ends, lo[atom], hi[atom])
+                if len(monomial) > 1 and ends[0] >= 0:
+                    ends = ends[0], min(ends[1], self._as_a_factor(monomial))
                 self._ends[monomial] = ends
             total += coefficient * ends[coefficient > 0]
         return total
 
-    def _negative(self, goal: Polynomial, used: Sequence[Polynomial]) -> bool:
-        if self._most(goal) < 0:
-            return True
-        if len(used) == _DEEPEST or self._attempts <= 0:
-            return False
-        self._attempts -= 1
-        steps = [(self._most(weaker), fact, weaker) for fact, weaker in self._cancellations(goal, used)]
-        if any(most < 0 for most, _, _ in steps):
-            return True
-        return any(self._negative(weaker, [*used, fact]) for _, fact, weaker in steps[:3]) or self._split(goal, used)
+    def _as_a_factor(self, monomial: Monomial) -> int:
+        """The greatest value that a product has as part of a larger one, of which the network knows a bound."""
+        lo, least = self._net.lo, FAR
+        for whole, most in self._products:
+            rest = _cofactor(whole, monomial)
+            if rest is not None and all(lo[atom] > 0 for atom in rest):
+                least = min(least, most // prod(lo[atom] for atom in rest))
+        return least
 
-    def _cancellations(self, goal: Polynomial, used: Sequence[Polynomial]) -> Iterator[tuple[Polynomial, Polynomial]]:
-        """The newest atoms go first, against the facts in which they are the newest."""
+    def _negative(self, goal: Polynomial, splits: int = _MOST_SPLITS) -> bool:
+        if self._most(goal) < 0 or self._weakens(goal, _MOST_ATTEMPTS if splits == _MOST_SPLITS else 4):
+            return True
+        cases = self._cases(goal) if splits else []
+        return bool(cases) and all(self._negative(case, splits - 1) for case in cases)
+
+    def _weakens(self, goal: Polynomial, attempts: int) -> bool:
+        """Best first: the goal that its intervals come nearest to settling is the next to be weakened."""
+        heap: list[tuple[int, int, int, Polynomial, Used]] = [(0, 0, 1, goal, ())]
+        seen: set[object] = set()
+        while heap and attempts:
+            attempts -= 1
+            _, _, scale, goal, used = heappop(heap)
+            for fact, factor, weaker in self._cancellations(goal, used):
+                if (key := frozenset(weaker.items())) not in seen:
+                    seen.add(key)
+                    if (most := self._most(weaker)) < 0:
+                        return True
+                    distance = int(most // (scale * factor)).bit_length() + _BITS_PER_STEP * len(used)
+                    heappush(heap, (distance, len(seen), scale * factor, weaker, (*used, fact)))
+        return False
+
+    def _cancellations(self, goal: Polynomial, used: Used) -> Iterator[tuple[Polynomial, int, Polynomial]]:
+        """The newest atoms go first, against the facts in which they are the newest. Also gives the goal's factor."""
         lo = self._net.lo
         found = []
         for monomial, c in goal.items():
@@ -181,21 +213,20 @@ class Prover:
                         continue
                     found.append(((c < 0, newest > atom, -atom, -len(part)), fact, rest, abs(c), abs(d)))
         found.sort(key=lambda entry: entry[0])
-        for (negative, trails, _, _), fact, rest, c, d in found[:6]:
+        for (negative, trails, _, _), fact, rest, c, d in found[:_WIDEST]:
             if not ((negative or trails) and any(fact is earlier for earlier in used)):
                 scaled = goal if d == 1 else {monomial: d * k for monomial, k in goal.items()}
                 weaker = _plus(scaled, _times({rest: 1}, fact) if rest else fact, -c)
                 if len(weaker) <= _MOST_MONOMIALS:
-                    yield fact, weaker
+                    yield fact, d, weaker
 
-    def _split(self, goal: Polynomial, used: Sequence[Polynomial]) -> bool:
-        """An atom that equals one of two terms: prove the goal for both."""
+    def _cases(self, goal: Polynomial) -> list[Polynomial]:
+        """For an atom that equals one of two terms: the goal with each."""
         for atom in sorted({atom for monomial in goal for atom in monomial}, reverse=True):
             term = self._net.terms[atom]
             if term.op in ("ite", "max"):
-                cases = (self._substitute(goal, atom, self._polynomial(arm)) for arm in term.args[-2:])
-                return all(self._negative(case, [*used, {}]) for case in cases)
-        return False
+                return [self._substitute(goal, atom, self._polynomial(arm)) for arm in term.args[-2:]]
+        return []
 
     @staticmethod
     def _substitute(goal: Polynomial, atom: int, value: Polynomial) -> Polynomial:

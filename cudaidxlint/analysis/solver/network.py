@@ -7,9 +7,14 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 from cudaidxlint.analysis.solver.operators import EVERYTHING, FAR, INTERVAL, Number
 from cudaidxlint.analysis.solver.terms import Term, subterms
+
+Constraint: TypeAlias = list[Any]
+"""A rule, the places of a term and of its first and last operands, and whether it is waiting to run."""
+_QUEUED = 4
 
 
 class Contradiction(Exception):
@@ -17,67 +22,71 @@ class Contradiction(Exception):
 
 
 class Network:
-    """`released` is the one `fit` whose assumption is in question. Neither it nor a `fit` above it assumes anything."""
+    """`released` is the one `fit` whose assumption is in question. Neither it nor a `fit` above it assumes anything.
+
+    `lo` and `hi` hold each term's interval at its `place`. A `fit` that is sure to equal its operand shares its place.
+    """
 
     def __init__(self, truths: Sequence[Term], values: Sequence[Term], released: Sequence[Term] = ()) -> None:
         self.terms = terms = subterms([*truths, *values])
-        self.place = place = {term: at for at, term in enumerate(terms)}
-        self.lo = [term.lo for term in terms]
-        self.hi = [term.hi for term in terms]
+        self.place: dict[Term, int] = {}
+        self.lo = lo = [term.lo for term in terms]
+        self.hi = hi = [term.hi for term in terms]
         self.free = free = set(released)
-        self.certain = _always_evaluated([*truths, *values], truths)
+        self.certain = certain = _always_evaluated([*truths, *values], truths)
         self.work = 0
-        self._args = [tuple([place[arg] for arg in term.args]) for term in terms]
-        self._watchers: list[list[int]] = [[] for _ in terms]
-        self._rules: list[Rule] = []
-        self._queue: deque[int] = deque()
-        self._queued: set[int] = set()
-        self._truths = [place[truth] for truth in truths]
+        self._watchers: list[list[Constraint]] = [[] for _ in terms]
+        self._queue: deque[Constraint] = deque()
+        self._assumed: list[tuple[int, Number, Number]] = []
+        place, watchers = self.place, self._watchers
         for at, term in enumerate(terms):
-            args = self._args[at]
-            rule = _RULES.get(term.op, _forward)
-            if args:
-                self._watchers[at].append(at)
-                for arg in args:
-                    self._watchers[arg].append(at)
-                if term in free or (free and not free.isdisjoint(term.args)):
-                    free.add(term)
-                    self.lo[at], self.hi[at] = EVERYTHING
-                    if term.op == "fit":
-                        rule = _same
-                        self.lo[at], self.hi[at] = self.lo[args[0]], self.hi[args[0]]
-                    else:
-                        _forward(self, at, args)
-                elif term.op == "fit" and term in self.certain:
-                    rule = _same
-            self._rules.append(rule)
+            place[term], args, op = at, term.args, term.op
+            if not args:
+                continue
+            x, y = place[args[0]], place[args[-1]]
+            if is_free := term in free or not free.isdisjoint(args):
+                free.add(term)
+            if op == "fit" and (is_free or term in certain):
+                place[term] = x
+                if not is_free:
+                    self._assumed.append((x, term.lo, term.hi))
+                continue
+            if is_free:
+                lo[at], hi[at] = EVERYTHING
+                _forward(self, at, x, y)
+            constraint = [_sum, x, at, y, False] if op == "sub" else [_RULES.get(op, _forward), at, x, y, False]
+            watchers[at].append(constraint)
+            for arg in args:
+                watchers[place[arg]].append(constraint)
+            if op in ("fit", "div", "mod"):
+                constraint[_QUEUED] = True
+                self._queue.append(constraint)
+        self._assumed += [(place[truth], 1, 1) for truth in truths]
 
     def start(self) -> bool:
         """Assert the conditions. False if they cannot hold."""
-        self._queue = deque(at for at, term in enumerate(self.terms) if term.op in ("fit", "div", "mod"))
-        self._queued = set(self._queue)
-        return self.restrict([(at, 1, 1) for at in self._truths])
+        return self.restrict(self._assumed)
 
     def restrict(self, ranges: Sequence[tuple[int, Number, Number]]) -> bool:
         """Narrow some terms, by place. False on a contradiction, after which the intervals must be restored."""
-        queue, queued, rules, args = self._queue, self._queued, self._rules, self._args
+        queue = self._queue
         # A cycle such as x < y, y < x narrows by one a round, so stop early: the intervals are valid at any time.
-        left = budget = 5 * len(rules) + 60
+        left = budget = 3 * len(self.terms) + 40
         try:
             for at, lo, hi in ranges:
                 self.narrow(at, lo, hi)
             while queue and left:
                 left -= 1
-                at = queue.popleft()
-                rules[at](self, at, args[at])
-                queued.discard(at)
+                rule, z, x, y, _ = queue[0]
+                rule(self, z, x, y)
+                queue.popleft()[_QUEUED] = False
             return True
         except Contradiction:
             return False
         finally:
             self.work += budget - left + 1
-            queue.clear()
-            queued.clear()
+            while queue:
+                queue.pop()[_QUEUED] = False
 
     def narrow(self, at: int, lo: Number, hi: Number) -> None:
         old_lo, old_hi = self.lo[at], self.hi[at]
@@ -90,10 +99,9 @@ class Network:
         if lo > hi:
             raise Contradiction
         self.lo[at], self.hi[at] = lo, hi
-        queued = self._queued
         for watcher in self._watchers[at]:
-            if watcher not in queued:
-                queued.add(watcher)
+            if not watcher[_QUEUED]:
+                watcher[_QUEUED] = True
                 self._queue.append(watcher)
 
     def save(self) -> tuple[list[Number], list[Number]]:
@@ -118,25 +126,28 @@ def _always_evaluated(roots: Sequence[Term], truths: Sequence[Term]) -> set[Term
     return seen
 
 
-Rule = Callable[[Network, int, tuple[int, ...]], None]
+def _forward(net: Network, z: int, x: int, y: int) -> None:
+    lo, hi, term = net.lo, net.hi, net.terms[z]
+    if len(term.args) == 2:
+        least, most = INTERVAL[term.op](lo[x], hi[x], lo[y], hi[y])
+    else:
+        places = [net.place[arg] for arg in term.args]
+        least, most = INTERVAL[term.op](*[end for at in places for end in (lo[at], hi[at])])
+    if least > lo[z] or most < hi[z]:
+        net.narrow(z, least, most)
 
 
-def _forward(net: Network, z: int, args: tuple[int, ...]) -> None:
+def _same(net: Network, z: int, x: int) -> None:
     lo, hi = net.lo, net.hi
-    net.narrow(z, *INTERVAL[net.terms[z].op](*[end for arg in args for end in (lo[arg], hi[arg])]))
-
-
-def _same(net: Network, z: int, args: tuple[int, ...]) -> None:
-    x, lo, hi = args[0], net.lo, net.hi
     if lo[x] > lo[z] or hi[x] < hi[z]:
         net.narrow(z, lo[x], hi[x])
     if lo[z] > lo[x] or hi[z] < hi[x]:
         net.narrow(x, lo[z], hi[z])
 
 
-def _saturate(net: Network, z: int, args: tuple[int, ...]) -> None:
+def _saturate(net: Network, z: int, x: int, _: int) -> None:
     """A `fit` that may not be evaluated assumes nothing of an operand outside its range."""
-    x, lo, hi = args[0], net.lo, net.hi
+    lo, hi = net.lo, net.hi
     least, most = net.terms[z].range
     net.narrow(z, min(lo[x], most), max(hi[x], least))
     net.narrow(x, lo[z] if lo[z] > least else -FAR, hi[z] if hi[z] < most else FAR)
@@ -147,48 +158,52 @@ def _sum(net: Network, z: int, x: int, y: int) -> None:
     least, most = lo[x] + lo[y], hi[x] + hi[y]
     if least > lo[z] or most < hi[z]:
         net.narrow(z, least, most)
-    if lo[z] > least or hi[z] < most:
-        net.narrow(x, lo[z] - hi[y], hi[z] - lo[y])
-        net.narrow(y, lo[z] - hi[x], hi[z] - lo[x])
+    zl, zh = lo[z], hi[z]
+    if zl > least or zh < most:
+        if zl - hi[y] > lo[x] or zh - lo[y] < hi[x]:
+            net.narrow(x, zl - hi[y], zh - lo[y])
+        if zl - hi[x] > lo[y] or zh - lo[x] < hi[y]:
+            net.narrow(y, zl - hi[x], zh - lo[x])
 
 
-def _mul(net: Network, z: int, args: tuple[int, ...]) -> None:
-    lo, hi, narrow = net.lo, net.hi, net.narrow
-    a, b = args
+def _mul(net: Network, z: int, a: int, b: int) -> None:
+    lo, hi = net.lo, net.hi
     least, most = _PRODUCT(lo[a], hi[a], lo[b], hi[b])
     zl, zh = lo[z], hi[z]
     if zl > least or zh < most:
+        moved = False
         for x, y in ((a, b), (b, a)):
             if lo[y] == 0 and zl > 0:
-                narrow(y, 1, FAR)
+                net.narrow(y, 1, FAR)
+                moved = True
             yl, yh = lo[y], hi[y]
             if yl > 0:
-                least = -FAR if zl <= -FAR else -(-zl // (yh if zl >= 0 else yl))
-                most = FAR if zh >= FAR else zh // (yl if zh >= 0 else yh)
-                if least > lo[x] or most < hi[x]:
-                    narrow(x, least, most)
-        least, most = _PRODUCT(lo[a], hi[a], lo[b], hi[b])
+                first = -FAR if zl <= -FAR else -(-zl // (yh if zl >= 0 else yl))
+                last = FAR if zh >= FAR else zh // (yl if zh >= 0 else yh)
+                if first > lo[x] or last < hi[x]:
+                    net.narrow(x, first, last)
+                    moved = True
+        if moved:
+            least, most = _PRODUCT(lo[a], hi[a], lo[b], hi[b])
     if least > zl or most < zh:
-        narrow(z, least, most)
+        net.narrow(z, least, most)
 
 
-def _div(net: Network, z: int, args: tuple[int, ...]) -> None:
+def _div(net: Network, z: int, x: int, y: int) -> None:
     lo, hi, narrow = net.lo, net.hi, net.narrow
-    x, y = args
-    ends = _QUOTIENT(lo[x], hi[x], lo[y], hi[y])
-    narrow(z, *ends)
-    if lo[y] < 0 or (lo[y] and ends == (lo[z], hi[z])):
-        return
+    least, most = _QUOTIENT(lo[x], hi[x], lo[y], hi[y])
+    narrow(z, least, most)
     zl, zh = lo[z], hi[z]
+    if lo[y] < 0 or (lo[y] and least == zl and most == zh):
+        return
     narrow(x, zl * (lo[y] or 1) if zl > 0 else -FAR, (zh + 1) * (hi[y] or 1) - 1 if zh >= 0 else -1)
     least = lo[x] // (zh + 1) + 1 if lo[x] > 0 else 1
     narrow(y, least if least > 1 or net.terms[z] in net.certain else 0, hi[x] // zl if zl > 0 else FAR)
     narrow(z, *_QUOTIENT(lo[x], hi[x], lo[y], hi[y]))
 
 
-def _mod(net: Network, z: int, args: tuple[int, ...]) -> None:
+def _mod(net: Network, z: int, x: int, y: int) -> None:
     lo, hi, narrow = net.lo, net.hi, net.narrow
-    x, y = args
     narrow(z, *_REMAINDER(lo[x], hi[x], lo[y], hi[y]))
     zl, zh = lo[z], hi[z]
     if zl > 0:
@@ -204,28 +219,28 @@ def _mod(net: Network, z: int, args: tuple[int, ...]) -> None:
     narrow(z, *_REMAINDER(lo[x], hi[x], lo[y], hi[y]))
 
 
-def _shr(net: Network, z: int, args: tuple[int, ...]) -> None:
-    _forward(net, z, args)
-    x, y = args
+def _shr(net: Network, z: int, x: int, y: int) -> None:
+    _forward(net, z, x, y)
     if 0 <= (amount := net.lo[y]) == net.hi[y] <= 64:
         net.narrow(x, net.lo[z] << amount, (net.hi[z] + 1 << amount) - 1)
 
 
-def _min(net: Network, z: int, args: tuple[int, ...]) -> None:
-    _forward(net, z, args)
-    for x, y in (args, args[::-1]):
-        net.narrow(x, net.lo[z], net.hi[z] if net.lo[y] > net.hi[z] else FAR)
+def _min(net: Network, z: int, x: int, y: int) -> None:
+    lo, hi = net.lo, net.hi
+    net.narrow(z, min(lo[x], lo[y]), min(hi[x], hi[y]))
+    net.narrow(x, lo[z], hi[z] if lo[y] > hi[z] else FAR)
+    net.narrow(y, lo[z], hi[z] if lo[x] > hi[z] else FAR)
 
 
-def _max(net: Network, z: int, args: tuple[int, ...]) -> None:
-    _forward(net, z, args)
-    for x, y in (args, args[::-1]):
-        net.narrow(x, net.lo[z] if net.hi[y] < net.lo[z] else -FAR, net.hi[z])
+def _max(net: Network, z: int, x: int, y: int) -> None:
+    lo, hi = net.lo, net.hi
+    net.narrow(z, max(lo[x], lo[y]), max(hi[x], hi[y]))
+    net.narrow(x, lo[z] if hi[y] < lo[z] else -FAR, hi[z])
+    net.narrow(y, lo[z] if hi[x] < lo[z] else -FAR, hi[z])
 
 
-def _le(net: Network, z: int, args: tuple[int, ...]) -> None:
+def _le(net: Network, z: int, x: int, y: int) -> None:
     lo, hi, narrow = net.lo, net.hi, net.narrow
-    x, y = args
     if lo[z]:
         if hi[x] > hi[y]:
             narrow(x, -FAR, hi[y])
@@ -242,40 +257,39 @@ def _le(net: Network, z: int, args: tuple[int, ...]) -> None:
         narrow(z, 0, 0)
 
 
-def _eq(net: Network, z: int, args: tuple[int, ...]) -> None:
-    _forward(net, z, args)
+def _eq(net: Network, z: int, a: int, b: int) -> None:
     lo, hi = net.lo, net.hi
     if lo[z]:
-        _same(net, args[0], args[1:])
-    elif not hi[z]:
-        for x, y in (args, args[::-1]):
+        _same(net, a, b)
+        return
+    _forward(net, z, a, b)
+    if not hi[z]:
+        for x, y in ((a, b), (b, a)):
             if lo[y] == hi[y]:
                 net.narrow(x, lo[x] + (lo[x] == lo[y]), hi[x] - (hi[x] == lo[y]))
 
 
-def _not(net: Network, z: int, args: tuple[int, ...]) -> None:
-    x = args[0]
+def _not(net: Network, z: int, x: int, _: int) -> None:
     net.narrow(z, 1 - net.hi[x], 1 - net.lo[x])
     net.narrow(x, 1 - net.hi[z], 1 - net.lo[z])
 
 
-def _ite(net: Network, z: int, args: tuple[int, ...]) -> None:
+def _ite(net: Network, z: int, c: int, y: int) -> None:
     lo, hi = net.lo, net.hi
-    c, x, y = args
+    x = net.place[net.terms[z].args[1]]
     if lo[c] != hi[c]:
-        _forward(net, z, args)
+        net.narrow(z, min(lo[x], lo[y]), max(hi[x], hi[y]))
         if hi[x] < lo[z] or lo[x] > hi[z]:
             net.narrow(c, 0, 0)
         elif hi[y] < lo[z] or lo[y] > hi[z]:
             net.narrow(c, 1, 1)
     if lo[c] == hi[c]:
-        _same(net, z, (x if lo[c] else y,))
+        _same(net, z, x if lo[c] else y)
 
 
 _PRODUCT, _QUOTIENT, _REMAINDER = INTERVAL["mul"], INTERVAL["div"], INTERVAL["mod"]
-_RULES: dict[str, Rule] = {
-    "add": lambda net, z, args: _sum(net, z, args[0], args[1]),
-    "sub": lambda net, z, args: _sum(net, args[0], z, args[1]),
+_RULES: dict[str, Callable[[Network, int, int, int], None]] = {
+    "add": _sum,
     "mul": _mul,
     "div": _div,
     "magic": _div,
