@@ -60,6 +60,8 @@ class BoundedEntry(NamedTuple):
     signed: bool = True
     axes: tuple[int, ...] = ()
     """Makes it an array with these values, one for each axis of a launch."""
+    argument: int | None = None
+    """Makes it a function that gives the value through this pointer argument."""
 
 
 class DividerEntry(NamedTuple):

@@ -9,7 +9,7 @@ from cudaidxlint.analysis.interface import Status
 from cudaidxlint.analysis.interpreter.control import grows, is_a_bound, tests_a_limit
 from cudaidxlint.analysis.interpreter.facts import Step, Use
 from cudaidxlint.analysis.interpreter.machine import Machine
-from cudaidxlint.analysis.interpreter.values import ANY_GRID, BLOCK, FOREIGN, Operation, Path
+from cudaidxlint.analysis.interpreter.values import ANY_GRID, BLOCK, FOREIGN, GRID, Operation, Path
 from cudaidxlint.analysis.solver.replay import Replay
 from cudaidxlint.analysis.solver.terms import Symbol, Term, bits, exact, subterms
 from cudaidxlint.analysis.witness import Answer, Found, Question, answer
@@ -58,8 +58,22 @@ def culprits(step: Step) -> list[Operation]:
 
 
 def place_of(step: Step) -> Span:
-    """The first product that can wrap, with all its factors, or else the first operation that can."""
-    operations = culprits(step)
+    return step.place or _first_product(culprits(step))
+
+
+def _place_at(step: Step, found: Found) -> Span:
+    """Where a witness goes wrong. A product that stays small there is not to blame, whatever its interval."""
+    replay, operations = Replay(found.values), culprits(step)
+    most = step.node.range[1]
+    for least in (most, most // 4):
+        large = [op for op in operations if abs(replay(op.term)) > least]
+        if products := [op for op in large if op.op in ("*", "<<")]:
+            return _first_product([products[0], *operations])
+    return large[0].span if large else _first_product(operations)
+
+
+def _first_product(operations: list[Operation]) -> Span:
+    """With all its factors. Without a product, the first operation."""
     products = [op.span for op in operations if op.op in ("*", "<<")]
     if not products:
         return operations[0].span
@@ -91,6 +105,8 @@ def judge(m: Machine, tried: Tried) -> Iterator[Verdict]:
             tried[key] = status, _MOST_CONTEXTS if is_final else contexts + 1
         if verdict.status == "reported":
             reported |= step.bit
+        if verdict.failure and is_product(step):
+            step.place = _place_at(step, verdict.failure.found)
         yield verdict
 
 
@@ -295,8 +311,20 @@ def _spans_the_grid(m: Machine, step: Step, use: Use) -> bool:
     return {"block", "thread"} <= kinds or any(c and c.symbols & use.value.symbols for c in strided)
 
 
+def _any_grid_will_do(m: Machine, extent: Term) -> bool:
+    """The extent is clamped at both ends, so it stays legal, and the kernels that get it stride over their work."""
+    floor = exact(extent)
+    if floor.op != "max" or not any(arg.op == "const" and arg.lo >= 1 for arg in floor.args):
+        return False
+    own = [launched for launched in m.launches if launched.grid[0].term is extent and launched.kernel]
+    strides = all(any(run.flags & GRID[0] for run in launched.loops) for launched in own)
+    return bool(own) and strides and any(exact(arg).op == "min" for arg in floor.args)
+
+
 def _matters(m: Machine, step: Step, use: Use) -> bool:
     if use.kind == "bound" and not is_a_bound(m, use.value, in_kernel=bool(use.launch), ends_a_loop=True):
+        return False
+    if use.kind == "launch" and _any_grid_will_do(m, use.value):
         return False
     source = exact(step.node)
     if step.kind == "arithmetic" and isinstance(source, Symbol) and source.kind == "load":

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from math import prod
 from typing import Literal, NamedTuple
 
-from cudaidxlint.analysis.interpreter.control import tests_a_limit
+from cudaidxlint.analysis.interpreter.control import limit_test, tests_a_limit
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.values import Condition, Path
 from cudaidxlint.analysis.solver.bounds import Prover
@@ -22,7 +23,7 @@ MARGIN = 1 << 26
 """So is one that needs a 32-bit value this close to its maximum: a block, or a modest grid's stride."""
 
 _LARGE_FACTOR, _SHORT_ROW = 1 << 26, 64
-_QUICK, _THOROUGH = 100, 2_500
+_QUICK, _THOROUGH = 100, 4_000
 _MOST_TERMS = 400
 _MOST_SOLVING = 1_500_000
 
@@ -228,6 +229,19 @@ def _bounds_an_index(m: Machine, truth: Term, symbol: Symbol, values: Values) ->
     return is_guess and any(s.kind in ("counter", "block") and s in values for s in m.terms.members(truth.symbols))
 
 
+def _outgrows(test: tuple[Term, int], values: Values) -> bool:
+    """Whether the axes that a witness picks may multiply to more than a tested count.
+
+    No fact ties them all to it where the code counts from both ends, computes their positions, or multiplies in a loop.
+    """
+    count, most = test
+    if not (isinstance(count, Symbol) and count.kind == "count" and count.facts):
+        return False
+    axes = [s for s in values if s.kind == "axis" and s.facts is count.facts]
+    totals = [s for s in values if s.kind == "count" and not s.root]
+    return bool(axes) and prod(values[s] for s in (*axes, *totals)) > most
+
+
 def _is_blocked(m: Machine, path: Path, values: Values) -> bool:
     """Whether the path tests, in a way that we cannot model, the very sizes that a witness makes large."""
     sizes = [symbol for symbol, value in values.items() if symbol.kind in SIZES and value > 16]
@@ -235,6 +249,8 @@ def _is_blocked(m: Machine, path: Path, values: Values) -> bool:
     for size in sizes:
         large |= size.root
     for known in path:
+        if (test := limit_test(known.term)) and _outgrows(test, values):
+            return True
         is_choice = known.role == "dispatch"
         for symbol in m.terms.members(known.term.symbols if large else 0):
             if not symbol.depends | symbol.hints:

@@ -19,5 +19,10 @@ def own_type(step: Step) -> str:
     return spell(step.type) if step.type else "32 bits"
 
 
+def computed_type(step: Step) -> str:
+    """A run may mix signed and unsigned operations, and then has no one type."""
+    return own_type(step) if all(op.type in (None, step.type) for op in step.operations) else "32 bits"
+
+
 def source_type(step: Step) -> str:
     return spell(step.source) if isinstance(step.source, Int) else "a wider type"

@@ -38,9 +38,15 @@ def witness(
     coordinates = [pair for pair in direct if pair[0].kind in ("block", "thread", "counter", "turn")]
     behind = [(s, value) for s, value in values.items() if not s.symbols & replay.read and value >= _NOTABLE]
     sizes = _largest(direct, _STAND_INS, 6) + _largest(behind, ("grid", "threads"), 4)
-    named = ({s.name: value for s, value in sorted(part, key=lambda pair: pair[0].id)} for part in (sizes, coordinates))
-    shown, where = (tuple(part.items()) for part in named)
-    return Witness(shown, where, outcome, actual, expected)
+    return Witness(_named(sizes), _named(coordinates), outcome, actual, expected)
+
+
+def _named(pairs: list[tuple[Symbol, int]]) -> tuple[tuple[str, int], ...]:
+    """Of several values that have one name, the largest tells the most."""
+    named: dict[str, int] = {}
+    for symbol, value in sorted(pairs, key=lambda pair: pair[0].id):
+        named[symbol.name] = max(value, named.get(symbol.name, value))
+    return tuple(named.items())
 
 
 def _largest(pairs: list[tuple[Symbol, int]], kinds: tuple[str, ...], most: int) -> list[tuple[Symbol, int]]:
@@ -61,14 +67,19 @@ def origin(m: Machine, values: Values) -> list[Label]:
 def launch(m: Machine, launched: Launched | None, values: Values) -> list[Label]:
     if launched is None or launched.span is None:
         return []
-    replay = Replay(values)
+    meant, actual = (_shape(launched, Replay(values, hardware=hardware)) for hardware in (False, True))
+    text = f"launched with {meant}" if actual == meant else f"should launch {meant}, but asks for {actual}"
+    return [label(m, launched.span, text)]
+
+
+def _shape(launched: Launched, replay: Replay) -> str:
     shapes = []
     for extents in (launched.grid, launched.block):
         numbers = [int(replay(extent.term)) for extent in extents]
         while len(numbers) > 1 and numbers[-1] == 1:
             numbers.pop()
         shapes.append(" x ".join(map(str, numbers)))
-    return [label(m, launched.span, f"launched with {shapes[0]} blocks of {shapes[1]} threads")]
+    return f"{shapes[0]} blocks of {shapes[1]} threads"
 
 
 def frames(frame: Frame | None) -> Iterator[Frame]:

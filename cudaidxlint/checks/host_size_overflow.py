@@ -5,7 +5,7 @@ from cudaidxlint.analysis.interpreter.facts import Step, Use
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.values import BLOCK
 from cudaidxlint.analysis.verdicts import is_product, place_of
-from cudaidxlint.checks.claim import Claim, own_type
+from cudaidxlint.checks.claim import Claim, computed_type
 from cudaidxlint.checks.describe import quote
 
 
@@ -21,5 +21,5 @@ def claim(m: Machine, step: Step, use: Use) -> Claim | None:
     ):
         return None
     what = "product" if is_product(step) else "sum"
-    message = f"the size {quote(m, place_of(step))} is a {what} in {own_type(step)}, and wraps"
-    return Claim("host-size-overflow", message, f"computed as {own_type(step)}")
+    message = f"the size {quote(m, place_of(step))} is a {what} in {computed_type(step)}, and wraps"
+    return Claim("host-size-overflow", message, f"computed as {computed_type(step)}")

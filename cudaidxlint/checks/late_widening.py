@@ -3,7 +3,7 @@
 from cudaidxlint.analysis.interpreter.facts import Step, Use
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.verdicts import is_product, place_of
-from cudaidxlint.checks.claim import Claim, own_type
+from cudaidxlint.checks.claim import Claim, computed_type
 from cudaidxlint.checks.describe import quote
 
 
@@ -12,4 +12,4 @@ def claim(m: Machine, step: Step, use: Use) -> Claim | None:
         return None
     what = "product" if is_product(step) else "sum"
     message = f"the 32-bit {what} {quote(m, place_of(step))} wraps before it is widened to 64 bits"
-    return Claim("late-widening", message, f"computed as {own_type(step)}")
+    return Claim("late-widening", message, f"computed as {computed_type(step)}")

@@ -3,12 +3,12 @@
 from cudaidxlint.analysis.interpreter.facts import Step, Use
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.verdicts import place_of
-from cudaidxlint.checks.claim import Claim, own_type
+from cudaidxlint.checks.claim import Claim, computed_type
 from cudaidxlint.checks.describe import quote
 
 
 def claim(m: Machine, step: Step, use: Use) -> Claim | None:
     verb = "computed in" if step.kind == "arithmetic" else "cut to"
     what = "offset" if use.kind == "offset" else "index"
-    message = f"the {what} {quote(m, place_of(step))} is {verb} {own_type(step)}, and grows with the data"
-    return Claim("offset-overflow", message, f"{verb} {own_type(step)}")
+    message = f"the {what} {quote(m, place_of(step))} is {verb} {computed_type(step)}, and grows with the data"
+    return Claim("offset-overflow", message, f"{verb} {computed_type(step)}")

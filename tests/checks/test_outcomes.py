@@ -106,3 +106,24 @@ def test_a_size_that_two_launches_refuse_is_reported_at_the_first():
     )
     [finding] = report.findings
     assert (finding.location.line, [label.location.line for label in finding.related]) == (3, [4])
+
+
+def test_the_product_that_wraps_is_the_one_that_is_named():
+    kernel = "int lane = threadIdx.x % cols;\np[lane * (rows / cols) + int(blockIdx.x) * cols] = 0;"
+    [finding] = lint(kernel, PER_ROW).findings
+    assert "`int(blockIdx.x) * cols` is computed in int" in finding.message
+
+
+def test_a_run_of_signed_and_unsigned_operations_has_no_one_type():
+    [finding] = lint("int row = blockIdx.x;\np[row * cols + threadIdx.x] = 0;", PER_ROW).findings
+    assert "`row * cols` is computed in 32 bits" in finding.message
+
+
+def test_a_launch_shows_the_grid_that_a_wrapped_size_gives_it():
+    [finding] = lint("", "const int n = count;\nwork<<<n / 256, 256>>>", "size_t count").findings
+    assert dict(finding.witness.sizes) == {"count": 2**31}
+    meant, actual = 2**23, 2**32 - 2**23
+    assert (
+        finding.flow[2].text
+        == f"should launch {meant} blocks of 256 threads, but asks for {actual} blocks of 256 threads"
+    )

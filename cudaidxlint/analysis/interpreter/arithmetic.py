@@ -99,6 +99,8 @@ def to_int(m: Machine, number: Num, to: Int, span: Span) -> Num:
         result = _retyped(number, to)
         result.chain = (*number.chain, Operation("=", span, term))
         return result
+    if to.bits > 32 and source is not None and source.bits == 32 and number.site == span:
+        number = _as_large_power(m, number, span)
     number = settle(m, number)
     term = number.term
     if source is None:
@@ -119,6 +121,16 @@ def to_int(m: Machine, number: Num, to: Int, span: Span) -> Num:
         if source.signed and not to.signed:
             return Num(terms.fit(term, -(1 << 63), hi, to), to, number.steps, number.flags)
     return _retyped(number, to)
+
+
+def _as_large_power(m: Machine, number: Num, span: Span) -> Num:
+    """`1 << n` is taken to fit, like a mask or a tile size, unless it is widened at once and n is an input."""
+    power = exact(number.term)
+    if power.op != "pow2" or any(symbol.kind != "input" for symbol in m.terms.members(power.symbols)):
+        return number
+    result = Num(power, number.type, 0, number.flags)
+    result.chain = (Operation("<<", span, power),)
+    return result
 
 
 def _retyped(number: Num, to: Int | Float | None) -> Num:
@@ -305,7 +317,7 @@ def _ring(m: Machine, op: str, a: Num, b: Num, kind: Int | None, span: Span) -> 
     if scrambles and kind and result.term.hi > limits(kind)[1]:
         return Num(memory.opaque(m, kind, "hash"), kind, 0, FOREIGN)
     if kind and kind.bits == 32 and result.term.op != "const":
-        result.chain = (*a.chain, *b.chain, Operation(op, span, result.term))
+        result.chain = (*a.chain, *b.chain, Operation(op, span, result.term, kind))
     if op == "+":
         for high, other in ((a, b), (b, a)):
             if high.high_of and not high.high_of[2] and exact(high.high_of[0].term) is exact(other.term):
@@ -328,10 +340,12 @@ def _shift(m: Machine, op: str, a: Num, b: Num, span: Span) -> Num:
     if op == "<<":
         if a.term.op == "const" and b.term.op != "const":
             top = limits(kind)[1] if kind else power.term.hi
-            return Num(terms.within(terms.make("mul", a.term, power.term), -top, top), kind, 0, b.flags)
+            mask = Num(terms.within(terms.make("mul", a.term, power.term), -top, top), kind, 0, b.flags)
+            mask.site = span
+            return mask
         result = _result(m, "mul", a, power, kind)
         if kind and kind.bits == 32 and result.term.op != "const":
-            result.chain = (*a.chain, Operation("<<", span, result.term))
+            result.chain = (*a.chain, Operation("<<", span, result.term, kind))
         return result
     a = settle(m, a)
     if a.term.lo >= 0 and not (a.steps & m.open and kind and kind.signed):

@@ -91,7 +91,9 @@ def call(m: Machine, node: ir.Call) -> Value:
     if chosen and not frameworks.overrides(m, name, chosen.function):
         return invoke(m, chosen, args, node.span)
     result = resolve(m, node.type)
-    if known := frameworks.call(m, name, None, args, node.span, result):
+    holder = callee.owner.name if isinstance(callee.owner, ir.Named) else callee.name.rpartition("::")[0]
+    listed = last_name(holder) if last_name(holder) in m.library.allocation else name
+    if known := frameworks.call(m, listed, None, args, node.span, result):
         return known
     if not functions.candidates and callee.owner is None and (name[:1].isupper() or callee.homes):
         kind = resolve(m, m.program.derived(callee, _as_type))

@@ -48,6 +48,7 @@ class Step:
         "node",
         "operations",
         "path",
+        "place",
         "source",
         "statement",
         "type",
@@ -75,6 +76,8 @@ class Step:
         self.upstream = operand.steps
         self.path, self.frame, self.statement, self.launch = where
         self.bit = 0
+        self.place: Span | None = None
+        """The operation at fault, once a witness has shown which it is."""
         self.name = ""
         """The variable or field that receives it."""
         self.uses: list[Use] = []

@@ -9,7 +9,7 @@ from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.values import FOREIGN, Argument, Class, CType, Num, Obj, Ptr, Value, symbol_of
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, I32, I64, U32, limits, spell
-from cudaidxlint.library import DividerEntry
+from cudaidxlint.library import BoundedEntry, DividerEntry
 
 _DIVISOR = "divisor"
 
@@ -40,7 +40,11 @@ def call(
         return (
             _resize(m, obj, args, span) if obj and name.lower().startswith("resize") else _allocate(m, name, args, span)
         )
+    if name.endswith("DeviceGetAttribute") and len(args) == 3:
+        return _attribute(m, args, span)
     if limit := library.bounded.get(name):
+        if limit.argument is not None:
+            return _give(m, name, limit, args[limit.argument :], span)
         if limit.axes:
             return memory.library_value(m, obj or m.unknown(), name, name, result, span, is_field=False)
         whose = f"{obj.origin.name}." if obj else ""
@@ -77,6 +81,24 @@ def call(
     if entry.kind == "part":
         return memory.size(m, obj, "count", (name, at), kind, text.replace("%s", shown), m.site(span))
     return memory.size(m, obj, entry.kind, at, kind, text.replace("%s", shown), m.site(span))
+
+
+def _attribute(m: Machine, args: Sequence[Argument], span: ir.Span) -> Value | None:
+    """The table knows each attribute by its enumerator, which therefore stands for the attribute's value."""
+    symbol = symbol_of(args[1].cell.value)
+    limit = m.library.bounded.get(symbol.name) if symbol else None
+    return _give(m, symbol.name, limit, args, span) if symbol and limit else None
+
+
+def _give(m: Machine, name: str, limit: BoundedEntry, args: Sequence[Argument], span: ir.Span) -> Value | None:
+    """Writes a bounded value through the first of the arguments."""
+    pointer = args[0].cell.value if args else None
+    if not isinstance(pointer, Ptr):
+        return None
+    cell = memory.element(m, pointer.target, pointer.offset, span)
+    symbol = m.terms.symbol(cell.name or name, "bounded", limit.min, limit.max)
+    m.write(cell, Num(symbol, ir.Int(limit.bits, limit.signed)))
+    return m.unknown()
 
 
 def _accessor(m: Machine, name: str, tensor: Obj, bits: int, span: ir.Span) -> Value:

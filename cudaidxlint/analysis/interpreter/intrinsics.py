@@ -148,13 +148,13 @@ def _fold(m: Machine, args: Sequence[Argument], span: ir.Span) -> Value | None:
     if not isinstance(start, Num) or not isinstance(start.type, ir.Int) or not isinstance(sequence, Obj | Ptr):
         return None
     owner = sequence.target if isinstance(sequence, Ptr) else sequence
-    element = memory.element_type(owner.type)
+    element, name = memory.element_type(owner.type), args[0].cell.name or owner.origin.name
     if start.term is m.terms.zero and len(args) == 3 and isinstance(element, ir.Int) and element.bits == 64:
-        total = memory.size(m, owner, "count", None, I64, f"the sum of {owner.origin.name}", m.site(span))
+        total = memory.size(m, owner, "count", None, I64, f"the sum of {name}", m.site(span))
         return arithmetic.folded(m, total, start.type, args[2].span._replace(start=span.start), "+")
     if start.term is not m.terms.one or len(args) < 4:
         return None
-    total = memory.size(m, owner, "count", None, I64, f"the product of {owner.origin.name}", m.site(span))
+    total = memory.size(m, owner, "count", None, I64, f"the product of {name}", m.site(span))
     return arithmetic.folded(m, total, start.type, args[2].span._replace(start=span.start))
 
 

@@ -59,6 +59,8 @@ class Operation(NamedTuple):
     op: str
     span: Span
     term: Term
+    type: Int | None = None
+    """Given where it may differ from that of the whole run."""
 
 
 class Num:
@@ -78,7 +80,7 @@ class Num:
         self.flags = flags
         self.chain: tuple[Operation, ...] = ()
         self.site: Span | None = None
-        """Where it became an extent of a launch."""
+        """Where it became an extent of a launch, or a constant was shifted to make it."""
         self.high_of: tuple[Num, Num, bool] | None = None
         """The factors, if it is the high half of a product, and whether the first has since been added to it."""
 
