@@ -62,12 +62,13 @@ def failed(m: Machine, failure: Failure) -> Candidate:
     is_per_element = isinstance(source, Symbol) and source.kind == "count"
     level = "note" if claim.rule == "dim3-narrowing" and not is_per_element else _level(failure)
     flow = [*describe.origin(m, found.values)]
-    launch = describe.launch(m, use.launch, found.values)
+    sized = (each for each in m.launches if use.kind == "launch" and use.value in (n.term for n in each.grid))
+    launch = describe.launch(m, use.launch or next(sized, None), found.values)
     own = describe.label(m, place_of(step), claim.label if claim.place is None else "goes wrong here")
     if claim.place:
         flow.append(describe.label(m, claim.place, claim.label))
     flow += [*launch, own] if step.launch else [own, *launch]
-    if use.span[:3] != place_of(step)[:3]:
+    if use.span[:3] != place_of(step)[:3] and not (launch and use.kind == "launch"):
         flow.append(describe.label(m, use.span, _USED_AS[use.kind]))
     candidate = _candidate(m, step, use, claim, level, _witness(m, failure), tuple(flow), _driver(failure))
     return candidate._replace(remoteness=max(found.values.values(), default=0))

@@ -120,10 +120,9 @@ def test_a_run_of_signed_and_unsigned_operations_has_no_one_type():
 
 
 def test_a_launch_shows_the_grid_that_a_wrapped_size_gives_it():
-    [finding] = lint("", "const int n = count;\nwork<<<n / 256, 256>>>", "size_t count").findings
+    kernel = "const int64_t i = int64_t(blockIdx.x) * 256 + threadIdx.x;\nif (i < count) p[i] = 0;"
+    [finding] = lint(kernel, "const int n = count;\nwork<<<n / 256 + 1, 256>>>", "size_t count").findings
     assert dict(finding.witness.sizes) == {"count": 2**31}
-    meant, actual = 2**23, 2**32 - 2**23
-    assert (
-        finding.flow[2].text
-        == f"should launch {meant} blocks of 256 threads, but asks for {actual} blocks of 256 threads"
-    )
+    meant, actual = 2**23 + 1, 2**32 - 2**23 + 1
+    text = f"should launch {meant} blocks of 256 threads, but asks for {actual} blocks of 256 threads"
+    assert text in [label.text for label in finding.flow]
