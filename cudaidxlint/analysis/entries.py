@@ -21,11 +21,11 @@ class Entry(NamedTuple):
 
 
 def link(sources: Sources, options: Options) -> Program:
-    return Program(sources, _modelled(options.library.models))
+    return Program(sources, modelled(options.library.models))
 
 
 @cache
-def _modelled(models: tuple[str, ...]) -> frozenset[str]:
+def modelled(models: tuple[str, ...]) -> frozenset[str]:
     """The names that the models may define, so that they are parsed only if some code needs one."""
     defined = r"^(?:struct (\w+)|(?:constexpr|using) [\w ]*?(\w+) =|[a-zA-Z_][^(\n]*?(\w+)\()"
     return frozenset("".join(names) for names in re.findall(defined, "\n".join(models), re.MULTILINE))

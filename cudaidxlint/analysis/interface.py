@@ -60,13 +60,15 @@ class Outline(NamedTuple):
     kind: Literal["host", "device", "both", "kernel"]
     calls: frozenset[str]
     """The unqualified names that it calls or instantiates. Those that it only mentions start with `&`."""
-    acts: bool
+    acts: bool = False
     """It launches or allocates."""
-    needs_caller: bool
+    is_open: bool = False
+    """It calls a variable or a model, so it may act though it names nothing of the project's."""
+    needs_caller: bool = False
     """Its callers can tell something about its integers or its template arguments."""
-    guards: bool
+    guards: bool = False
     """It, or a function of its file that it calls, may test a size against a 32-bit limit."""
-    local: bool
+    local: bool = True
     """Only files that include its own can call it."""
     instance: str = ""
     """Set if all that it does is to instantiate a template. Those that are alike in index types have the same."""
@@ -113,6 +115,9 @@ class Backend(Protocol):
 
     def mentions(self, name: str) -> Sequence[str]:
         """The project files in which this identifier stands. Sorted."""
+
+    def definers(self, name: str) -> Sequence[str]:
+        """As in `Sources`."""
 
     def includes(self, path: str, header: str) -> bool:
         """Whether a file includes another, directly or not."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cudaidxlint.analysis.entries import modelled
 from cudaidxlint.analysis.interface import Outline
 from cudaidxlint.analysis.interpreter.control import LARGE
 from cudaidxlint.analysis.interpreter.program import last_name
@@ -9,6 +10,8 @@ from cudaidxlint.analysis.interpreter.syntax import needs_caller
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
 from cudaidxlint.library import Library
+
+_TELLING = frozenset({ir.Global, ir.Named, ir.Call, ir.Launch, ir.Builtin, ir.Index, ir.Binary, ir.Assign, ir.Const})
 
 
 def outline(unit: ir.Unit, library: Library) -> list[Outline]:
@@ -22,14 +25,14 @@ def outline(unit: ir.Unit, library: Library) -> list[Outline]:
             continue
         name = last_name(instance.of.name)
         alike = _signature(name, instance.of.args)
-        found.append(Outline(instance.span.start, "", "host", frozenset({name}), False, False, False, True, alike))
+        found.append(Outline(instance.span.start, "", "host", frozenset({name}), is_open=True, instance=alike))
     return found
 
 
 def _function(function: ir.Function, library: Library, *, in_class: bool) -> Outline:
     names = set()
-    launches = computes = guards = False
-    for node in walk(function.body):
+    launches = computes = guards = is_open = False
+    for node in filter(lambda node: type(node) in _TELLING, walk(function.body)):
         match node:
             case ir.Global():
                 names.add(("" if node.args else "&") + last_name(node.name))
@@ -37,6 +40,8 @@ def _function(function: ir.Function, library: Library, *, in_class: bool) -> Out
                 names.add(last_name(node.name))
             case ir.Call(callee=ir.Member() | ir.Global() as callee):
                 names.add(last_name(callee.name))
+            case ir.Call():
+                is_open = True
             case ir.Launch():
                 launches = True
             case ir.Builtin() | ir.Index() | ir.Binary(op="*" | "+" | "<<") | ir.Assign(op="*" | "+"):
@@ -55,7 +60,9 @@ def _function(function: ir.Function, library: Library, *, in_class: bool) -> Out
     needs = needs_caller(function) and not is_idle
     forwards = function.specializes and function.kind == "host" and not (acts or computes or guards)
     alike = _signature(name, function.specializes) if forwards else ""
-    return Outline(function.span.start, name, function.kind, frozenset(names), acts, needs, guards, is_local, alike)
+    is_open |= not names.isdisjoint(modelled(library.models))
+    traits = (acts, is_open, needs, guards, is_local)
+    return Outline(function.span.start, name, function.kind, frozenset(names), *traits, alike)
 
 
 def _signature(name: str, args: tuple[object, ...]) -> str:

@@ -35,6 +35,7 @@ def analyse(targets: Sequence[str], backend: Backend, users: Sequence[str] = ())
     callers = _callers(own, known, backend)
     waiting = {located for located in callers if located[1].kind == "host" and located[1].name != "main"}
     waiting -= _redundant(waiting)
+    waiting = {located for located in waiting if _may_act(located[1], backend)}
     outcomes: list[Outcome] = []
     while waiting:
         # In a cycle nothing is ready, and all run.
@@ -55,6 +56,12 @@ def analyse(targets: Sequence[str], backend: Backend, users: Sequence[str] = ())
         tasks = _tasks(left, leftovers=True)
         outcomes += backend.run([t._replace(mentioned=tuple(k for k in t.keys if (t.path, k) in named)) for t in tasks])
     return merge(outcomes, frozenset(targets))
+
+
+def _may_act(function: Outline, backend: Backend) -> bool:
+    """A table of bindings mentions every launcher and calls none. To run it would tie its task to all their files."""
+    called = (name for name in function.calls if not name.startswith("&"))
+    return function.acts or function.is_open or any(map(backend.definers, called))
 
 
 def _redundant(functions: Iterable[Located]) -> set[Located]:
@@ -130,9 +137,14 @@ def _informs(caller: Outline, callee: Outline) -> bool:
 
 
 @cache
+def _shared_folder(folder: str, other: str) -> int:
+    return len(os.path.commonpath([folder, other]))
+
+
+@cache
 def _nearness(path: str, other: str) -> int:
     """Zero for a test or a benchmark, whose sizes say nothing about the code's real use."""
-    shared = len(os.path.commonpath([path, other]))
+    shared = _shared_folder(os.path.dirname(path), os.path.dirname(other))
     return 0 if _DEMONSTRATION.search(other[shared:]) else 1 + shared
 
 

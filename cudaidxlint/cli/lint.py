@@ -6,6 +6,7 @@ import os
 import sys
 from argparse import Namespace
 from collections import Counter
+from importlib import import_module
 
 from cudaidxlint.cli.arguments import overrides
 from cudaidxlint.cli.terminal import ProgressBar, emit, say, wants_colour
@@ -27,6 +28,7 @@ def run(arguments: Namespace, pool: Pool) -> int:
     finder = SettingsFinder(arguments.config, overrides(arguments))
     kept = _entries_elsewhere(arguments.write_baseline, paths) if arguments.write_baseline else None
     remarks = []
+    pool.meanwhile.append(lambda: import_module("cudaidxlint.fixes.proposals"))
     with (
         ProgressBar() as bar,
         machine_for(pool, not arguments.no_cache, bar.update) as machine,

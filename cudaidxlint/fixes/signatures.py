@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from cudaidxlint.fixes import spelling
 from cudaidxlint.fixes.body import Body
@@ -84,12 +85,17 @@ def _require_one_declaration(w: Widening, function: ir.Function, body: Body, hom
     is_private = function.internal or body.record or re.search(r"\b(?:inline|constexpr)\b", _head(w, function))
     if function.kind == "host" and is_source and not is_private:
         raise Unsure(f"other files may declare `{function.name}`")
-    declaration = re.compile(rf"(\w+)[\s\\*&]+{re.escape(function.name)}\s*(?:<[^;(){{}}]*>)?[\s\\]*\(")
-    count = 0
-    for other in {path, *homes}:
-        count += sum(word not in _STATEMENT_WORDS for word in declaration.findall(w.draft.context.style(other).code))
+    count = sum(_declarations(w.draft.context.style(other).code, function.name) for other in {path, *homes})
     if count > 1 or function.specializes or (function.scope and "::" + function.name in _head(w, function)):
         raise Unsure(f"`{function.name}` is declared more than once")
+
+
+@lru_cache(maxsize=64)
+def _declarations(code: str, name: str) -> int:
+    """A pattern that starts with the name is quick to search for, so the word before it is read backwards."""
+    uses = re.finditer(rf"{re.escape(name)}\s*(?:<[^;(){{}}]*>)?[\s\\]*\(", code)
+    before = (re.match(r"[\s\\*&]+(\w+)", code[max(use.start() - 400, 0) : use.start()][::-1]) for use in uses)
+    return sum(word[1][::-1] not in _STATEMENT_WORDS for word in before if word)
 
 
 def _head(w: Widening, function: ir.Function) -> str:

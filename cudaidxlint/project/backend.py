@@ -62,6 +62,9 @@ class ProjectBackend:
     def mentions(self, name: str) -> Sequence[str]:
         return self.units.index.mentions(name)
 
+    def definers(self, name: str) -> Sequence[str]:
+        return self.units.index.definers(name)
+
     def includes(self, path: str, header: str) -> bool:
         return header in self.units.graph.closure(path).headers
 

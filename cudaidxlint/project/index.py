@@ -41,6 +41,10 @@ class _Names:
                 self._invert()
         return tuple(self._found.get(word, ()))
 
+    def expect(self, questions: int) -> None:
+        if questions >= _SEARCHES_BEFORE_INVERTING and not self._complete:
+            self._invert()
+
     def _invert(self) -> None:
         found: dict[bytes, list[str]] = {}
         for path, names in self._sets.items():
@@ -55,8 +59,9 @@ class Index:
         self._listed = entries
         self._entries = {**entries, **{path: ((), digest(text), scan(text)) for path, text in overlay.items()}}
         self.files = sorted(self._entries)
-        self.mentions = _Names({path: self.scan(path).words for path in self.files}).files
-        self.definers = _Names({path: self.scan(path).defines for path in self.files}).files
+        self._words = _Names({path: self.scan(path).words for path in self.files})
+        self._defined = _Names({path: self.scan(path).defines for path in self.files})
+        self.mentions, self.definers = self._words.files, self._defined.files
 
     @staticmethod
     def of(root: str, files: Set[str], store: Store) -> Index:
@@ -85,6 +90,11 @@ class Index:
         if entries != known:
             store.save(key, entries)
         return Index(entries, {})
+
+    def expect(self, questions: int) -> None:
+        """Prepares for about so many questions about names."""
+        self._words.expect(questions)
+        self._defined.expect(questions)
 
     def with_overlay(self, overlay: Mapping[str, bytes]) -> Index:
         """The same project with some files' contents replaced."""

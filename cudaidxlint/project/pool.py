@@ -82,6 +82,8 @@ class Pool:
     def __init__(self, size: int) -> None:
         self._size = size
         self._workers: list[Worker | None] = []
+        self.meanwhile: list[Callable[[], object]] = []
+        """Chores for the next time that this process would only wait. They may never be done."""
 
     def start_early(self) -> None:
         """Lets one worker load its modules while this process loads its own."""
@@ -113,6 +115,8 @@ class Pool:
         try:
             for thread in threads:
                 thread.start()
+            while threads and self.meanwhile:
+                self.meanwhile.pop()()
             for thread in threads:
                 thread.join()
         except BaseException as error:

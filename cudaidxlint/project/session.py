@@ -73,6 +73,9 @@ class Session:
 
     def _analyse(self, paths: Sequence[str], tree: Index) -> tuple[Report, list[str]]:
         """Also gives the files with code for a target that was not linted for."""
+        if paths:
+            self.machine.pool.start_early()
+            self.machine.pool.meanwhile.append(lambda: tree.expect(len(paths)))
         from cudaidxlint.analysis.plan import analyse
 
         targets = self.group.settings.targets

@@ -115,3 +115,11 @@ def test_a_constructor_in_another_file_is_not_mistaken_for_an_aggregate(tmp_path
     report = lint_paths([tmp_path])
     assert not report.findings
     assert report.operations.proved > 0
+
+
+def test_a_launcher_that_a_table_mentions_or_a_pointer_calls(lint):
+    declared = "#include <cstdint>\nvoid launch_clear(float* p, int rows, int cols);\n"
+    table = declared + 'void bind(Module& module) { module.def("clear", &launch_clear); }\n'
+    assert lint({"table.cpp": table}) == lint({"table.cpp": ""})
+    pointer = declared + "void call(float* p, size_t n) {\n  auto run = &launch_clear;\n  run(p, n / 64, 64);\n}\n"
+    assert ("pointer.cpp", 5, "dim3-narrowing") in [finding[:3] for finding in lint({"pointer.cpp": pointer})]
