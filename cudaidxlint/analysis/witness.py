@@ -58,7 +58,8 @@ def answer(m: Machine, question: Question, *, wants_witness: bool = True) -> Ans
     terms = m.terms
     small, large = (question.quantity, question.most) if question.below else (question.most, question.quantity)
     goal = terms.less(small, large, fold=False)
-    extra = [question.value] if question.value else []
+    # A goal between two constants is itself one, and no longer holds them.
+    extra = [small, large, question.value or goal]
     truths = relevant(m, [known.term for known in question.path], goal.symbols | (question.value or goal).symbols)
     key = ("answer", goal, question.released, question.value, frozenset(truths), wants_witness, question[6:])
     known: Answer | None = m.memo.get(key)

@@ -126,3 +126,12 @@ def test_a_launch_shows_the_grid_that_a_wrapped_size_gives_it():
     meant, actual = 2**23 + 1, 2**32 - 2**23 + 1
     text = f"should launch {meant} blocks of 256 threads, but asks for {actual} blocks of 256 threads"
     assert text in [label.text for label in finding.flow]
+
+
+@pytest.mark.parametrize(
+    ("launch", "outcome"), [("dim3(1, 70000), 32", "grid.y has 70000 blocks"), ("1, 2048", "the block has 2048 threads")]
+)
+def test_a_constant_launch_that_is_always_refused(launch, outcome):
+    [finding] = lint("p[0] = 0;", f"work<<<{launch}>>>").findings
+    assert (finding.rule, finding.witness.sizes) == ("launch-limit", ())
+    assert finding.witness.outcome.startswith(outcome)
