@@ -5,7 +5,7 @@ from __future__ import annotations
 from cudaidxlint.analysis.entries import modelled
 from cudaidxlint.analysis.interface import Outline
 from cudaidxlint.analysis.interpreter.control import LARGE
-from cudaidxlint.analysis.interpreter.program import last_name
+from cudaidxlint.analysis.interpreter.program import holder_of, last_name
 from cudaidxlint.analysis.interpreter.syntax import needs_caller
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
@@ -31,7 +31,7 @@ def outline(unit: ir.Unit, library: Library) -> list[Outline]:
 
 def _function(function: ir.Function, library: Library, *, in_class: bool) -> Outline:
     names = set()
-    launches = computes = guards = is_open = False
+    launches = allocates = computes = guards = is_open = False
     for node in filter(lambda node: type(node) in _TELLING, walk(function.body)):
         match node:
             case ir.Global():
@@ -40,6 +40,7 @@ def _function(function: ir.Function, library: Library, *, in_class: bool) -> Out
                 names.add(last_name(node.name))
             case ir.Call(callee=ir.Member() | ir.Global() as callee):
                 names.add(last_name(callee.name))
+                allocates |= isinstance(callee, ir.Global) and holder_of(callee) in library.allocation
             case ir.Call():
                 is_open = True
             case ir.Launch():
@@ -50,7 +51,7 @@ def _function(function: ir.Function, library: Library, *, in_class: bool) -> Out
                 guards |= isinstance(node.value, int) and node.value >= LARGE
     # A functor is known by its class.
     name = last_name(function.scope) if function.name.startswith("operator") else function.name
-    acts = launches or not names.isdisjoint(library.allocation)
+    acts = launches or allocates or not names.isdisjoint(library.allocation)
     guards |= "numeric_limits" in names or not names.isdisjoint(library.predicate)
     # A host template in a source file is instantiated there, for callers elsewhere.
     is_compiled = function.kind == "host" and function.span.path.endswith((".cu", ".hip", ".cc", ".cpp"))

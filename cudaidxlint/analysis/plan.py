@@ -101,13 +101,14 @@ def _callers(own: list[Located], known: dict[str, Sequence[Outline]], backend: B
         known.update(dict.fromkeys(missing, ()) | dict(backend.outlines(missing) if missing else {}))
         following = []
         for (path, function, hops), paths in zip(level, wanted, strict=True):
-            names = [function.name] if function.kind == "host" else [function.name, "&" + function.name]
             for other in paths:
                 if other != path and _has_its_own(known[other], function) and not backend.includes(other, path):
                     continue
                 if other not in callers_in:
                     callers_in[other] = _by_callee(known[other])
-                for caller in (caller for name in names for caller in callers_in[other].get(name, ())):
+                mentioning = callers_in[other].get("&" + function.name, ())
+                pointing = (caller for caller in mentioning if function.kind != "host" or caller.is_open)
+                for caller in (*callers_in[other].get(function.name, ()), *pointing):
                     if _informs(caller, function) and (other, caller) != (path, function):
                         callers[path, function].add((other, caller))
                         if (other, caller) not in callers:

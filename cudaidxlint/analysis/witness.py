@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import Literal, NamedTuple
 
-from cudaidxlint.analysis.interpreter.control import limit_test, tests_a_limit
+from cudaidxlint.analysis.interpreter.control import LARGE, limit_test, tests_a_limit
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.values import Condition, Path
 from cudaidxlint.analysis.solver.bounds import Prover
@@ -203,7 +203,8 @@ def _caps(m: Machine, question: Question, net: Network, *, remote: bool) -> list
                 most = limits(term.wraps)[1] - MARGIN
         elif term.op != "mul" or term.degree < 2 or term not in net.certain:
             continue
-        if most >= term.lo and not (isinstance(term, Symbol) and term.kind == "opaque" and net.lo[at] == net.hi[at]):
+        is_pinned = isinstance(term, Symbol) and term.kind == "opaque" and net.lo[at] == net.hi[at] < LARGE
+        if most >= term.lo and not is_pinned:
             caps.append((at, least, most))
     return caps
 

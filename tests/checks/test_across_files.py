@@ -123,3 +123,8 @@ def test_a_launcher_that_a_table_mentions_or_a_pointer_calls(lint):
     assert lint({"table.cpp": table}) == lint({"table.cpp": ""})
     pointer = declared + "void call(float* p, size_t n) {\n  auto run = &launch_clear;\n  run(p, n / 64, 64);\n}\n"
     assert ("pointer.cpp", 5, "dim3-narrowing") in [finding[:3] for finding in lint({"pointer.cpp": pointer})]
+
+
+def test_a_guard_before_a_call_through_a_pointer(lint):
+    caller = (CALLER % ("checked", GUARD)).replace("  launch_clear(p", "  auto run = launch_clear;\n  run(p")
+    assert not lint({"api.cpp": caller})

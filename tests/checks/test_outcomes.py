@@ -129,9 +129,29 @@ def test_a_launch_shows_the_grid_that_a_wrapped_size_gives_it():
 
 
 @pytest.mark.parametrize(
-    ("launch", "outcome"), [("dim3(1, 70000), 32", "grid.y has 70000 blocks"), ("1, 2048", "the block has 2048 threads")]
+    ("launch", "outcome"),
+    [("dim3(1, 70000), 32", "grid.y has 70000 blocks"), ("1, 2048", "the block has 2048 threads")],
 )
 def test_a_constant_launch_that_is_always_refused(launch, outcome):
     [finding] = lint("p[0] = 0;", f"work<<<{launch}>>>").findings
     assert (finding.rule, finding.witness.sizes) == ("launch-limit", ())
     assert finding.witness.outcome.startswith(outcome)
+
+
+@pytest.mark.parametrize(
+    ("check", "rules"),
+    [
+        ("", ["narrowed-thread-index", "launch-limit"]),
+        ("if (cudaGetLastError() != cudaSuccess) return;", ["launch-limit"]),
+    ],
+)
+def test_a_launch_whose_error_is_checked_bounds_the_sizes_after_it(check, rules):
+    host = f"work<<<dim3(1, rows), 1>>>(p, 0);\n{check}\nwork<<<rows, 1>>>"
+    assert [finding.rule for finding in lint("p[int(blockIdx.x) * 4096] = 0;", host, "int rows").findings] == rules
+
+
+def test_a_thread_index_meant_for_64_bits_is_reported_beside_the_narrowing_that_hides_it():
+    host = "const int n = rows * cols;\nwork<<<n / 256 + 1, 256>>>"
+    kernel = "const int64_t i = blockIdx.x * blockDim.x + threadIdx.x;\nif (i < rows * cols) p[i] = 0;"
+    findings = lint(kernel, host, "size_t rows, size_t cols").findings
+    assert [finding.rule for finding in findings] == ["late-widening", "narrowed-size"]

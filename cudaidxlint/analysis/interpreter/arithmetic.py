@@ -225,9 +225,12 @@ def compare(m: Machine, op: str, a: Num, b: Num, spans: tuple[Span, Span] | None
     if isinstance(a.type, Float) or isinstance(b.type, Float):
         if m.launch or op in ("==", "!=") or None in (a.type, b.type) or "const" not in (a.term.op, b.term.op):
             return flag(m)
-        if max(a.term.lo, b.term.lo) < _EXACT_IN_FLOAT:
+        is_whole = any(
+            isinstance(x.type, Int) and y.term.op == "const" and y.term.lo % 1 == 0 for x, y in ((a, b), (b, a))
+        )
+        if max(a.term.lo, b.term.lo) < _EXACT_IN_FLOAT and not is_whole:
             return flag(m)
-        # A guard that is computed in floating point, lest it overflow itself.
+        # A threshold that is written as a real, or a guard that is computed in floating point, lest it overflow itself.
         a, b = (Num(_whole_number(m, settle(m, side).term), None, side.steps, side.flags) for side in (a, b))
     if spans:
         left, right, _ = _balance(m, a, b, spans)

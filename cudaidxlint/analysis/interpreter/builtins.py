@@ -7,7 +7,7 @@ from cudaidxlint.analysis.interpreter.facts import Launched
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.values import ALONG_X, BLOCK, GRID, Cell, Num, Obj, Scope
 from cudaidxlint.analysis.solver.terms import Term, bits
-from cudaidxlint.ir.integers import U32
+from cudaidxlint.ir.integers import BOOL, I32, U32
 from cudaidxlint.ir.nodes import Function
 
 MOST_BLOCKS = (2**31 - 1, 65535, 65535)
@@ -46,6 +46,23 @@ def assume_legal(m: Machine, launched: Launched) -> None:
     if "cuda" not in m.options.targets:
         for blocks, threads in zip(launched.extents["gridDim"], launched.extents["blockDim"], strict=True):
             m.assume(terms.make("le", terms.make("mul", blocks, threads), terms.const(HIP_THREADS)), launched.span)
+
+
+def note_launch(m: Machine, grid: list[Num], block: list[Num]) -> None:
+    """Keeps what `last_error` tells. Only the limits that a growing size can pass count."""
+    terms = m.terms
+    tests = [terms.make("le", n.term, terms.const(most)) for n, most in zip(grid[1:], MOST_BLOCKS[1:], strict=True)]
+    if "cuda" not in m.options.targets:
+        tests.append(terms.make("le", terms.make("mul", grid[0].term, block[0].term), terms.const(HIP_THREADS)))
+    m.write(m.accepted, Num(terms.all(tests), BOOL))
+
+
+def last_error(m: Machine) -> Num:
+    """Zero only if the last launch was accepted."""
+    accepted = m.accepted.value
+    assert isinstance(accepted, Num)
+    m.write(m.accepted, Num(m.terms.one, BOOL))
+    return Num(m.terms.negate(m.terms.both(accepted.term, m.terms.symbol("no error", "flag", 0, 1))), I32)
 
 
 def _limit_block(m: Machine, launched: Launched, most: Term) -> None:

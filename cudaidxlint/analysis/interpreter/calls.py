@@ -19,7 +19,7 @@ from cudaidxlint.analysis.interpreter import (
 from cudaidxlint.analysis.interpreter.inlining import constant_call, worth_running
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.overloading import Callee, choose, deduce_arguments, methods, overloads
-from cudaidxlint.analysis.interpreter.program import last_name
+from cudaidxlint.analysis.interpreter.program import holder_of, last_name
 from cudaidxlint.analysis.interpreter.templates import DIM3, resolve, type_of
 from cudaidxlint.analysis.interpreter.values import (
     TYPES,
@@ -91,8 +91,7 @@ def call(m: Machine, node: ir.Call) -> Value:
     if chosen and not frameworks.overrides(m, name, chosen.function):
         return invoke(m, chosen, args, node.span)
     result = resolve(m, node.type)
-    holder = callee.owner.name if isinstance(callee.owner, ir.Named) else callee.name.rpartition("::")[0]
-    listed = last_name(holder) if last_name(holder) in m.library.allocation else name
+    listed = holder if (holder := holder_of(callee)) in m.library.allocation else name
     if known := frameworks.call(m, listed, None, args, node.span, result):
         return known
     if not functions.candidates and callee.owner is None and (name[:1].isupper() or callee.homes):

@@ -21,6 +21,7 @@ _LOADING = re.compile(r"__ld(g|ca|cg|cs|lu|cv)|__builtin_nontemporal_load")
 _BIT_COUNTS = re.compile(r"__(builtin_)?(popc|popcount|clz|ctz|ffs)(l|ll)?")
 _ROUNDING = re.compile(r"(ceil|floor|trunc|round|sqrt)(f?)")
 _TO_INTEGER = re.compile(r"__float2(u?)(int|ll)_r([zdun])")
+_LAST_ERROR = re.compile(r"(cuda|hip)(Get|PeekAt)LastError")
 _MAKE_VECTOR = re.compile(r"make_(u?)(int|longlong|long)([234])")
 _LISTS = re.compile(r"^(vector|array|string|map|set)$|[lL]ist$|Ref$|Vector$|Array$|Dim$|Shape$")
 """Containers of tensors or of extents, whose length is no size of the data."""
@@ -94,6 +95,8 @@ def call(m: Machine, callee: ir.Global, args: Sequence[Argument], node: ir.Call)
 def _without_arguments(m: Machine, callee: ir.Global, name: str) -> Value | None:
     if name in _GROUPS:
         return m.fresh(Class(_GROUPS[name]), name, "opaque")
+    if _LAST_ERROR.fullmatch(name):
+        return builtins.last_error(m)
     if callee.owner is not None and name in ("max", "min", "lowest"):
         owner = templates.resolve(m, callee.owner)
         if isinstance(owner, Class) and owner.name == "numeric_limits" and owner.args:

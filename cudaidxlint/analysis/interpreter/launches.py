@@ -27,6 +27,7 @@ def launch(m: Machine, node: ir.Launch) -> Value:
     args = None if node.args is None else calls.evaluate(m, node.args)
     kernel = overloading.overloads(m, node.kernel) if isinstance(node.kernel, ir.Global) else None
     _start(m, kernel if kernel and kernel.candidates else m.eval(node.kernel), grid, block, args, node)
+    builtins.note_launch(m, grid, block)
     return m.unknown()
 
 

@@ -27,6 +27,7 @@ from cudaidxlint.analysis.interpreter.values import (
     Value,
 )
 from cudaidxlint.analysis.solver.terms import Term, Terms, bits
+from cudaidxlint.ir.integers import BOOL
 from cudaidxlint.ir.nodes import UNKNOWN, Expr, Float, Function, Span, Stmt
 
 MOST_STATEMENTS = 100_000
@@ -78,6 +79,9 @@ class Machine:
         """Steps of propagation, each about a tenth of a statement's cost."""
         self.data = self.fresh(Float(32), "data", "opaque")
         """Stands for every floating-point value that we do not follow."""
+
+        self.accepted = Cell(Num(self.terms.one, BOOL), BOOL, 0)
+        """Whether the hardware has accepted the last launch, if the code has not asked for its error yet."""
 
         self.steps: list[Step] = []
         self.open = 0

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from cudaidxlint.analysis.interface import Sources
-from cudaidxlint.ir.nodes import Alias, Function, Record, Unit, Variable
+from cudaidxlint.ir.nodes import Alias, Function, Global, Named, Record, Unit, Variable
 
 MODELS = "<models>"
 _MOST_DEFINERS = 6
@@ -19,6 +19,11 @@ T = TypeVar("T")
 
 def last_name(name: str) -> str:
     return name.rpartition("::")[2]
+
+
+def holder_of(name: Global) -> str:
+    """The class or namespace that qualifies a name."""
+    return last_name(name.owner.name if isinstance(name.owner, Named) else name.name.rpartition("::")[0])
 
 
 def functions_of(unit: Unit) -> list[Function]:
@@ -64,7 +69,7 @@ class Program:
 
         near = within(list(dict.fromkeys([user, *homes])) if user else homes)
         yield near
-        if kind in (Function, Record) and user != MODELS:
+        if kind in (Function, Global, Named, Record) and user != MODELS:
             definers = self.sources.definers(simple)
             included = self._includes.get(user, frozenset())
             yield within([path for path in definers if path in included][:_MOST_DEFINERS])
