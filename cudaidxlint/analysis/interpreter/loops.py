@@ -13,9 +13,9 @@ from cudaidxlint.analysis.interpreter.facts import LoopRun
 from cudaidxlint.analysis.interpreter.machine import Machine
 from cudaidxlint.analysis.interpreter.templates import resolve, type_of
 from cudaidxlint.analysis.interpreter.values import FOREIGN, Cell, Exit, Mark, Num, Obj, Operation, Ptr, Target
-from cudaidxlint.analysis.solver.terms import Symbol, Term, bits, exact
+from cudaidxlint.analysis.solver.terms import Symbol, Term, bits, exact, subterms
 from cudaidxlint.ir import nodes as ir
-from cudaidxlint.ir.integers import I64, limits
+from cudaidxlint.ir.integers import BOOL, I64, limits
 
 _ITERATOR, _END = -2, -3
 
@@ -313,6 +313,15 @@ def _tighten(test: Term, fresh: list[Symbol]) -> None:
             own.lo = min(own.hi, max(own.lo, small.lo + strict))
 
 
+def _bounding(flag: Num) -> int:
+    """The symbols whose size a flag may limit. A test of equality, such as one of alignment, limits none."""
+    symbols = 0
+    for term in subterms([flag.term]):
+        if term.op == "le" or (isinstance(term, Symbol) and term.depends):
+            symbols |= term.symbols
+    return symbols
+
+
 def _afterwards(m: Machine, exits: list[Exit], inductions: set[Cell]) -> None:
     """A variable that the loop wrote holds what some turn left in it, or anything within the same interval."""
     terms = m.terms
@@ -325,7 +334,7 @@ def _afterwards(m: Machine, exits: list[Exit], inductions: set[Cell]) -> None:
             ends = [value.term for value in (old, *news) if isinstance(value, Num)]
             lo, hi = int(min(end.lo for end in ends)), int(max(end.hi for end in ends))
             symbol = memory.opaque(m, new.type, cell.name, lo, hi)
-            symbol.depends = m.roots(new.term.symbols) if not m.launch else 0
+            symbol.depends = 0 if m.launch else m.roots(_bounding(new) if new.type == BOOL else new.term.symbols)
             # Of the conditions of that turn, the value needs those that bound its symbols.
             own = [known.term for known in ways[-1].path if known.term.symbols & new.term.symbols]
             taken = terms.all([terms.symbol("last turn", "flag", 0, 1), *own])
