@@ -231,7 +231,7 @@ def _bounds_an_index(m: Machine, truth: Term, symbol: Symbol, values: Values) ->
     return is_guess and any(s.kind in ("counter", "block") and s in values for s in m.terms.members(truth.symbols))
 
 
-def _outgrows(test: tuple[Term, int], values: Values) -> bool:
+def _outgrows(m: Machine, test: tuple[Term, int], values: Values) -> bool:
     """Whether the axes that a witness picks may multiply to more than a tested count.
 
     No fact ties them all to it where the code counts from both ends, computes their positions, or multiplies in a loop.
@@ -240,7 +240,7 @@ def _outgrows(test: tuple[Term, int], values: Values) -> bool:
     if not (isinstance(count, Symbol) and count.kind == "count" and count.facts):
         return False
     axes = [s for s in values if s.kind == "axis" and s.facts is count.facts]
-    totals = [s for s in values if s.kind == "count" and not s.root]
+    totals = [s for s in values if s.symbols & m.totals]
     return bool(axes) and prod(values[s] for s in (*axes, *totals)) > most
 
 
@@ -251,7 +251,7 @@ def _is_blocked(m: Machine, path: Path, values: Values) -> bool:
     for size in sizes:
         large |= size.root
     for known in path:
-        if (test := limit_test(known.term)) and _outgrows(test, values):
+        if (test := limit_test(known.term)) and _outgrows(m, test, values):
             return True
         is_choice = known.role == "dispatch"
         for symbol in m.terms.members(known.term.symbols if large else 0):

@@ -278,6 +278,7 @@ def _forget(m: Machine, update: syntax.Update, cell: Cell) -> Symbol | None:
     if is_total and not m.launch and not isinstance(update.assignments[0].value, ir.Const):
         # What the host has multiplied or added up so far is a count of its own.
         symbol.kind, symbol.degree, symbol.hi = "count", 1, min(symbol.hi, m.options.max_elements)
+        m.totals |= symbol.symbols
         symbol.span = m.site(update.assignments[0].span)
     if term.op == "const":
         m.write(cell, Num(symbol, old.type, 0, old.flags | FOREIGN))

@@ -87,6 +87,8 @@ class Machine:
         self.open = 0
         """The steps that their intervals alone do not prove safe."""
         self.used = 0
+        self.totals = 0
+        """The symbols that stand for what a loop on the host has multiplied or added up."""
         self.allocates = False
         self.is_launched_elsewhere = False
         """The entry is a kernel that some host code mentions."""
@@ -212,6 +214,11 @@ class Machine:
         return self.visits[key] == 1
 
     def may_repeat(self, key: object, scale: int = 1) -> bool:
-        """Count a visit. The more the execution has cost so far, the fewer contexts each call site gets."""
+        """Count a visit. The more the execution has cost so far, the fewer contexts each call site gets.
+
+        The cases that a dispatch keeps small count apart, or they would leave no visit to the one for large sizes.
+        """
+        tests = (known.term.args for known in self.path if known.role == "dispatch" and known.term.op == "le")
+        key = (key, frozenset(size for size, most in tests if most.op == "const" and size.degree))
         self.visits[key] += 1
         return self.visits[key] <= scale * (8 if self.spent < 400 else 2 if self.spent < 2_000 else 1)
