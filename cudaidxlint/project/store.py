@@ -40,6 +40,24 @@ def key_of(*parts: object) -> str:
     return digest(ascii(parts).encode())
 
 
+def pickled(value: object) -> bytes:
+    """Since Python 3.12 the pickler's depth has a fixed limit, which the IR of a long sum passes."""
+    with suppress(RecursionError):
+        return pickle.dumps(value, protocol=5)
+    parts = [value]
+    for part in parts:
+        if isinstance(part, tuple):
+            parts += part
+    # Write the parts first, innermost first, and drop them again. The value then only refers to them.
+    stream = io.BytesIO()
+    pickler = pickle.Pickler(stream, protocol=5)
+    pickler.dump(parts[::-1])
+    stream.seek(-len(pickle.STOP), io.SEEK_END)
+    stream.write(pickle.POP)
+    pickler.dump(value)
+    return stream.getvalue()
+
+
 def default_folder() -> str:
     base = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME")
     usual = os.path.join(base or os.path.expanduser("~/.cache"), "cudaidxlint")
@@ -77,8 +95,8 @@ class Store:
             return None
 
     def save(self, key: str, value: object) -> None:
-        with suppress(OSError, RecursionError):
-            blob = pickle.dumps(value, protocol=5)
+        with suppress(OSError):
+            blob = pickled(value)
             replace(os.path.join(self._entries, key), _checksum(key, blob) + blob)
 
     def prune(self) -> None:

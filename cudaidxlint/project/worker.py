@@ -20,7 +20,7 @@ from cudaidxlint.findings.model import Location
 from cudaidxlint.project.failures import describe
 from cudaidxlint.project.messages import Failure, Fetch, Job, Question, Recipe, Summary
 from cudaidxlint.project.source import Source
-from cudaidxlint.project.store import Store
+from cudaidxlint.project.store import Store, pickled
 
 if TYPE_CHECKING:
     from cudaidxlint.ir.nodes import Span, Unit
@@ -49,7 +49,7 @@ class _Link:
             os._exit(0)
 
     def send(self, message: object) -> None:
-        self._replies.write(pickle.dumps(message))
+        self._replies.write(pickled(message))
         self._replies.flush()
 
     def ask(self, question: Question) -> Any:

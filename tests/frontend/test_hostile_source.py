@@ -26,12 +26,12 @@ def test_a_long_sum_is_lowered(lowered):
 
 def test_the_deepest_unit_can_be_pickled():
     script = """
-import pickle, sys
+import pickle
 from cudaidxlint.frontend.api import ParseOptions, lower
 from cudaidxlint.library import load_library
-sys.setrecursionlimit(20_000)
+from cudaidxlint.project.store import pickled
 unit = lower("/a.cu", b"int f(int a) { return a" + b" + a" * 5900 + b"; }", ParseOptions(), load_library())
-print(pickle.loads(pickle.dumps(unit)).functions[0].name)
+print(pickle.loads(pickled(unit)).functions[0].name)
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "f\n"
 
