@@ -69,9 +69,12 @@ class ProjectBackend:
         return header in self.units.graph.closure(path).headers
 
     def run(self, tasks: Sequence[Task]) -> Sequence[Outcome]:
-        outcomes = self._results("analysing", tasks)
-        self.candidates += [candidate for outcome in outcomes.values() for candidate in outcome.candidates]
-        return [outcomes[task] for task in tasks if task in outcomes]
+        # The longest go first, lest one of them be left to run alone.
+        scan = self.units.index.scan
+        outcomes = self._results("analysing", sorted(tasks, key=lambda task: -len(scan(task.path).words)))
+        ordered = [outcomes[task] for task in tasks if task in outcomes]
+        self.candidates += [candidate for outcome in ordered for candidate in outcome.candidates]
+        return ordered
 
     def unit(self, path: str) -> Unit | None:
         """A file's IR, for use in this process."""
