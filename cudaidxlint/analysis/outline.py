@@ -31,7 +31,7 @@ def outline(unit: ir.Unit, library: Library) -> list[Outline]:
 
 def _function(function: ir.Function, library: Library, *, in_class: bool) -> Outline:
     names = set()
-    launches = allocates = computes = guards = is_open = False
+    acts = computes = guards = is_open = False
     for node in filter(lambda node: type(node) in _TELLING, walk(function.body)):
         match node:
             case ir.Global():
@@ -40,18 +40,18 @@ def _function(function: ir.Function, library: Library, *, in_class: bool) -> Out
                 names.add(last_name(node.name))
             case ir.Call(callee=ir.Member() | ir.Global() as callee):
                 names.add(last_name(callee.name))
-                allocates |= isinstance(callee, ir.Global) and holder_of(callee) in library.allocation
+                acts |= isinstance(callee, ir.Global) and holder_of(callee) in library.allocation
             case ir.Call():
                 is_open = True
             case ir.Launch():
-                launches = True
+                acts = True
             case ir.Builtin() | ir.Index() | ir.Binary(op="*" | "+" | "<<") | ir.Assign(op="*" | "+"):
                 computes = True
             case ir.Const():
                 guards |= isinstance(node.value, int) and node.value >= LARGE
     # A functor is known by its class.
     name = last_name(function.scope) if function.name.startswith("operator") else function.name
-    acts = launches or allocates or not names.isdisjoint(library.allocation)
+    acts |= not names.isdisjoint(library.allocation)
     guards |= "numeric_limits" in names or not names.isdisjoint(library.predicate)
     # A host template in a source file is instantiated there, for callers elsewhere.
     is_compiled = function.kind == "host" and function.span.path.endswith((".cu", ".hip", ".cc", ".cpp"))

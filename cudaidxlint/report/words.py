@@ -33,8 +33,6 @@ def _spelled(char: str) -> str:
 
 def inert(line: str) -> str:
     """A printable line that no CI runner takes for a command."""
-    if line.isprintable() and "##" not in line and "::" not in line:
-        return line
     line = printable(line).replace("##[", "##\\[").replace("##vso[", "##vso\\[")
     return line.replace("::", "\\::", 1) if line.lstrip().startswith("::") else line
 

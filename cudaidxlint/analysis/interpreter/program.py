@@ -69,7 +69,7 @@ class Program:
 
         near = within(list(dict.fromkeys([user, *homes])) if user else homes)
         yield near
-        if kind in (Function, Global, Named, Record) and user != MODELS:
+        if kind in (Function, Record) and user != MODELS:
             definers = self.sources.definers(simple)
             included = self._includes.get(user, frozenset())
             yield within([path for path in definers if path in included][:_MOST_DEFINERS])
