@@ -1,6 +1,7 @@
 """A linter for CUDA and HIP index-type bugs. The names in `__all__` are its Python API."""
 
-__version__ = "0.1.0"
+from cudaidxlint.version import __version__ as __version__
+
 __all__ = ["Finding", "LintError", "Problem", "Report", "lint_paths", "lint_source"]
 
 # Every process imports this module first, and most need none of these.

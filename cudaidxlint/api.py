@@ -10,18 +10,19 @@ from contextlib import closing
 from functools import cache
 from typing import Any, Literal
 
+from cudaidxlint.driver.mending import with_fixes
+from cudaidxlint.driver.pool import Pool, available_cores
+from cudaidxlint.driver.run import Linted, lint, lint_group, machine_for
+from cudaidxlint.driver.session import Session
 from cudaidxlint.errors import LintError
+from cudaidxlint.findings.joining import merge
 from cudaidxlint.findings.model import Finding
-from cudaidxlint.findings.rules import unknown
-from cudaidxlint.project.discovery import Group
-from cudaidxlint.project.index import Index
-from cudaidxlint.project.mending import with_fixes
-from cudaidxlint.project.pool import Pool, available_cores
-from cudaidxlint.project.run import Linted, lint, lint_group, machine_for
-from cudaidxlint.project.session import Session
-from cudaidxlint.project.settings_file import SettingsFinder
-from cudaidxlint.report.merge import merge
-from cudaidxlint.report.model import Problem, Report
+from cudaidxlint.findings.report import Report
+from cudaidxlint.workspace.discovery import Group
+from cudaidxlint.workspace.index import Index
+from cudaidxlint.workspace.problems import Problem
+from cudaidxlint.workspace.rules import unknown
+from cudaidxlint.workspace.settings_file import SettingsFinder
 
 __all__ = ["Finding", "LintError", "Problem", "Report", "lint_paths", "lint_source"]
 

@@ -7,10 +7,10 @@ import os
 import re
 from typing import Any, NoReturn
 
-from cudaidxlint import __version__
 from cudaidxlint.errors import LintError
-from cudaidxlint.findings.model import LEVELS
-from cudaidxlint.findings.rules import rule_names, unknown
+from cudaidxlint.version import __version__
+from cudaidxlint.workspace.levels import LEVELS
+from cudaidxlint.workspace.rules import rule_names, unknown
 
 _USAGE = """cudaidxlint [OPTION...] [PATH...]
        cudaidxlint explain [RULE]

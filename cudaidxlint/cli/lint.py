@@ -10,17 +10,17 @@ from importlib import import_module
 
 from cudaidxlint.cli.arguments import overrides
 from cudaidxlint.cli.terminal import ProgressBar, emit, say, wants_colour
+from cudaidxlint.driver.mending import as_patch, mend, with_fixes, write_all
+from cudaidxlint.driver.pool import Pool
+from cudaidxlint.driver.run import lint, machine_for
 from cudaidxlint.findings.baseline import Baseline, read_baseline, write_baseline
-from cudaidxlint.project.mending import as_patch, mend, with_fixes, write_all
-from cudaidxlint.project.pool import Pool
-from cudaidxlint.project.roots import is_within
-from cudaidxlint.project.run import lint, machine_for
-from cudaidxlint.project.settings_file import SettingsFinder
-from cudaidxlint.project.source import SourceCache
-from cudaidxlint.report.merge import merge
-from cudaidxlint.report.model import Report
+from cudaidxlint.findings.joining import merge
+from cudaidxlint.findings.report import Report
 from cudaidxlint.report.summary import summary
 from cudaidxlint.report.words import counted, shown
+from cudaidxlint.source.text import SourceCache
+from cudaidxlint.workspace.roots import is_within
+from cudaidxlint.workspace.settings_file import SettingsFinder
 
 
 def run(arguments: Namespace, pool: Pool) -> int:

@@ -10,7 +10,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import closing
 
-from cudaidxlint.project.failures import describe
+from cudaidxlint.driver.failures import describe
 
 FAILED = 2
 
@@ -48,8 +48,8 @@ def _dispatch(words: list[str]) -> int:
     match words:
         case ["explain", *rest]:
             from cudaidxlint.cli.terminal import emit
-            from cudaidxlint.findings.rules import load_rule
             from cudaidxlint.report.explain import explanation, overview
+            from cudaidxlint.workspace.rules import load_rule
 
             rule = arguments.explain_arguments(rest).rule
             emit((explanation(load_rule(rule)) if rule else overview()).encode(), None)
@@ -64,7 +64,7 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _lint(given: Namespace) -> int:
-    from cudaidxlint.project.pool import Pool, available_cores
+    from cudaidxlint.driver.pool import Pool, available_cores
 
     with closing(Pool(given.jobs or available_cores())) as pool:
         # A hook or an editor names the files that have changed, so the cache will not have them.

@@ -8,8 +8,8 @@ import time
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, TextIO
 
-from cudaidxlint.project.atomic import write_output
 from cudaidxlint.report.words import inert
+from cudaidxlint.source.atomic import write_output
 
 if TYPE_CHECKING:
     from rich.progress import Progress

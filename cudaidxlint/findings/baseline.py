@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 from cudaidxlint.errors import LintError
 from cudaidxlint.findings.comments import COMMENT_OR_LITERAL
-from cudaidxlint.findings.model import LEVELS, Finding, Level, Location
+from cudaidxlint.findings.model import Finding
 from cudaidxlint.findings.parts import Part, gravest, parts_by_finding
-from cudaidxlint.project.atomic import write_output
-from cudaidxlint.project.source import Source, decode
-from cudaidxlint.report.model import Report
+from cudaidxlint.findings.report import Report
+from cudaidxlint.source.atomic import write_output
+from cudaidxlint.source.places import Location
+from cudaidxlint.source.text import Source, decode
+from cudaidxlint.workspace.levels import LEVELS, Level
 
 VERSION = 1
 _LONGEST_CODE = 200
@@ -90,7 +92,7 @@ def _take(left: Counter[Entry], candidates: Iterable[Entry]) -> bool:
 
 
 def _has_left(function: str, content: bytes) -> bool:
-    from cudaidxlint.project.lexical import scan
+    from cudaidxlint.workspace.lexical import scan
 
     name = function.rpartition("::")[2].encode(errors="replace")
     return not content or (

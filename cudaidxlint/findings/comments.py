@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from cudaidxlint.analysis.interface import Fact
-from cudaidxlint.findings.rules import rule_names, unknown
+from cudaidxlint.workspace.facts import Fact, parse_fact
+from cudaidxlint.workspace.rules import rule_names, unknown
 
 # Literals are matched too, so that nothing inside one is taken for a comment.
 COMMENT_OR_LITERAL = re.compile(
@@ -16,13 +16,6 @@ COMMENT_OR_LITERAL = re.compile(
 )
 _DIRECTIVE = re.compile(rb"cudaidxlint[ \t]*:[ \t]*([\w-]*)((?:(?!\*/|cudaidxlint[ \t]*:)[^\r\n])*)")
 _RULES = re.compile(r"\s*\[([^\]]*)\]")
-_NAME = r"[A-Za-z_]\w*"
-_FACT = (
-    rf"\s*({_NAME}(?:\s*\*\s*{_NAME})*)\s*(<=|>=|==|<|>)\s*"
-    r"(?:(0[xX][0-9a-fA-F]{1,16}|\d[\d'_]{0,30})[uUlL]*|(?:2\s*(?:\^|\*\*)|1[uUlL]*\s*<<)\s*(\d\d?))"
-    # A reason may follow, but no more arithmetic, which would be lost.
-    r"(?:\s*$|\s*(?:[;:(]|--|//)|[,.]\s|\s+(?!and\b|or\b)[^\W\d])"
-)
 _VERBS = ("ignore", "ignore-next-line", "ignore-file", "assume")
 
 
@@ -59,15 +52,6 @@ def directives_in(content: bytes) -> Iterator[Directive]:
 def facts_in(content: bytes) -> list[Fact]:
     found = directives_in(content)
     return [each.meaning._replace(offset=each.comment[0]) for each in found if isinstance(each.meaning, Fact)]
-
-
-def parse_fact(text: str) -> Fact | None:
-    if (found := re.match(_FACT, text)) is None:
-        return None
-    op: Any
-    names, op, number, power = found.groups()
-    value = 2 ** int(power) if power else int(re.sub("['_]", "", number), 16 if "x" in number.lower() else 10)
-    return Fact(tuple(name.strip() for name in names.split("*")), op, value)
 
 
 def _meaning(verb: str, rest: str) -> Meaning:

@@ -2,22 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
-Level: TypeAlias = Literal["note", "warning", "error"]
-LEVELS: tuple[Level, ...] = ("note", "warning", "error")
-
-
-class Location(NamedTuple):
-    """A range of source. Lines and columns start at 1, columns count characters, and the end is exclusive."""
-
-    path: str
-    line: int
-    column: int
-    end_line: int
-    end_column: int
-    start_byte: int
-    end_byte: int
+from cudaidxlint.source.places import Location
+from cudaidxlint.workspace.levels import Level
 
 
 class Label(NamedTuple):

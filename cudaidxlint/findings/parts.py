@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cudaidxlint.findings.model import LEVELS, Finding, Level, Location
+from cudaidxlint.findings.model import Finding
+from cudaidxlint.source.places import Location
+from cudaidxlint.workspace.levels import LEVELS, Level
 
 
 class Part(NamedTuple):

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from cudaidxlint.findings.comments import Directive, Invalid, Suppression, directives_in
-from cudaidxlint.findings.model import Finding, Location
-from cudaidxlint.findings.rules import COMMENT_RULES, INVALID_COMMENT, UNUSED_SUPPRESSION, Rule
-from cudaidxlint.project.source import Source
+from cudaidxlint.findings.model import Finding
+from cudaidxlint.source.places import Location
+from cudaidxlint.source.text import Source
+from cudaidxlint.workspace.rules import COMMENT_RULES, INVALID_COMMENT, UNUSED_SUPPRESSION, Rule
 
 _GAP = re.compile(rb"(?:[\s\\]+|//[^\r\n]*|/\*(?s:.*?)\*/)*")
 _STATEMENT_ENDS = re.compile(rb"[;{}]|(?:\A|[\r\n])[ \t]*#|//|/\*")

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from cudaidxlint.errors import LintError
 from cudaidxlint.fixes.body import Body
+from cudaidxlint.fixes.workspace import Workspace
 from cudaidxlint.ir import nodes as ir
-from cudaidxlint.project.workspace import Workspace
 
 
 class Definition(NamedTuple):

@@ -7,7 +7,7 @@ from difflib import diff_bytes, unified_diff
 from io import BytesIO
 
 from cudaidxlint.errors import LintError
-from cudaidxlint.project.atomic import write_output
+from cudaidxlint.source.atomic import write_output
 
 
 def write(path: str, content: bytes) -> None:

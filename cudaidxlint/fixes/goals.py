@@ -6,9 +6,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from cudaidxlint.findings.model import Finding, Location
+from cudaidxlint.findings.model import Finding
 from cudaidxlint.fixes.body import Body
 from cudaidxlint.fixes.code import Code
+from cudaidxlint.source.places import Location
 
 
 class Place(NamedTuple):

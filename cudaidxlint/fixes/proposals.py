@@ -13,8 +13,8 @@ from cudaidxlint.fixes.goals import Goal
 from cudaidxlint.fixes.planning import plan
 from cudaidxlint.fixes.splices import Unsure, collide
 from cudaidxlint.fixes.suggestions import suggest
-from cudaidxlint.project.source import SourceCache, decode
-from cudaidxlint.project.workspace import Workspace
+from cudaidxlint.fixes.workspace import Workspace
+from cudaidxlint.source.text import SourceCache, decode
 
 _MOST_NAMED = 3
 

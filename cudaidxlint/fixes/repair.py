@@ -11,17 +11,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from cudaidxlint.findings.model import Finding, Location
+from cudaidxlint.findings.model import Finding
 from cudaidxlint.fixes import spelling
 from cudaidxlint.fixes.code import Code
 from cudaidxlint.fixes.draft import Context, Draft
 from cudaidxlint.fixes.goals import Goal, Place
 from cudaidxlint.fixes.planning import REMEDIES, plan
 from cudaidxlint.fixes.splices import Edited, Splice, Unsure, collide
+from cudaidxlint.fixes.workspace import Workspace
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
-from cudaidxlint.project.workspace import Workspace
-from cudaidxlint.report.model import Problem
+from cudaidxlint.source.places import Location
+from cudaidxlint.workspace.problems import Problem
 
 _MOST_CONSEQUENCES = 6
 """How many analyses in a row may find more to do for one finding."""

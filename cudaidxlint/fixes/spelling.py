@@ -6,8 +6,8 @@ import re
 
 from cudaidxlint.fixes.draft import Draft
 from cudaidxlint.fixes.splices import Unsure
-from cudaidxlint.frontend.tokens import Tokens, is_word
 from cudaidxlint.ir import nodes as ir
+from cudaidxlint.source.tokens import Tokens, is_word
 
 _KEYWORDS = frozenset({"unsigned", "signed", "int", "short", "long", "char"})
 _QUALIFIERS = frozenset({"const", "volatile", "constexpr"})

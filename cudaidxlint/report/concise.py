@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from cudaidxlint.project.source import SourceCache
-from cudaidxlint.report.model import Report
+from cudaidxlint.findings.report import Report
 from cudaidxlint.report.words import inert, sentence, shown
+from cudaidxlint.source.text import SourceCache
 
 
 def render(report: Report, sources: SourceCache) -> str:

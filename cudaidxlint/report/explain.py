@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from textwrap import indent
 
-from cudaidxlint.findings.rules import Rule, load_rule, rule_names
+from cudaidxlint.workspace.rules import Rule, load_rule, rule_names
 
 
 def overview() -> str:

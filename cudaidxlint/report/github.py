@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from cudaidxlint.findings.model import LEVELS
-from cudaidxlint.project.source import SourceCache
-from cudaidxlint.report.model import Report
+from cudaidxlint.findings.report import Report
 from cudaidxlint.report.words import inert, sentence, shown
+from cudaidxlint.source.text import SourceCache
+from cudaidxlint.workspace.levels import LEVELS
 
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 

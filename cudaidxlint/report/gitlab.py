@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 
 from cudaidxlint.findings.baseline import code_at
-from cudaidxlint.project.source import SourceCache
-from cudaidxlint.project.store import key_of
-from cudaidxlint.report.model import Report
+from cudaidxlint.findings.report import Report
 from cudaidxlint.report.words import one_line, sentence, shown, to_json
+from cudaidxlint.source.text import SourceCache
+from cudaidxlint.workspace.store import key_of
 
 _SEVERITIES = {"error": "critical", "warning": "major", "note": "info"}
 

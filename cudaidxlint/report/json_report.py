@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from cudaidxlint import __version__
-from cudaidxlint.findings.model import Finding, Fix, Label, Location, Witness
-from cudaidxlint.project.source import SourceCache
-from cudaidxlint.report.model import Report
+from cudaidxlint.findings.model import Finding, Fix, Label, Witness
+from cudaidxlint.findings.report import Report
 from cudaidxlint.report.words import shown, to_json
+from cudaidxlint.source.places import Location
+from cudaidxlint.source.text import SourceCache
+from cudaidxlint.version import __version__
 
 VERSION = 1
 

@@ -7,13 +7,15 @@ import re
 from typing import Any
 from urllib.parse import quote
 
-from cudaidxlint import __version__
-from cudaidxlint.findings.model import Finding, Label, Location
-from cudaidxlint.findings.rules import Rule, load_rule, rule_names
-from cudaidxlint.project.source import Source, SourceCache, decode
+from cudaidxlint.findings.model import Finding, Label
+from cudaidxlint.findings.report import Report
 from cudaidxlint.report.line_hash import LineHashes
-from cudaidxlint.report.model import Problem, Report
 from cudaidxlint.report.words import one_line, printable, sentence, shown, to_json
+from cudaidxlint.source.places import Location
+from cudaidxlint.source.text import Source, SourceCache, decode
+from cudaidxlint.version import __version__
+from cudaidxlint.workspace.problems import Problem
+from cudaidxlint.workspace.rules import Rule, load_rule, rule_names
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _SEVERITIES = {"error": "error", "warning": "warning", "note": "recommendation"}

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from cudaidxlint.findings.model import LEVELS, Finding
-from cudaidxlint.report.model import Count, Report
+from cudaidxlint.findings.model import Finding
+from cudaidxlint.findings.report import Count, Report
 from cudaidxlint.report.words import counted, shown
+from cudaidxlint.workspace.levels import LEVELS
 
 _LOSSES = {
     "launch": ("launch", "launches"),

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from unicodedata import combining, east_asian_width
 
-from cudaidxlint.findings.model import Finding, Label, Location
-from cudaidxlint.project.source import SourceCache
-from cudaidxlint.report.model import Report
+from cudaidxlint.findings.model import Finding, Label
+from cudaidxlint.findings.report import Report
 from cudaidxlint.report.words import counted, inert, one_line, shown
+from cudaidxlint.source.places import Location
+from cudaidxlint.source.text import SourceCache
 
 MOST_NOTES = 10
 _MOST_RELATED = 3

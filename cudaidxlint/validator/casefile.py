@@ -10,7 +10,6 @@ from typing import Any
 import tomli
 
 from cudaidxlint.errors import LintError
-from cudaidxlint.findings.rules import rule_names, unknown
 from cudaidxlint.validator.arithmetic import evaluate
 from cudaidxlint.validator.case import (
     ABOVE,
@@ -26,6 +25,7 @@ from cudaidxlint.validator.case import (
     Threshold,
     WrongFix,
 )
+from cudaidxlint.workspace.rules import rule_names, unknown
 
 VERSION = 1
 GUARD = 2**18

@@ -10,10 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from cudaidxlint.driver.pool import Pool, available_cores
+from cudaidxlint.driver.run import machine_for
 from cudaidxlint.errors import LintError
-from cudaidxlint.library import data_folder
-from cudaidxlint.project.pool import Pool, available_cores
-from cudaidxlint.project.run import machine_for
 from cudaidxlint.report.words import counted, inert
 from cudaidxlint.validator.case import Case
 from cudaidxlint.validator.casefile import load_case
@@ -24,6 +23,7 @@ from cudaidxlint.validator.results import as_json, as_text
 from cudaidxlint.validator.runner import Runner
 from cudaidxlint.validator.toolkit import find_toolkit
 from cudaidxlint.validator.trial import Bench, Experiment, Result
+from cudaidxlint.workspace.library import data_folder
 
 
 def validate(paths: Sequence[str], *, compile_only: bool, output_format: str, keep: str | None) -> int:

@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from cudaidxlint.driver.backend import Machine
+from cudaidxlint.driver.mending import mend
+from cudaidxlint.driver.run import Linted, lint_group
+from cudaidxlint.driver.session import Session
 from cudaidxlint.findings.model import Finding, Witness
-from cudaidxlint.project.backend import Machine
-from cudaidxlint.project.discovery import Group
-from cudaidxlint.project.index import Index
-from cudaidxlint.project.mending import mend
-from cudaidxlint.project.run import Linted, lint_group
-from cudaidxlint.project.session import Session
-from cudaidxlint.project.settings_file import SettingsFinder
 from cudaidxlint.validator.arithmetic import evaluate
 from cudaidxlint.validator.case import BAD, Case, Threshold
+from cudaidxlint.workspace.discovery import Group
+from cudaidxlint.workspace.index import Index
+from cudaidxlint.workspace.settings_file import SettingsFinder
 
 
 class Opinion(NamedTuple):

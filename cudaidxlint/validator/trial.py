@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cudaidxlint.errors import LintError
-from cudaidxlint.project.source import read_bytes, require_text
+from cudaidxlint.source.text import read_bytes, require_text
 from cudaidxlint.validator.build import BuildError, Library, MissingCompiler, Module, build, build_checks
 from cudaidxlint.validator.case import ABOVE, BAD, BELOW, BEYOND, FIXED, Case
 from cudaidxlint.validator.judge import Judgement, Role, Trial, failures, judge, untried

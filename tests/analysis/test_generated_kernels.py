@@ -7,11 +7,11 @@ import pytest
 from generated_kernels import FIRST_LINE, SIZES, Kernel
 
 from cudaidxlint import lint_source
-from cudaidxlint.analysis.entries import link
-from cudaidxlint.analysis.interface import Options
-from cudaidxlint.analysis.interpreter.execute import execute
-from cudaidxlint.frontend.api import ParseOptions, lower
-from cudaidxlint.library import load_library
+from cudaidxlint.engine.entries import link
+from cudaidxlint.engine.execute import execute
+from cudaidxlint.frontends.cpp.api import ParseOptions, lower
+from cudaidxlint.workspace.inputs import Options
+from cudaidxlint.workspace.library import load_library
 
 SEEDS = range(40)
 

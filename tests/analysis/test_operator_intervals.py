@@ -4,7 +4,7 @@ from itertools import combinations_with_replacement, product
 
 import pytest
 
-from cudaidxlint.analysis.solver.operators import INTERVAL, VALUE, add_and_shift, divider_limit
+from cudaidxlint.solver.operators import INTERVAL, VALUE, add_and_shift, divider_limit
 
 INTEGERS, TRUTHS, REALS = range(-5, 6), (0, 1), (-2.5, -1.0, -0.25, 0.0, 0.25, 1.0, 1.5, 4.0)
 DOMAINS = {

@@ -5,11 +5,11 @@ from itertools import product
 
 import pytest
 
-from cudaidxlint.analysis.solver.bounds import Prover
-from cudaidxlint.analysis.solver.network import Network
-from cudaidxlint.analysis.solver.operators import VALUE
-from cudaidxlint.analysis.solver.replay import Replay
-from cudaidxlint.analysis.solver.terms import Terms
+from cudaidxlint.solver.bounds import Prover
+from cudaidxlint.solver.network import Network
+from cudaidxlint.solver.operators import VALUE
+from cudaidxlint.solver.replay import Replay
+from cudaidxlint.solver.terms import Terms
 
 SYSTEMS = 100
 OPERATORS = ["add", "sub", "mul", "div", "mod"] * 3 + ["min", "max", "shr", "band", "bor", "xor", "ite", "fit"]

@@ -2,13 +2,13 @@ from contextlib import closing
 
 import pytest
 
-from cudaidxlint.project.discovery import Group
-from cudaidxlint.project.index import Index
-from cudaidxlint.project.mending import mend, with_fixes
-from cudaidxlint.project.pool import Pool
-from cudaidxlint.project.run import Linted, lint_group, machine_for
-from cudaidxlint.project.session import Session
-from cudaidxlint.project.settings_file import SettingsFinder
+from cudaidxlint.driver.mending import mend, with_fixes
+from cudaidxlint.driver.pool import Pool
+from cudaidxlint.driver.run import Linted, lint_group, machine_for
+from cudaidxlint.driver.session import Session
+from cudaidxlint.workspace.discovery import Group
+from cudaidxlint.workspace.index import Index
+from cudaidxlint.workspace.settings_file import SettingsFinder
 
 PATH = "/project/kernel.cu"
 

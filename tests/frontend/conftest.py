@@ -1,7 +1,7 @@
 import pytest
 
-from cudaidxlint.frontend.api import ParseOptions, lower
-from cudaidxlint.library import load_library
+from cudaidxlint.frontends.cpp.api import ParseOptions, lower
+from cudaidxlint.workspace.library import load_library
 
 
 def pytest_addoption(parser):

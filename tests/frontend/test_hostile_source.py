@@ -27,9 +27,9 @@ def test_a_long_sum_is_lowered(lowered):
 def test_the_deepest_unit_can_be_pickled():
     script = """
 import pickle
-from cudaidxlint.frontend.api import ParseOptions, lower
-from cudaidxlint.library import load_library
-from cudaidxlint.project.store import pickled
+from cudaidxlint.frontends.cpp.api import ParseOptions, lower
+from cudaidxlint.workspace.library import load_library
+from cudaidxlint.workspace.store import pickled
 unit = lower("/a.cu", b"int f(int a) { return a" + b" + a" * 5900 + b"; }", ParseOptions(), load_library())
 print(pickle.loads(pickled(unit)).functions[0].name)
 """

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from cudaidxlint.frontend import libclang
+from cudaidxlint.frontends.cpp import libclang
 from cudaidxlint.ir import integers
 from cudaidxlint.ir import nodes as ir
 

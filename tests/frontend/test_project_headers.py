@@ -2,7 +2,7 @@ import pytest
 
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.printer import show, show_unit
-from cudaidxlint.library import load_library
+from cudaidxlint.workspace.library import load_library
 
 HEADER = """\
 #pragma once

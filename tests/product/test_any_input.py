@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from samples import COMMAND, bug
 
-from cudaidxlint.project import pool, source
+from cudaidxlint.driver import pool
+from cudaidxlint.source import text as source
 
 COMMENTED = bug().replace("  const", "  /* %s */ const")
 SAVED = {
@@ -25,8 +26,8 @@ SAVED = {
 FAULTY_BOOT = """
 import os, sys
 sys.path[:] = sys.argv[1:]
-from cudaidxlint.frontend import api
-from cudaidxlint.project.worker import main
+from cudaidxlint.frontends.cpp import api
+from cudaidxlint.driver.worker import main
 faults = {b"// crash": os.abort, b"// raise": lambda: 1 / 0, b"// hang": lambda: sum(range(10**15))}
 lower = api.lower
 api.lower = lambda path, source, *rest: faults.get(source, lambda: lower(path, source, *rest))()
@@ -111,7 +112,7 @@ def test_a_hang_costs_one_file(hanging):
 def test_an_interrupt_leaves_nothing_behind(hanging, tmp_path, monkeypatch, number):
     (tmp_path / "temp").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "temp"))
-    script = f"from cudaidxlint.project import pool; pool._BOOT = {FAULTY_BOOT!r}; import cudaidxlint.__main__"
+    script = f"from cudaidxlint.driver import pool; pool._BOOT = {FAULTY_BOOT!r}; import cudaidxlint.__main__"
     run = subprocess.Popen(
         [sys.executable, "-c", script, "--no-cache", "--jobs", "2", "--output", "report.txt"],
         stderr=subprocess.PIPE,

@@ -5,8 +5,8 @@ import subprocess
 import pytest
 from samples import COMMAND, bug, launcher
 
-from cudaidxlint.project import store, versions
-from cudaidxlint.project.pool import Worker
+from cudaidxlint.driver.pool import Worker
+from cudaidxlint.workspace import store, versions
 
 SAFE = {
     "kernel.cuh": bug(),
@@ -115,7 +115,7 @@ def test_runs_that_share_a_cache_agree_for_any_number_of_jobs(project, tmp_path,
 
 
 @pytest.mark.parametrize(
-    "name", ["os\nmkdir", "cudaidxlint.project.lexical\nre.compile", "cudaidxlint.project.lexical\nscan"]
+    "name", ["os\nmkdir", "cudaidxlint.workspace.lexical\nre.compile", "cudaidxlint.workspace.lexical\nscan"]
 )
 def test_loading_calls_nothing(tmp_path, monkeypatch, name):
     cache = store.Store(str(tmp_path))

@@ -5,8 +5,8 @@ import pytest
 from samples import COMMAND, bug, clean
 
 import cudaidxlint
-from cudaidxlint.findings.rules import rule_names
 from cudaidxlint.report.explain import reference
+from cudaidxlint.workspace.rules import rule_names
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_a_warm_run_imports_nothing_heavy(project):
     done = subprocess.run([COMMAND[0], "-X", "importtime", *COMMAND[1:]], capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 1
-    assert not imported & {"clang", "rich", "pathspec", "subprocess", "cudaidxlint.checks.run"}
+    assert not imported & {"clang", "rich", "pathspec", "subprocess", "cudaidxlint.driver.analyse"}
 
 
 def test_the_api_lints_text_and_paths(project):

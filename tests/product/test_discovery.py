@@ -3,10 +3,10 @@ import os
 import pytest
 from samples import bug, clean, launcher
 
-from cudaidxlint.project.includes import IncludeGraph
-from cudaidxlint.project.index import Index
-from cudaidxlint.project.lexical import scan
-from cudaidxlint.project.roots import project_root
+from cudaidxlint.workspace.includes import IncludeGraph
+from cudaidxlint.workspace.index import Index
+from cudaidxlint.workspace.lexical import scan
+from cudaidxlint.workspace.roots import project_root
 
 
 def test_a_folder_gives_its_gpu_code_and_the_callers_of_launchers(project):

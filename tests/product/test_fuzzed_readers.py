@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from cudaidxlint.errors import LintError
 from cudaidxlint.findings.baseline import Entry, read_baseline, write_baseline
 from cudaidxlint.findings.suppressions import suppress as apply_comments
-from cudaidxlint.library import ENTRIES
-from cudaidxlint.project.lexical import scan
-from cudaidxlint.project.settings import Settings
-from cudaidxlint.project.settings_schema import to_settings
-from cudaidxlint.project.source import SourceCache
+from cudaidxlint.source.text import SourceCache
+from cudaidxlint.workspace.lexical import scan
+from cudaidxlint.workspace.library import ENTRIES
+from cudaidxlint.workspace.settings import Settings
+from cudaidxlint.workspace.settings_schema import to_settings
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 

@@ -7,11 +7,12 @@ import pytest
 from samples import bug, clean
 
 from cudaidxlint.findings.model import Edit, Finding, Fix, Label, Witness
-from cudaidxlint.project.source import Source, SourceCache
+from cudaidxlint.findings.report import Count, Operations, Report
 from cudaidxlint.report import concise, github, gitlab, json_report, sarif, text
 from cudaidxlint.report.line_hash import LineHashes
-from cudaidxlint.report.model import Count, Operations, Problem, Report
 from cudaidxlint.report.summary import summary
+from cudaidxlint.source.text import Source, SourceCache
+from cudaidxlint.workspace.problems import Problem
 
 CODE = "void k() {\n\t/* 行 */ long i = a * b;\n  p[i] = 0;\n}\n".encode()
 

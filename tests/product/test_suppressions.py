@@ -2,8 +2,8 @@ import pytest
 from samples import bug, clean
 
 from cudaidxlint import lint_source
-from cudaidxlint.analysis.interface import Fact
-from cudaidxlint.findings.comments import facts_in, parse_fact
+from cudaidxlint.findings.comments import facts_in
+from cudaidxlint.workspace.facts import Fact, parse_fact
 
 IGNORE = "cudaidxlint: ignore[late-widening] the grid is small"
 

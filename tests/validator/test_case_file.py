@@ -4,9 +4,9 @@ import shutil
 import pytest
 
 from cudaidxlint.errors import LintError
-from cudaidxlint.library import data_folder
 from cudaidxlint.validator.arithmetic import evaluate
 from cudaidxlint.validator.casefile import load_case
+from cudaidxlint.workspace.library import data_folder
 
 
 @pytest.fixture

@@ -4,13 +4,13 @@ from contextlib import closing
 
 import pytest
 
-from cudaidxlint.project.pool import Pool
-from cudaidxlint.project.run import lint, machine_for
-from cudaidxlint.project.settings_file import SettingsFinder
+from cudaidxlint.driver.pool import Pool
+from cudaidxlint.driver.run import lint, machine_for
 from cudaidxlint.validator.casefile import load_case
 from cudaidxlint.validator.generate.scenario import case_text, make_scenario
 from cudaidxlint.validator.generate.sites import find_sites
 from cudaidxlint.validator.generate.spelling import Unmakeable
+from cudaidxlint.workspace.settings_file import SettingsFinder
 
 SCATTER = """
 template <typename T, int Threads>

@@ -3,10 +3,10 @@
 import pytest
 
 from cudaidxlint import lint_source
-from cudaidxlint.findings.rules import COMMENT_RULES, rule_names
-from cudaidxlint.library import data_folder
 from cudaidxlint.validator.casefile import load_case
 from cudaidxlint.validator.linting import compare
+from cudaidxlint.workspace.library import data_folder
+from cudaidxlint.workspace.rules import COMMENT_RULES, rule_names
 
 CASES = [load_case(path.parent) for path in sorted(data_folder("fixtures").glob("*/case.toml"))]
 every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.folder.name)

@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from cudaidxlint.errors import LintError
-from cudaidxlint.library import data_folder
 from cudaidxlint.validator import command
 from cudaidxlint.validator.toolkit import find_toolkit
+from cudaidxlint.workspace.library import data_folder
 
 KERNEL, LAUNCHER = data_folder("fixtures") / "late-widening", data_folder("fixtures") / "launch-limit"
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from cudaidxlint.findings.model import Finding, Location, Witness
-from cudaidxlint.library import data_folder
+from cudaidxlint.findings.model import Finding, Witness
+from cudaidxlint.source.places import Location
 from cudaidxlint.validator.casefile import load_case
 from cudaidxlint.validator.judge import Judgement, Trial, exit_code, judge
 from cudaidxlint.validator.linting import compare
@@ -11,6 +11,7 @@ from cudaidxlint.validator.observation import Damage, Observation
 from cudaidxlint.validator.results import as_json, as_text
 from cudaidxlint.validator.toolkit import Toolkit
 from cudaidxlint.validator.trial import Result
+from cudaidxlint.workspace.library import data_folder
 
 RIGHT = Observation(milliseconds=2.0, registers=8, seconds=0.002)
 MISSED = Observation(damage=(Damage("out", missed=2**20),))

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudaidxlint.analysis.interpreter import memory
-from cudaidxlint.analysis.interpreter.facts import Launched
-from cudaidxlint.analysis.interpreter.machine import Machine
-from cudaidxlint.analysis.interpreter.values import Class, CType, Indirect, Num, Obj, Ptr, Value
-from cudaidxlint.analysis.solver.terms import Term
+from cudaidxlint.engine import memory
+from cudaidxlint.engine.facts import Launched
+from cudaidxlint.engine.machine import Machine
+from cudaidxlint.engine.values import Class, CType, Indirect, Num, Obj, Ptr, Value
 from cudaidxlint.ir import nodes as ir
+from cudaidxlint.solver.terms import Term
 from cudaidxlint.validator.generate.spelling import Unmakeable
 
 _REAL = "0.75"

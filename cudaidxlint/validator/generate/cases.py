@@ -10,14 +10,13 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from cudaidxlint.driver.backend import Machine
+from cudaidxlint.driver.mending import mend
+from cudaidxlint.driver.run import Linted, lint
+from cudaidxlint.driver.session import Session
 from cudaidxlint.errors import LintError
 from cudaidxlint.findings.model import Finding
 from cudaidxlint.ir.nodes import Function
-from cudaidxlint.project.backend import Machine
-from cudaidxlint.project.mending import mend
-from cudaidxlint.project.run import Linted, lint
-from cudaidxlint.project.session import Session
-from cudaidxlint.project.settings_file import SettingsFinder
 from cudaidxlint.report.words import printable, shown
 from cudaidxlint.validator.build import compile_kernel
 from cudaidxlint.validator.case import BAD, FIXED
@@ -30,6 +29,7 @@ from cudaidxlint.validator.generate.sites import Site, find_sites
 from cudaidxlint.validator.generate.spelling import Unmakeable
 from cudaidxlint.validator.toolkit import Toolkit
 from cudaidxlint.validator.trial import Bench
+from cudaidxlint.workspace.settings_file import SettingsFinder
 
 _RECURSION_LIMIT = 10_000
 """The analysis runs in this process here, and recurses as deeply as the code nests."""

@@ -7,14 +7,14 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
-from cudaidxlint.analysis.interpreter import memory
-from cudaidxlint.analysis.interpreter.values import CType, Num, Obj, Origin, Path, Ptr
-from cudaidxlint.analysis.solver.network import Network
-from cudaidxlint.analysis.solver.replay import Replay
-from cudaidxlint.analysis.solver.search import Values
-from cudaidxlint.analysis.solver.terms import SIZES, Symbol, Term, Terms, subterms
-from cudaidxlint.analysis.witness import relevant
+from cudaidxlint.engine import memory
+from cudaidxlint.engine.values import CType, Num, Obj, Origin, Path, Ptr
 from cudaidxlint.ir.integers import limits
+from cudaidxlint.judge.witness import relevant
+from cudaidxlint.solver.network import Network
+from cudaidxlint.solver.replay import Replay
+from cudaidxlint.solver.search import Values
+from cudaidxlint.solver.terms import SIZES, Symbol, Term, Terms, subterms
 from cudaidxlint.validator.case import ELEMENTS
 from cudaidxlint.validator.generate.arguments import Leaf
 from cudaidxlint.validator.generate.sites import Site

@@ -8,9 +8,9 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
-from cudaidxlint.analysis.interpreter.values import Num, Origin, Ptr
-from cudaidxlint.analysis.solver.replay import Replay
-from cudaidxlint.analysis.solver.terms import Term
+from cudaidxlint.engine.values import Num, Origin, Ptr
+from cudaidxlint.solver.replay import Replay
+from cudaidxlint.solver.terms import Term
 from cudaidxlint.validator.case import ABOVE, ELEMENTS
 from cudaidxlint.validator.casefile import RESERVED, VERSION
 from cudaidxlint.validator.generate.arguments import leaves

@@ -5,24 +5,27 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cudaidxlint.analysis import verdicts
-from cudaidxlint.analysis.entries import entries, link
-from cudaidxlint.analysis.interface import Fact, Outcome, Outline, Task
-from cudaidxlint.analysis.interpreter.execute import execute
-from cudaidxlint.analysis.interpreter.facts import Launched, Step
-from cudaidxlint.analysis.interpreter.machine import Machine
-from cudaidxlint.analysis.interpreter.values import Num, Path
-from cudaidxlint.analysis.plan import analyse
-from cudaidxlint.analysis.solver.search import Values
-from cudaidxlint.analysis.solver.terms import Term
-from cudaidxlint.checks import stale_loop_state, step_finding
+from cudaidxlint.driver.backend import ProjectBackend
+from cudaidxlint.driver.plan import analyse
+from cudaidxlint.driver.session import Session
+from cudaidxlint.driver.tasks import Outline, Task
+from cudaidxlint.engine.entries import entries, link
+from cudaidxlint.engine.execute import execute
+from cudaidxlint.engine.facts import Launched, Step
+from cudaidxlint.engine.machine import Machine
+from cudaidxlint.engine.values import Num, Path
 from cudaidxlint.findings.comments import facts_in
-from cudaidxlint.findings.model import Finding, Location
+from cudaidxlint.findings.model import Finding
 from cudaidxlint.ir.nodes import Span, Unit
-from cudaidxlint.project.backend import ProjectBackend
-from cudaidxlint.project.session import Session
-from cudaidxlint.project.source import Source
-from cudaidxlint.project.units import MODELS
+from cudaidxlint.judge import step_finding, verdicts
+from cudaidxlint.judge.outcomes import Outcome
+from cudaidxlint.judge.rules import stale_loop_state
+from cudaidxlint.solver.search import Values
+from cudaidxlint.solver.terms import Term
+from cudaidxlint.source.places import Location
+from cudaidxlint.source.text import Source
+from cudaidxlint.workspace.facts import Fact
+from cudaidxlint.workspace.units import MODELS
 
 
 class Site(NamedTuple):
@@ -100,7 +103,7 @@ def find_sites(session: Session, findings: Sequence[Finding]) -> dict[Location, 
         if places.isdisjoint(sites):
             continue
         program = link(project, options)
-        for entry in entries(program, task):
+        for entry in entries(program, task.path, task.keys):
             if entry.function.span[:2] in project.failed:
                 continue
             for finding, site in _failures(execute(program, options, *entry)):

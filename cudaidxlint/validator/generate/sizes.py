@@ -7,12 +7,12 @@ from functools import partial, reduce
 from itertools import product
 from operator import or_
 
-from cudaidxlint.analysis.interpreter.builtins import MOST_BLOCKS, MOST_THREADS, most_threads
-from cudaidxlint.analysis.solver.network import Network
-from cudaidxlint.analysis.solver.replay import Replay
-from cudaidxlint.analysis.solver.search import Search, Values
-from cudaidxlint.analysis.solver.terms import SIZES, Symbol, Term, subterms
-from cudaidxlint.analysis.witness import relevant
+from cudaidxlint.engine.builtins import MOST_BLOCKS, MOST_THREADS, most_threads
+from cudaidxlint.judge.witness import relevant
+from cudaidxlint.solver.network import Network
+from cudaidxlint.solver.replay import Replay
+from cudaidxlint.solver.search import Search, Values
+from cudaidxlint.solver.terms import SIZES, Symbol, Term, subterms
 from cudaidxlint.validator.case import ABOVE, BELOW, BEYOND
 from cudaidxlint.validator.generate.sites import Site
 from cudaidxlint.validator.generate.spelling import Unmakeable

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudaidxlint.analysis.interpreter import templates
-from cudaidxlint.analysis.interpreter.machine import Machine
-from cudaidxlint.analysis.interpreter.values import Binding, Class, CType, Indirect, Num, Overloads, Pack
-from cudaidxlint.analysis.solver.replay import Replay
+from cudaidxlint.engine import templates
+from cudaidxlint.engine.machine import Machine
+from cudaidxlint.engine.values import Binding, Class, CType, Indirect, Num, Overloads, Pack
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, spell
+from cudaidxlint.solver.replay import Replay
 from cudaidxlint.validator.case import ELEMENTS
 
 _REALS = {16: "__half", 32: "float", 64: "double"}

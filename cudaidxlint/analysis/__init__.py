@@ -1,1 +1,0 @@
-"""Symbolic execution of the IR, proofs and witnesses."""

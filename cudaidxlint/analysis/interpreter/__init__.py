@@ -1,1 +1,0 @@
-"""Executes the IR over symbolic values, and records what the checks read."""

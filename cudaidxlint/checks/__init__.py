@@ -1,1 +1,0 @@
-"""The rules: each turns facts from the analysis into findings."""

@@ -1,0 +1,1 @@
+"""One run: what to analyse, the workers, the cache, and applying fixes to disk."""

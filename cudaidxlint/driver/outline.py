@@ -1,0 +1,70 @@
+"""Reduces a unit to what the planner needs."""
+
+from __future__ import annotations
+
+from cudaidxlint.driver.tasks import Outline
+from cudaidxlint.engine.control import LARGE
+from cudaidxlint.engine.entries import modelled
+from cudaidxlint.engine.program import holder_of, last_name
+from cudaidxlint.engine.syntax import needs_caller
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.walk import walk
+from cudaidxlint.workspace.library import Library
+
+_TELLING = frozenset({ir.Global, ir.Named, ir.Call, ir.Launch, ir.Builtin, ir.Index, ir.Binary, ir.Assign, ir.Const})
+
+
+def outline(unit: ir.Unit, library: Library) -> list[Outline]:
+    found = [_function(function, library, in_class=False) for function in unit.functions]
+    found += [_function(method, library, in_class=True) for record in unit.records for method in record.methods]
+    guarding = {function.name for function in found if function.guards}
+    found = [function._replace(guards=function.guards or not guarding.isdisjoint(function.calls)) for function in found]
+    for instance in unit.instantiations:
+        if not any(isinstance(arg, ir.Int) and arg.bits >= 32 for arg in instance.of.args):
+            # It tells nothing about index types, and must not stand in for the function's real callers.
+            continue
+        name = last_name(instance.of.name)
+        alike = _signature(name, instance.of.args)
+        found.append(Outline(instance.span.start, "", "host", frozenset({name}), is_open=True, instance=alike))
+    return found
+
+
+def _function(function: ir.Function, library: Library, *, in_class: bool) -> Outline:
+    names = set()
+    acts = computes = guards = is_open = False
+    for node in filter(lambda node: type(node) in _TELLING, walk(function.body)):
+        match node:
+            case ir.Global():
+                names.add(("" if node.args else "&") + last_name(node.name))
+            case ir.Named():
+                names.add(last_name(node.name))
+            case ir.Call(callee=ir.Member() | ir.Global() as callee):
+                names.add(last_name(callee.name))
+                acts |= isinstance(callee, ir.Global) and holder_of(callee) in library.allocation
+            case ir.Call():
+                is_open = True
+            case ir.Launch():
+                acts = True
+            case ir.Builtin() | ir.Index() | ir.Binary(op="*" | "+" | "<<") | ir.Assign(op="*" | "+"):
+                computes = True
+            case ir.Const():
+                guards |= isinstance(node.value, int) and node.value >= LARGE
+    # A functor is known by its class.
+    name = last_name(function.scope) if function.name.startswith("operator") else function.name
+    acts |= not names.isdisjoint(library.allocation)
+    guards |= "numeric_limits" in names or not names.isdisjoint(library.predicate)
+    # A host template in a source file is instantiated there, for callers elsewhere.
+    is_compiled = function.kind == "host" and function.span.path.endswith((".cu", ".hip", ".cc", ".cpp"))
+    is_local = function.internal or (bool(function.template) and not is_compiled) or function.kind in ("device", "both")
+    is_local |= in_class and not acts
+    is_idle = function.kind != "kernel" and not (acts or computes or names)
+    needs = needs_caller(function) and not is_idle
+    forwards = function.specializes and function.kind == "host" and not (acts or computes or guards)
+    alike = _signature(name, function.specializes) if forwards else ""
+    is_open |= not names.isdisjoint(modelled(library.models))
+    traits = (acts, is_open, needs, guards, is_local)
+    return Outline(function.span.start, name, function.kind, frozenset(names), *traits, alike)
+
+
+def _signature(name: str, args: tuple[object, ...]) -> str:
+    return f"{name}{[tuple(arg) for arg in args if isinstance(arg, ir.Int) and arg.bits >= 32]}"

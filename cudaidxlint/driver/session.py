@@ -1,0 +1,164 @@
+"""Analyses one group of files, once for each target."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from cudaidxlint.driver.backend import Machine, ProjectBackend
+from cudaidxlint.driver.messages import Summary
+from cudaidxlint.findings.joining import distinct
+from cudaidxlint.findings.model import Finding
+from cudaidxlint.findings.parts import Part, gravest, split
+from cudaidxlint.findings.report import Count, Operations, Report
+from cudaidxlint.judge.outcomes import Status
+from cudaidxlint.workspace.compile_commands import Flags, with_database
+from cudaidxlint.workspace.discovery import Group
+from cudaidxlint.workspace.index import Index
+from cudaidxlint.workspace.inputs import Options
+from cudaidxlint.workspace.problems import Problem
+from cudaidxlint.workspace.store import key_of
+from cudaidxlint.workspace.units import Target, Units, target_of
+from cudaidxlint.workspace.versions import analysis_version, ir_version
+
+if TYPE_CHECKING:
+    from cudaidxlint.ir.nodes import Unit
+
+_MOST_MACRO_USERS = 12
+
+
+class Session:
+    """It is also the `Workspace` of the fixes."""
+
+    def __init__(self, group: Group, machine: Machine) -> None:
+        self.group = group
+        self.partly_read: set[str] = set()
+        """The files with code that was lost, or that is written for a target which was not linted for."""
+        self.machine = machine
+        settings = group.settings
+        self._flags = Flags(settings.include_dirs, settings.defines)
+        if settings.build_dir:
+            self._flags = with_database(self._flags, settings.build_dir, group.tree.files)
+        self.key = key_of(settings, self._flags)
+
+    @cached_property
+    def reader(self) -> ProjectBackend:
+        """The backend from which the fixes get their IR."""
+        return self.backend(self.group.settings.targets[0], {})
+
+    def read(self, path: str) -> bytes:
+        return self.group.tree.read(path)
+
+    def unit(self, path: str, overlay: Mapping[str, bytes] | None = None) -> Unit | None:
+        return (self.backend(self.group.settings.targets[0], overlay) if overlay else self.reader).unit(path)
+
+    def lint(self, paths: Sequence[str], overlay: Mapping[str, bytes]) -> tuple[list[Finding], list[Problem]]:
+        report = self.analyse(paths, overlay)
+        return list(report.findings), list(report.problems)
+
+    def analyse(self, paths: Sequence[str], overlay: Mapping[str, bytes]) -> Report:
+        """Every finding, before any is suppressed or deselected. Where nothing has changed, it is not even planned."""
+        tree, store = self.group.tree.with_overlay(overlay), self.machine.store
+        key = key_of(ir_version(), analysis_version(), self.key, paths, tree.state(tree.files))
+        match store.load(key):
+            case (unlisted, state, Report() as report, skipped) if state == tree.state(unlisted):
+                pass
+            case _:
+                report, skipped = self._analyse(paths, tree)
+                if all(problem.kind not in ("file", "context") for problem in report.problems):
+                    store.save(key, (tree.unlisted(), tree.state(tree.unlisted()), report, skipped))
+        self.partly_read.update(skipped, (problem.path for problem in report.problems))
+        return report._replace(problems=(*self.group.problems, *report.problems))
+
+    def _analyse(self, paths: Sequence[str], tree: Index) -> tuple[Report, list[str]]:
+        """Also gives the files with code for a target that was not linted for."""
+        if paths:
+            self.machine.pool.start_early()
+            self.machine.pool.meanwhile.append(lambda: tree.expect(len(paths)))
+        from cudaidxlint.driver.plan import analyse
+
+        targets = self.group.settings.targets
+        findings: list[Finding] = []
+        problems: list[Problem] = []
+        parts: set[Part] = set()
+        summaries: dict[str, list[Summary]] = {path: [] for path in paths}
+        operations: Counter[Status] = Counter()
+        passes: tuple[Target, ...] = ("cuda", "hip")
+        for target in passes:
+            if not (files := [path for path in paths if any(target_of(path, each) == target for each in targets)]):
+                continue
+            backend = self._backend_on(tree, target)
+            backend.outlines(files)
+            result = analyse(files, backend, _macro_users(files, backend))
+            findings += result.findings
+            touching = (each for each in backend.candidates if not summaries.keys().isdisjoint(each.files))
+            parts.update(part for candidate in touching for part in split(candidate.finding))
+            problems += [Problem(gap.location.path, gap.location.line, gap.text, "budget") for gap in result.gaps]
+            for path, reason in backend.failures.items():
+                problems.append(Problem(path, 0, reason, "file" if path in summaries else "context"))
+            for path in backend.summaries.keys() & files:
+                summaries[path].append(backend.summaries[path])
+            # A file that is linted for both targets has mostly the same steps in each.
+            counts: Counter[Status] = Counter(result.operations)
+            operations = operations | counts if len(set(targets)) > 1 else operations + counts
+        launches, lost_launches = _census({path: [s.launches for s in both] for path, both in summaries.items()})
+        builtins, lost_builtins = _census({path: [s.builtins for s in both] for path, both in summaries.items()})
+        problems += [Problem(*place, "a launch was not analysed", "launch") for place in lost_launches]
+        problems += [Problem(*place, "a built-in was not analysed", "builtin") for place in lost_builtins]
+        lost = ((path, line) for path, both in summaries.items() for summary in both for line in summary.lost)
+        problems += [Problem(*place, "code on this line was not analysed", "code") for place in lost]
+        skipped = {
+            (path, target)
+            for path, both in summaries.items()
+            for summary in both
+            for target in summary.skipped_targets
+            if target not in targets
+        }
+        report = Report(
+            findings=distinct(findings),
+            problems=tuple(sorted(set(problems))),
+            files=tuple(paths),
+            launches=launches,
+            builtins=builtins,
+            operations=Operations(operations["proved"], operations["reported"], operations["undecided"]),
+            skipped_targets=tuple(sorted({target for _, target in skipped})),
+            parts=gravest(parts),
+        )
+        return report, [path for path, _ in skipped]
+
+    def backend(self, target: Target, overlay: Mapping[str, bytes]) -> ProjectBackend:
+        return self._backend_on(self.group.tree.with_overlay(overlay), target)
+
+    def _backend_on(self, tree: Index, target: Target) -> ProjectBackend:
+        settings = self.group.settings
+        options = Options(
+            settings.library, frozenset({target}), settings.strict, settings.max_elements, settings.assume
+        )
+        units = Units(tree, self._flags, settings.library, target, self.machine.store)
+        return ProjectBackend(units, options, settings.timeout, self.machine)
+
+
+def _macro_users(files: Sequence[str], backend: ProjectBackend) -> list[str]:
+    """Some other files that use each file's GPU macros."""
+    users: list[str] = []
+    own = set(files)
+    for path in files:
+        mentioning = {user for name in backend.units.index.scan(path).gpu_macros for user in backend.mentions(name)}
+        users += islice((user for user in sorted(mentioning - own) if backend.includes(user, path)), _MOST_MACRO_USERS)
+    return users
+
+
+def _census(files: Mapping[str, Iterable[tuple[int, tuple[int, ...]]]]) -> tuple[Count, list[tuple[str, int]]]:
+    """Counts each file once, with what was lost for either target."""
+    seen, places = 0, []
+    for path, censuses in files.items():
+        most = 0
+        lost: Counter[int] = Counter()
+        for count, lines in censuses:
+            most, lost = max(most, count), lost | Counter(lines)
+        seen += max(most, lost.total())
+        places += [(path, line) for line in lost.elements()]
+    return Count(seen, seen - len(places)), places

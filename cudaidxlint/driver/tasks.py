@@ -1,0 +1,61 @@
+"""The work that the planner hands out. Importing this loads nothing heavy."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple, Protocol
+
+from cudaidxlint.judge.outcomes import Outcome
+
+
+class Outline(NamedTuple):
+    """What the planner knows of one function or method."""
+
+    key: int
+    """Tells it from the others in its file."""
+    name: str
+    kind: Literal["host", "device", "both", "kernel"]
+    calls: frozenset[str]
+    """The unqualified names that it calls or instantiates. Those that it only mentions start with `&`."""
+    acts: bool = False
+    """It launches or allocates."""
+    is_open: bool = False
+    """It calls a variable or a model, so it may act though it names nothing of the project's."""
+    needs_caller: bool = False
+    """Its callers can tell something about its integers or its template arguments."""
+    guards: bool = False
+    """It, or a function of its file that it calls, may test a size against a 32-bit limit."""
+    local: bool = True
+    """Only files that include its own can call it."""
+    instance: str = ""
+    """Set if all that it does is to instantiate a template. Those that are alike in index types have the same."""
+
+
+class Task(NamedTuple):
+    """Execute some functions of one file, with everything that they call."""
+
+    path: str
+    keys: tuple[int, ...]
+    leftovers: bool = False
+    """Leave out each of the functions that an earlier one of this task reached."""
+    mentioned: tuple[int, ...] = ()
+    """The kernels among them that other code names, without our having followed it to a launch."""
+
+
+class Backend(Protocol):
+    """The project as the planner sees it. The calls that take many items run in parallel and are cached."""
+
+    def outlines(self, paths: Sequence[str]) -> Mapping[str, Sequence[Outline]]:
+        """`driver.outline.outline(unit, library)` of each file. A file that fails has none."""
+
+    def mentions(self, name: str) -> Sequence[str]:
+        """The project files in which this identifier stands. Sorted."""
+
+    def definers(self, name: str) -> Sequence[str]:
+        """As in `Sources`."""
+
+    def includes(self, path: str, header: str) -> bool:
+        """Whether a file includes another, directly or not."""
+
+    def run(self, tasks: Sequence[Task]) -> Sequence[Outcome]:
+        """`driver.analyse.run_task(task, sources, options)` of each task. A task that fails has no outcome."""

@@ -1,0 +1,1 @@
+"""Executes the IR over symbolic values, and writes a trace."""

@@ -1,0 +1,441 @@
+"""Calls and constructors: picks an overload, binds its arguments, and executes its body in place."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from cudaidxlint.engine import (
+    arithmetic,
+    assumptions,
+    control,
+    conversions,
+    frameworks,
+    intrinsics,
+    memory,
+    syntax,
+    templates,
+)
+from cudaidxlint.engine.inlining import constant_call, worth_running
+from cudaidxlint.engine.machine import Machine
+from cudaidxlint.engine.overloading import Callee, choose, deduce_arguments, methods, overloads
+from cudaidxlint.engine.program import holder_of, last_name
+from cudaidxlint.engine.templates import DIM3, resolve, type_of
+from cudaidxlint.engine.values import (
+    TYPES,
+    Argument,
+    Cell,
+    Class,
+    Closure,
+    CType,
+    Either,
+    Frame,
+    Indirect,
+    Num,
+    Obj,
+    Overloads,
+    Pack,
+    Ptr,
+    Scope,
+    Value,
+    symbol_of,
+)
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.walk import walk
+
+_DEBUG_ONLY = re.compile("DEBUG|DCHECK")
+
+
+def evaluate(m: Machine, nodes: Sequence[ir.Expr]) -> list[Argument]:
+    found = []
+    for node in nodes:
+        if not isinstance(node, ir.Expand):
+            found.append(Argument(m.place(node), node.span))
+            continue
+        cells = (m.frame.locals.get(part.slot) for part in walk(node) if isinstance(part, ir.Local))
+        packs = {cell: cell.value for cell in cells if cell and isinstance(cell.value, Pack)}
+        for values in zip(*(pack.values for pack in packs.values()), strict=False):
+            for cell, value in zip(packs, values, strict=True):
+                cell.value = m.unknown() if isinstance(value, TYPES) else value
+            found.append(Argument(m.cell(m.eval(node.pattern), ir.UNKNOWN), node.span))
+        for cell, pack in packs.items():
+            cell.value = pack
+    return found
+
+
+def receiver(m: Machine, value: Value, span: ir.Span) -> Obj:
+    """The object behind `value.` or `value->`."""
+    if isinstance(value, Ptr):
+        memory.access(m, value, span)
+        value = memory.element(m, value.target, value.offset, m.site(span)).value
+    return value if isinstance(value, Obj) else m.unknown()
+
+
+def call(m: Machine, node: ir.Call) -> Value:
+    callee = node.callee
+    if isinstance(callee, ir.Member):
+        return _method_call(m, node, callee)
+    if not isinstance(callee, ir.Global) or templates.bound(m.frame.scope, callee.name) is not None:
+        if isinstance(callee, ir.Global) and isinstance(kind := templates.bound(m.frame.scope, callee.name), TYPES):
+            return construct(m, kind, evaluate(m, node.args), node.span)
+        return call_value(m, m.eval(callee), evaluate(m, node.args), node.span, resolve(m, node.type))
+    args = evaluate(m, node.args)
+    name = last_name(callee.name)
+    if (not callee.homes or name in intrinsics.UNIVERSAL) and (known := intrinsics.call(m, callee, args, node)):
+        return known
+    if name.startswith("atomic") and args and isinstance(address := args[0].cell.value, Ptr):
+        # A project's own overload may reach the memory in ways that we do not follow.
+        memory.access(m, address, node.span)
+    functions = overloads(m, callee)
+    chosen = choose(m, functions, args)
+    if chosen and not frameworks.overrides(m, name, chosen.function):
+        return invoke(m, chosen, args, node.span)
+    result = resolve(m, node.type)
+    listed = holder if (holder := holder_of(callee)) in m.library.allocation else name
+    if known := frameworks.call(m, listed, None, args, node.span, result):
+        return known
+    if not functions.candidates and callee.owner is None and (name[:1].isupper() or callee.homes):
+        kind = resolve(m, m.program.derived(callee, _as_type))
+        if isinstance(kind, Class) and kind.record:
+            return construct(m, kind, args, node.span)
+    return unknown_call(m, name, args, result, node.span)
+
+
+def _as_type(name: ir.Global) -> ir.Named:
+    return ir.Named(name.name, name.args, None, name.homes[0] if name.homes else "")
+
+
+def _method_call(m: Machine, node: ir.Call, callee: ir.Member) -> Value:
+    obj = receiver(m, m.eval(callee.base), node.span)
+    args = evaluate(m, node.args)
+    name = callee.name
+    chosen = choose(m, methods(m, obj.type, name, templates.arguments(m, callee.args)), args)
+    if chosen and not obj.origin.sizes and not frameworks.overrides(m, name, chosen.function):
+        return frameworks.label(m, name, obj, args, invoke(m, chosen, args, node.span, obj))
+    result = resolve(m, node.type)
+    if name in obj.cells or memory.field_type(m, obj.type, name) is not None:
+        return call_value(m, memory.field(m, obj, name).value, args, node.span, result)
+    known = intrinsics.method(m, obj, name, args, node.span) or frameworks.call(m, name, obj, args, node.span, result)
+    if known:
+        return known
+    if callee.args and (
+        modelled := choose(m, _modelled_method(m, callee), [Argument(m.cell(obj, obj.type), node.span), *args])
+    ):
+        return invoke(m, modelled, [Argument(m.cell(obj, obj.type), node.span), *args], node.span)
+    values = [arg.cell.value for arg in args]
+    constants = [str(value.term.lo) for value in values if isinstance(value, Num) and value.term.op == "const"]
+    if len(constants) < len(values) or obj is m.data:
+        return unknown_call(m, name, args, result, node.span, obj)
+    # A getter: it gives the same value each time, from where its object came from.
+    return memory.field(m, obj, f"{name}({', '.join(constants)})", result, m.site(node.span)).value
+
+
+def _modelled_method(m: Machine, callee: ir.Member) -> Overloads:
+    """A model `method_of::name(object, …)` stands in for a template method of a class that we cannot see."""
+    found = m.program.modelled_method(callee.name)
+    return Overloads(callee.name, found, templates.arguments(m, callee.args) if found else ())
+
+
+def named_method(m: Machine, obj: Obj, name: str, span: ir.Span) -> Value | None:
+    chosen = choose(m, methods(m, obj.type, name), [])
+    return invoke(m, chosen, [], span, obj) if chosen else None
+
+
+def operator(m: Machine, obj: Obj, op: str, args: list[Argument], span: ir.Span) -> Value | None:
+    """None if the object's class does not define it where we can see."""
+    if not isinstance(obj.type, Class) or obj.type.record is None:
+        return None
+    chosen = choose(m, methods(m, obj.type, "operator" + op), args)
+    return invoke(m, chosen, args, span, obj) if chosen else None
+
+
+def call_value(m: Machine, callee: Value, args: list[Argument], span: ir.Span, result: CType = ir.UNKNOWN) -> Value:
+    if isinstance(callee, Either) and m.may_choose(callee, span):
+        arms = (lambda: call_value(m, callee.first, args, span), lambda: call_value(m, callee.second, args, span))
+        return control.fork(m, callee.condition, callee.span or span, arms, "dispatch") or m.unknown()
+    if isinstance(callee, Closure):
+        scope = Scope(callee.frame.scope.path, callee.frame.scope.namespace, callee.frame.scope)
+        deduce_arguments(m, callee.function, args, scope)
+        return invoke(m, Callee(callee.function, scope), args, span, callee.frame.this, callee.frame)
+    if isinstance(callee, Overloads) and (chosen := choose(m, callee, args)):
+        return invoke(m, chosen, args, span)
+    if isinstance(callee, Obj) and (known := operator(m, callee, "()", args, span)):
+        return known
+    return unknown_call(m, "?", args, result, span)
+
+
+def invoke(
+    m: Machine,
+    callee: Callee,
+    args: Sequence[Argument],
+    span: ir.Span,
+    this: Obj | None = None,
+    outer: Frame | None = None,
+) -> Value:
+    """Execute a function. `outer` is the frame in which a lambda was made."""
+    function, scope = callee
+    key = None if this or outer else constant_call(callee, args)
+    if key in m.memo:
+        return memory.copy(m.memo[key], m.clock)
+    if key and not templates.too_deep(m) and m.may_repeat(key):
+        before = m.aborts
+        value = execute(m, callee, parameters(m, callee, args), span)
+        parts = [cell.value for cell in value.cells.values()] if isinstance(value, Obj) else [value]
+        is_constant = bool(parts) and all(isinstance(part, Num) and part.term.op == "const" for part in parts)
+        if is_constant and m.live and m.aborts == before:
+            m.memo[key] = value
+        return value
+    if not outer and not worth_running(m, callee, args, span, this):
+        with templates.inside(m, scope):
+            result = resolve(m, function.result)
+        return unknown_call(m, function.name, args, result, span, this, seen=True)
+    if templates.too_deep(m):
+        m.gaps[m.site(span)] = "calls are nested too deeply to follow"
+        return unknown_call(m, function.name, [], ir.UNKNOWN, span)
+    return execute(m, callee, parameters(m, callee, args), span, this, outer)
+
+
+def parameters(m: Machine, callee: Callee, args: Sequence[Argument]) -> list[Cell]:
+    function, scope = callee
+    with templates.inside(m, scope):
+        kinds = [resolve(m, param.type) for param in function.params]
+    return [_parameter(m, function, at, kind, args, scope) for at, kind in enumerate(kinds)]
+
+
+def execute(
+    m: Machine,
+    callee: Callee,
+    cells: Sequence[Cell],
+    span: ir.Span,
+    this: Obj | None = None,
+    outer: Frame | None = None,
+) -> Value:
+    function, scope = callee
+    m.reached.add(function.span[:2])
+    caller, breaks, continues = m.frame, m.breaks, m.continues
+    with templates.inside(m, scope):
+        result = resolve(m, function.result)
+    mark = m.mark()
+    m.frame = frame = Frame(function, scope, caller, span, mark)
+    frame.this, frame.result = this, result
+    if outer:
+        frame.locals.update(outer.locals)
+    m.depth += 2
+    m.breaks = m.continues = None
+    try:
+        for param, cell in zip(function.params, cells, strict=True):
+            frame.locals[param.slot] = cell
+            assumptions.apply_to_variable(m, param.name)
+        m.run(function.body)
+    finally:
+        m.frame, m.breaks, m.continues = caller, breaks, continues
+        m.depth -= 2
+    exits = frame.returns.exits
+    if not exits:
+        return m.unknown()
+    if m.live:
+        exits.append(m.leave(mark))
+    return control.join(m, mark, exits, total=m.aborts == mark.aborts) or m.unknown()
+
+
+def _parameter(m: Machine, function: ir.Function, at: int, kind: CType, args: Sequence[Argument], scope: Scope) -> Cell:
+    param = function.params[at]
+    if param.storage == "pack":
+        values = (conversions.stored(m, arg.cell.value, ir.AUTO, arg.span) for arg in args[at:])
+        return m.cell(Pack(tuple(values)), ir.UNKNOWN, param.name)
+    if at >= len(args):
+        if param.init is None:
+            return m.cell(outside(m, param, kind), kind, param.name)
+        with templates.inside(m, scope):
+            return m.cell(initialise(m, param.init, kind, param.name), kind, param.name)
+    cell, span = args[at]
+    value = cell.value
+    if isinstance(param.type, ir.Reference):
+        if not param.type.const and not (isinstance(value, Num) and (value.chain or cell.type == ir.UNKNOWN)):
+            if isinstance(value, Obj) and value.type == ir.UNKNOWN and isinstance(kind, Class):
+                value.type = kind
+            return cell
+        value = received(m, value, kind, span, param.name)
+    else:
+        value = memory.copy(received(m, value, kind, span, param.name), m.clock)
+    return m.cell(value, kind if kind != ir.AUTO else type_of(value), param.name)
+
+
+def outside(m: Machine, param: ir.Variable, kind: CType) -> Value:
+    """A parameter of a function whose caller we do not see."""
+    origin = m.fresh(kind, param.name, "outside", m.site(param.span)).origin
+    return memory.initial(m, kind, origin, 0)
+
+
+def received(m: Machine, value: Value, kind: CType, span: ir.Span, name: str) -> Value:
+    """Convert implicitly, which may call a constructor."""
+    if isinstance(kind, Class) and kind.record and isinstance(value, Num):
+        # A copy constructor would ask for the same conversion again.
+        if m.visits["converting", kind]:
+            return m.unknown()
+        m.visits["converting", kind] += 1
+        built = construct(m, kind, [Argument(m.cell(value, ir.UNKNOWN), span)], span)
+        m.visits["converting", kind] -= 1
+        return built
+    if isinstance(value, Obj) and value.type == ir.AUTO and isinstance(kind, Class):
+        if kind.record and m.program.derived(kind.record, syntax.takes_a_list):
+            # Its items are the elements, not a constructor's arguments.
+            return Obj(kind, m.unknown(name).origin, m.clock)
+        items = [Argument(cell, span) for cell in value.cells.values()]
+        return construct(m, kind, items, span, tuple(key for key in value.cells if isinstance(key, str)))
+    return conversions.stored(m, value, kind, span, name)
+
+
+def initialise(m: Machine, init: ir.Expr, kind: CType, name: str = "") -> Value:
+    if isinstance(init, ir.Construct) and init.type == ir.AUTO and kind != ir.AUTO:
+        value = construct(m, kind, evaluate(m, init.args), init.span, init.fields)
+    else:
+        value = m.eval(init)
+    return received(m, value, kind, init.span, name)
+
+
+def construct(m: Machine, kind: CType, args: list[Argument], span: ir.Span, fields: Sequence[str] = ()) -> Value:
+    first = args[0].cell.value if args else None
+    if isinstance(kind, ir.Int | ir.Float) or (isinstance(kind, Indirect) and not kind.array):
+        return conversions.convert(m, first or arithmetic.literal(m, 0), kind, span)
+    if len(args) == 1 and isinstance(first, Obj) and isinstance(kind, Class):
+        is_same = isinstance(first.type, Class) and first.type.name == kind.name
+        if is_same or (kind is DIM3 and first.type == ir.UNKNOWN and first.origin.source == "opaque"):
+            return memory.copy(conversions.convert(m, first, kind, span), m.clock)
+    if kind is DIM3:
+        return conversions.make_dim3(m, [(arg.cell.value, arg.span) for arg in args])
+    if isinstance(kind, Class) and kind.record:
+        return _construct_record(m, kind, kind.record, args, span, fields)
+    if isinstance(kind, Class) and (known := frameworks.construct(m, kind, args, span)):
+        return known
+    if (
+        len(args) == 1
+        and isinstance(first, Num)
+        and kind != ir.AUTO
+        and not (isinstance(kind, Indirect) or (isinstance(kind, Class) and kind.args))
+    ):
+        return conversions.convert(m, first, kind, span)
+    if isinstance(kind, Class) and kind.name not in ("array", "vector", "initializer_list", "pair", "tuple"):
+        return unknown_call(m, kind.name, args, kind, span)
+    items = m.fresh(kind, "list", "zero" if isinstance(kind, Indirect) else "opaque")
+    items.origin.fast = True
+    element = memory.element_type(kind)
+    for at, (cell, where) in enumerate(args[:64]):
+        value = received(m, cell.value, element if element != ir.UNKNOWN else ir.AUTO, where, "")
+        items.cells[fields[at] if at < len(fields) else m.terms.const(at)] = m.cell(value, element)
+    return items
+
+
+def _construct_record(
+    m: Machine, kind: Class, record: ir.Record, args: list[Argument], span: ir.Span, fields: Sequence[str]
+) -> Value:
+    constructors = Overloads(record.name, m.program.constructors(record, anywhere=bool(args and not fields)), (), kind)
+    obj = m.fresh(kind, record.name, "zero" if args and not constructors.candidates else "opaque")
+    if templates.too_deep(m):
+        return obj
+    members = [item for item in record.fields if item.storage != "static"]
+    caller_this, m.frame.this = m.frame.this, obj
+    with templates.inside(m, kind.scope):
+        for declared in members:
+            if declared.init is not None:
+                own = resolve(m, declared.type)
+                obj.cells[declared.name] = m.cell(initialise(m, declared.init, own), own, declared.name)
+    m.frame.this = caller_this
+    if constructors.candidates:
+        if chosen := choose(m, constructors, args):
+            invoke(m, chosen, args, span, obj)
+        return obj
+    for name, (cell, where) in zip(fields or [item.name for item in members], args, strict=False):
+        own = memory.field_type(m, kind, name) or ir.UNKNOWN
+        obj.cells[name] = m.cell(memory.copy(received(m, cell.value, own, where, name), m.clock), own, name)
+    return obj
+
+
+def _is_constant(m: Machine, value: Value) -> bool:
+    if isinstance(value, Num):
+        return memory.mentions_only_constants(m, value.term)
+    return isinstance(value, Obj) and value.origin.source == "constant"
+
+
+def _read_attribute(m: Machine, args: Sequence[Argument]) -> None:
+    """`attributes.get("name", n)` sets a variable that has no value yet to one from outside."""
+    numbers = [cell for cell, _ in args if isinstance(cell.value, Num)]
+    if (
+        len(numbers) == 1
+        and (symbol := symbol_of(numbers[0].value))
+        and symbol.kind == "opaque"
+        and not symbol.depends
+        and symbol.name == numbers[0].name
+    ):
+        cell = numbers[0]
+        m.write(cell, memory.initial(m, cell.type, m.fresh(cell.type, cell.name, "outside", symbol.span).origin, 0))
+
+
+def _fill(m: Machine, obj: Obj, *, seen: bool) -> None:
+    """An unwritten array that the host hands to unknown code is filled from outside, as from a file."""
+    is_array = isinstance(obj.type, Indirect) and obj.type.array
+    if is_array and obj.origin.source == "opaque" and not m.launch and not seen:
+        obj.origin.source, obj.origin.root = "outside", m.new_root()
+
+
+def unknown_call(
+    m: Machine,
+    name: str,
+    args: Sequence[Argument],
+    result: CType,
+    span: ir.Span,
+    this: Obj | None = None,
+    *,
+    seen: bool = False,
+) -> Value:
+    """Code that we do not follow: it may use its pointers, call its lambdas, and fill what it is handed."""
+    symbols = hints = checked = pointed = 0
+    if this and not m.launch and not seen:
+        _read_attribute(m, args)
+    for cell, where in args:
+        value = cell.value
+        if isinstance(value, Num):
+            symbols |= value.term.symbols
+            for comparison in control.limit_comparisons(value.term):
+                checked |= m.roots(comparison.symbols)
+            if value.term is m.terms.zero and cell.name and not m.launch and not seen:
+                m.write(
+                    cell,
+                    Num(
+                        memory.opaque(m, value.type if isinstance(value.type, ir.Int) else None, cell.name), value.type
+                    ),
+                )
+        elif isinstance(value, Ptr):
+            memory.access(m, value, where)
+            pointed |= value.target.origin.root
+            _fill(m, value.target, seen=seen)
+            pointee = value.target.cells.get(m.terms.zero)
+            if pointee and value.target.origin.fast and (isinstance(pointee.value, Num) or pointee.type is DIM3):
+                m.write(pointee, memory.initial(m, pointee.type, m.unknown(pointee.name).origin, pointee.born))
+        elif isinstance(value, Obj):
+            hints |= value.origin.root | value.origin.hints
+            _fill(m, value, seen=seen)
+            if value.type is DIM3 and cell.name and not m.launch and not seen:
+                m.write(cell, Obj(DIM3, m.unknown(cell.name).origin, cell.born))
+        elif isinstance(value, Closure):
+            mark = m.mark()
+            answer = call_value(m, value, [], span)
+            m.rewind(mark)
+            if isinstance(answer, Num) and control.tests_a_limit(answer.term):
+                checked |= pointed | hints
+    if checked and not m.launch and not seen and not _DEBUG_ONLY.search(name):
+        # Code that is handed a test of a 32-bit limit is likely to enforce it.
+        flag = m.terms.symbol("checked", "flag", 0, 1)
+        flag.depends = checked
+        m.assume(flag, None)
+    if m.launch and not seen:
+        m.launch.escaped |= symbols
+    if isinstance(result, ir.Float):
+        return m.data
+    origin = m.unknown(f"{name}(…)").origin
+    origin.span = m.site(span)
+    if m.launch and this is None and args and all(_is_constant(m, arg.cell.value) for arg in args):
+        origin.source = "constant"
+    origin.depends = m.roots(symbols) if not m.launch else 0
+    origin.hints = hints | (this.origin.root if this else 0)
+    return memory.initial(m, result if result not in (ir.AUTO, ir.VOID) else ir.UNKNOWN, origin, m.clock)

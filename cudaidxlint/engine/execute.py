@@ -1,0 +1,125 @@
+"""Executes one entry function, with everything that it calls and launches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from cudaidxlint.engine import (
+    builtins,
+    calls,
+    expressions,
+    launches,
+    loops,
+    names,
+    overloading,
+    statements,
+    syntax,
+    templates,
+)
+from cudaidxlint.engine.machine import Machine, OutOfBudget
+from cudaidxlint.engine.program import Program, last_name
+from cudaidxlint.engine.values import Argument, Cell, Class, Obj, Scope
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.workspace.inputs import Options
+
+_HANDLERS: dict[type, Callable[[Machine, Any], Any]] = {
+    ir.Const: expressions.const,
+    ir.Builtin: expressions.builtin,
+    ir.Local: expressions.local,
+    ir.Global: names.global_name,
+    ir.This: expressions.this,
+    ir.Member: expressions.member,
+    ir.Index: expressions.index,
+    ir.Unary: expressions.unary,
+    ir.Binary: expressions.binary,
+    ir.Assign: expressions.assign,
+    ir.Choice: expressions.choice,
+    ir.Cast: expressions.cast,
+    ir.Construct: expressions.construct,
+    ir.Call: calls.call,
+    ir.Launch: launches.launch,
+    ir.Lambda: expressions.closure,
+    ir.SizeOf: expressions.size_of,
+    ir.Guard: expressions.guard,
+    ir.Abort: expressions.abort,
+    ir.Expand: expressions.expand,
+    ir.Opaque: expressions.opaque,
+    ir.Variable: statements.declare,
+    ir.Unpack: statements.unpack,
+    ir.Alias: statements.alias,
+    ir.Eval: statements.evaluate,
+    ir.If: statements.branch,
+    ir.Loop: loops.loop,
+    ir.ForEach: loops.for_each,
+    ir.Switch: statements.switch,
+    ir.Return: statements.give_back,
+    ir.Jump: statements.jump,
+}
+_PLACES: dict[type, Callable[[Machine, Any], Cell]] = {
+    ir.Local: expressions.local_cell,
+    ir.Member: expressions.member_cell,
+    ir.Index: expressions.index_cell,
+    ir.Unary: expressions.unary_cell,
+}
+
+
+def execute(
+    program: Program, options: Options, entry: ir.Function, owner: ir.Record | None, instance: ir.Instantiation | None
+) -> Machine:
+    """Its parameters come from outside. Device code gets any legal launch."""
+    m = Machine(program, options, entry, _HANDLERS, _PLACES)
+    given = templates.arguments(m, instance.of.args) if instance else ()
+    holder = _class_of(m, entry, owner, given if instance and isinstance(instance.of, ir.Named) else ())
+    scope = Scope(entry.span.path, entry.scope, holder.scope if holder else None)
+    if instance and isinstance(instance.of, ir.Global):
+        templates.bind(entry.template, given, scope)
+    templates.complete(m, entry.template, scope)
+    callee = overloading.Callee(entry, scope)
+    with templates.inside(m, scope):
+        kinds = [templates.resolve(m, param.type) for param in entry.params]
+    args = [
+        Argument(m.cell(calls.outside(m, param, kind), kind, param.name), param.span)
+        for param, kind in zip(entry.params, kinds, strict=True)
+    ]
+    this = m.fresh(holder, "this", "outside", entry.span) if holder else None
+
+    def body() -> None:
+        if this and holder and entry.kind == "host":
+            _establish_invariants(m, entry, holder, this)
+        calls.execute(m, callee, [arg.cell for arg in args], entry.span, this)
+
+    try:
+        if entry.kind == "host":
+            body()
+        elif entry.kind == "kernel":
+            m.launches.append(launched := builtins.any_launch(m))
+            launches.run_kernel(m, launched, callee, args, entry.span)
+        else:
+            m.launches.append(launched := builtins.any_launch(m))
+            launches.run_device_code(m, launched, body)
+    except OutOfBudget:
+        m.gaps[entry.span._replace(end=entry.span.start)] = f"{entry.name} is too large to follow to its end"
+    return m
+
+
+def _establish_invariants(m: Machine, method: ir.Function, kind: Class, this: Obj) -> None:
+    """An object from outside has passed the checks of its constructor."""
+    constructors = [f for f in kind.record.methods if f.name == kind.name] if kind.record else []
+    if len(constructors) == 1 and method is not constructors[0] and syntax.traits(constructors[0]).only_checks:
+        scope = Scope(kind.scope.path, constructors[0].scope, kind.scope)
+        templates.complete(m, constructors[0].template, scope)
+        calls.invoke(m, overloading.Callee(constructors[0], scope), [], method.span, this)
+        m.live = True
+
+
+def _class_of(m: Machine, entry: ir.Function, owner: ir.Record | None, args: tuple[Any, ...]) -> Class | None:
+    if owner is not None:
+        kind = Class(owner.name, args, owner)
+        templates.bind(owner.template, args, kind.scope)
+        templates.complete(m, owner.template, kind.scope)
+        return kind
+    name = last_name(entry.scope)
+    if name[:1].isupper() and (records := m.program.find(ir.Record, name, (), entry.span.path)):
+        return templates.instantiate(m, name, records, (), None)
+    return None

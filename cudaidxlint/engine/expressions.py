@@ -1,0 +1,369 @@
+"""Evaluates the expressions that are not calls."""
+
+from __future__ import annotations
+
+from functools import reduce
+
+from cudaidxlint.engine import (
+    arithmetic,
+    builtins,
+    calls,
+    control,
+    conversions,
+    frameworks,
+    memory,
+    overloading,
+    templates,
+)
+from cudaidxlint.engine.machine import Machine
+from cudaidxlint.engine.names import global_variable
+from cudaidxlint.engine.program import last_name
+from cudaidxlint.engine.templates import DIM3, resolve
+from cudaidxlint.engine.values import Argument, Cell, Class, Closure, Either, Indirect, Num, Obj, Overloads, Ptr, Value
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.integers import BOOL, U32, U64, common, promote, wrap
+
+
+def const(m: Machine, node: ir.Const) -> Value:
+    if isinstance(node.type, ir.Float) and not abs(node.value) < 1e30:
+        return m.data
+    return Num(m.terms.const(node.value), node.type)
+
+
+def builtin(m: Machine, node: ir.Builtin) -> Value:
+    if node.axis is not None:
+        return builtins.read(m, node.name, node.axis)
+    return builtins.read_vector(m, node.name)
+
+
+def local_cell(m: Machine, node: ir.Local) -> Cell:
+    cell = m.frame.locals.get(node.slot)
+    if cell is None:
+        cell = m.frame.locals[node.slot] = m.cell(m.unknown(node.name), ir.UNKNOWN, node.name)
+    return cell
+
+
+def local(m: Machine, node: ir.Local) -> Value:
+    return local_cell(m, node).value
+
+
+def this(m: Machine, node: ir.This) -> Value:
+    if m.frame.this is None:
+        m.frame.this = m.unknown("this")
+    return m.frame.this
+
+
+def member_cell(m: Machine, node: ir.Member) -> Cell:
+    base = calls.receiver(m, m.eval(node.base), node.span)
+    if base is m.data:
+        return Cell(m.data, ir.UNKNOWN, m.clock + 1)
+    cell = base.cells.get(node.name)
+    if cell is not None:
+        return cell
+    if isinstance(base.type, Class):
+        for holder in templates.lineage(m, base.type):
+            for declared in holder.record.fields if holder.record else ():
+                if declared.name == node.name and declared.storage == "static":
+                    value = global_variable(m, declared, holder.scope, ir.Global(node.name, node.span))
+                    return Cell(value, ir.UNKNOWN, m.clock + 1)
+    return memory.field(m, base, node.name, resolve(m, node.type), m.site(node.span))
+
+
+def member(m: Machine, node: ir.Member) -> Value:
+    return member_cell(m, node).value
+
+
+def _indexed(m: Machine, node: ir.Index) -> Ptr | Cell:
+    """The address of an element, or the result of an `operator[]`."""
+    base, offset = m.eval(node.base), m.eval(node.offset)
+    if isinstance(base, Obj) and not base.origin.sizes:
+        operand = Argument(m.cell(offset, ir.UNKNOWN), node.offset.span)
+        result = calls.operator(m, base, "[]", [operand], node.span)
+        if result is not None:
+            return Cell(result, ir.UNKNOWN, m.clock + 1)
+    pointer = _advance(m, _pointer(m, base, node.base.span), "+", offset, node.span)
+    memory.access(m, pointer, node.span)
+    return pointer
+
+
+def index_cell(m: Machine, node: ir.Index) -> Cell:
+    found = _indexed(m, node)
+    if isinstance(found, Ptr):
+        return memory.element(m, found.target, found.offset, m.site(node.span))
+    return found
+
+
+def index(m: Machine, node: ir.Index) -> Value:
+    return index_cell(m, node).value
+
+
+def _pointer(m: Machine, value: Value, span: ir.Span) -> Ptr:
+    if isinstance(value, Obj):
+        return Ptr(value, m.terms.zero)
+    pointer = conversions.convert(m, value, Indirect(ir.UNKNOWN), span)
+    return pointer if isinstance(pointer, Ptr) else Ptr(m.unknown(), m.terms.zero)
+
+
+def _advance(m: Machine, pointer: Ptr, op: str, amount: Value, span: ir.Span) -> Ptr:
+    number = arithmetic.settled(m, amount)
+    if isinstance(number.type, ir.Float):
+        return pointer
+    offset = m.terms.make("add" if op == "+" else "sub", pointer.offset, number.term)
+    pending = (*pointer.pending[-7:], (number, m.site(span))) if number.steps else pointer.pending
+    return Ptr(pointer.target, offset, pending)
+
+
+def unary_cell(m: Machine, node: ir.Unary) -> Cell:
+    if node.op != "*":
+        return Cell(unary(m, node), ir.UNKNOWN, m.clock + 1)
+    value = m.eval(node.operand)
+    if isinstance(value, Obj) and not isinstance(value.type, Indirect):
+        result = calls.operator(m, value, "*", [], node.span)
+        return Cell(result or value, ir.UNKNOWN, m.clock + 1)
+    if isinstance(value, Closure | Overloads):
+        return Cell(value, ir.UNKNOWN, m.clock + 1)
+    pointer = _pointer(m, value, node.span)
+    memory.access(m, pointer, node.span)
+    return memory.element(m, pointer.target, pointer.offset, m.site(node.span))
+
+
+def unary(m: Machine, node: ir.Unary) -> Value:
+    op, operand = node.op, node.operand
+    if op == "*":
+        return unary_cell(m, node).value
+    if op == "&":
+        return _address(m, operand)
+    value = m.eval(operand)
+    if op == "!":
+        truth = arithmetic.truth(m, value)
+        return Num(m.terms.negate(truth.term), BOOL, truth.steps, truth.flags)
+    if not isinstance(value, Num) or op == "+":
+        return value if op == "+" or value is m.data else m.unknown()
+    kind = promote(value.type) if isinstance(value.type, ir.Int) else value.type
+    start = 0 if op == "-" else wrap(-1, kind) if isinstance(kind, ir.Int) else -1
+    return arithmetic.binary(m, "-", Num(m.terms.const(start), kind), value, node.span, (node.span, operand.span))
+
+
+def _address(m: Machine, operand: ir.Expr) -> Value:
+    if isinstance(operand, ir.Index):
+        base, offset = m.eval(operand.base), m.eval(operand.offset)
+        return _advance(m, _pointer(m, base, operand.base.span), "+", offset, operand.span)
+    if isinstance(operand, ir.Global):
+        functions = overloading.overloads(m, operand)
+        if functions.candidates:
+            return functions
+    cell = m.place(operand)
+    if isinstance(cell.value, Closure | Overloads):
+        return cell.value
+    pointer = memory.address(m, cell)
+    if (
+        isinstance(operand, ir.Member | ir.Call)
+        and isinstance(cell.value, Obj)
+        and cell.value.origin.source == "memory"
+    ):
+        pointer.target.origin.fast = False
+    return pointer
+
+
+def binary(m: Machine, node: ir.Binary) -> Value:
+    op = node.op
+    if op in ("&&", "||") and isinstance(node.right, ir.Opaque) and not node.right.parts:
+        # A fold over a pack.
+        parts = [
+            arithmetic.truth(m, arg.cell.value).term for arg in calls.evaluate(m, [ir.Expand(node.left, node.span)])
+        ]
+        if parts:
+            return Num(reduce(m.terms.both if op == "&&" else m.terms.either, parts), BOOL)
+    left = m.eval(node.left)
+    if op == ",":
+        right = m.eval(node.right)
+        for side, value in ((node.left, left), (node.right, right)):
+            if isinstance(value, Ptr) and not isinstance(side, ir.Assign | ir.Binary):
+                # The operands of an `asm` statement.
+                memory.access(m, value, side.span)
+        return right
+    if op in ("&&", "||"):
+        return _logical(m, node, arithmetic.truth(m, left))
+    return _operate(m, op, left, m.eval(node.right), node.span, (node.left.span, node.right.span))
+
+
+def _logical(m: Machine, node: ir.Binary, left: Num) -> Value:
+    terms = m.terms
+    needed = left.term if node.op == "&&" else terms.negate(left.term)
+    if needed is terms.zero:
+        return left
+    path = m.path
+    m.assume(needed, node.left.span)
+    right = arithmetic.truth(m, m.eval(node.right))
+    m.path, m.live = path, True
+    term = (terms.both if node.op == "&&" else terms.either)(left.term, right.term)
+    return Num(term, BOOL, left.steps | right.steps, left.flags | right.flags)
+
+
+def _operate(m: Machine, op: str, a: Value, b: Value, span: ir.Span, spans: tuple[ir.Span, ir.Span]) -> Value:
+    if isinstance(a, Num) and isinstance(b, Num):
+        return arithmetic.binary(m, op, a, b, span, spans)
+    if isinstance(a, Obj) and (result := calls.operator(m, a, op, [Argument(m.cell(b, ir.UNKNOWN), spans[1])], span)):
+        return result
+    if op in ("/", "%") and isinstance(b, Obj) and (result := frameworks.divide_by(m, op, a, b, span, spans[0])):
+        return result
+    pointers = [_pointer(m, v, span) for v in (a, b) if isinstance(v, Ptr) or _is_array(v)]
+    if op in arithmetic.COMPARISONS and pointers:
+        tested = [value for value in (a, b) if not _is_null(m, value)]
+        if op in ("==", "!=") and len(tested) < 2:
+            truth = arithmetic.truth(m, tested[0]).term if tested else m.terms.zero
+            return Num(truth if op == "!=" else m.terms.negate(truth), BOOL)
+        return arithmetic.flag(m)
+    if pointers:
+        if len(pointers) == 2:
+            return memory.distance(m, pointers[1], pointers[0], span)
+        if op not in ("+", "-"):
+            return Num(memory.opaque(m, ir.Int(64, True), "distance", 0), ir.Int(64, True))
+        return _advance(m, pointers[0], op, b if isinstance(a, Ptr) or _is_array(a) else a, span)
+    if not all(isinstance(v, Num) or _may_be_integer(m, v) for v in (a, b)) or not any(map(_is_known, (a, b))):
+        return arithmetic.flag(m) if op in arithmetic.COMPARISONS else m.data if m.data in (a, b) else m.unknown()
+    return arithmetic.binary(m, op, arithmetic.number_of(m, a), arithmetic.number_of(m, b), span, spans)
+
+
+def _is_null(m: Machine, value: Value) -> bool:
+    if isinstance(value, Ptr):
+        return value.target.origin.name == "nullptr" and value.present is None
+    return isinstance(value, Num) and value.term is m.terms.zero
+
+
+def _is_array(value: Value) -> bool:
+    return isinstance(value, Obj) and isinstance(value.type, Indirect)
+
+
+def _may_be_integer(m: Machine, value: Value) -> bool:
+    if not isinstance(value, Obj) or value is m.data or value.origin.sizes:
+        return False
+    return not (isinstance(value.type, Class) and value.type.record)
+
+
+def _is_known(value: Value) -> bool:
+    """Arithmetic between two loaded values of unknown type is the kernel's payload, and not worth following."""
+    if isinstance(value, Obj):
+        return value.origin.source in ("outside", "constant") or bool(value.origin.depends)
+    return isinstance(value, Num) and not isinstance(value.type, ir.Float)
+
+
+def assign(m: Machine, node: ir.Assign) -> Value:
+    value = m.eval(node.value)
+    target = node.target
+    if isinstance(target, ir.Call) and isinstance(target.callee, ir.Global) and last_name(target.callee.name) == "tie":
+        return _unpack_into(m, target, value)
+    pointer = None
+    if isinstance(target, ir.Index):
+        found = _indexed(m, target)
+        if isinstance(found, Ptr):
+            pointer = found
+        cell = memory.element(m, found.target, found.offset, target.span) if isinstance(found, Ptr) else found
+    else:
+        cell = m.place(target)
+    old = cell.value
+    if node.op:
+        if isinstance(old, Obj) and _overloaded_assignment(m, node, old, value):
+            return old
+        value = _operate(m, node.op, old, value, node.span, (target.span, node.value.span))
+    kind = cell.type if cell.type not in (ir.AUTO, ir.UNKNOWN) or isinstance(old, Num) else ir.AUTO
+    span = node.span if node.op else node.value.span
+    if kind == U32 and isinstance(target, ir.Member) and target.name in "xyz" and not m.launch:
+        value = conversions.extent(m, value, span)
+    else:
+        value = memory.copy(calls.received(m, value, kind, span, cell.name), cell.born)
+    if isinstance(value, Num) and not m.launch and cell.born == 0 and not isinstance(target, ir.Local):
+        m.use(value, "stored", node.span)
+    if pointer is None:
+        m.write(cell, value)
+    elif not m.launch or pointer.target.origin.fast or pointer.target.origin.source not in ("outside", "memory"):
+        if pointer.offset.op == "const" and memory.ANY_ELEMENT not in pointer.target.cells:
+            m.write(cell, value)
+        elif value is not m.data:
+            memory.store_anywhere(m, pointer.target, value)
+    return old if node.postfix else value
+
+
+def _unpack_into(m: Machine, tie: ir.Call, value: Value) -> Value:
+    whole = calls.receiver(m, value, tie.span)
+    for at, (cell, span) in enumerate(calls.evaluate(m, tie.args)):
+        part = memory.element(m, whole, m.terms.const(at), span).value
+        m.write(cell, memory.copy(conversions.stored(m, part, cell.type, span, cell.name), cell.born))
+    return value
+
+
+def _overloaded_assignment(m: Machine, node: ir.Assign, old: Obj, value: Value) -> bool:
+    operand = Argument(m.cell(value, ir.UNKNOWN), node.value.span)
+    is_increment = isinstance(value, Num) and value.term is m.terms.one and node.op in "+-"
+    if is_increment and calls.operator(m, old, node.op * 2, [], node.span):
+        return True
+    return calls.operator(m, old, node.op + "=", [operand], node.span) is not None
+
+
+def choice(m: Machine, node: ir.Choice) -> Value:
+    condition = arithmetic.truth(m, m.eval(node.condition))
+    kinds: list[ir.Int | ir.Float | None] = []
+
+    def arm(expr: ir.Expr) -> Value:
+        value = m.eval(expr)
+        if isinstance(value, Num):
+            kinds.append(value.type)
+        return value
+
+    decided = control.decide(m, condition, node.condition.span)
+    arms = (lambda: arm(node.then), lambda: arm(node.otherwise))
+    value = control.fork(m, decided, node.condition.span, arms) or m.unknown()
+    if isinstance(value, Either):
+        return value._replace(span=node.condition.span)
+    if not isinstance(value, Num) or len(kinds) < 2 or kinds[0] == kinds[1]:
+        return value
+    kind = common(*kinds) if isinstance(kinds[0], ir.Int) and isinstance(kinds[1], ir.Int) else None  # type: ignore[arg-type]
+    return Num(value.term, kind, value.steps, value.flags)
+
+
+def cast(m: Machine, node: ir.Cast) -> Value:
+    kind = resolve(m, node.type)
+    if isinstance(kind, Class) and not isinstance(node.type, ir.Reference):
+        return calls.construct(m, kind, calls.evaluate(m, [node.operand]), node.span)
+    return conversions.convert(m, m.eval(node.operand), kind, node.span)
+
+
+def construct(m: Machine, node: ir.Construct) -> Value:
+    return calls.construct(m, resolve(m, node.type), calls.evaluate(m, node.args), node.span, node.fields)
+
+
+def closure(m: Machine, node: ir.Lambda) -> Value:
+    return Closure(node.function, m.frame)
+
+
+def size_of(m: Machine, node: ir.SizeOf) -> Value:
+    kind = resolve(m, node.of)
+    known = templates.size_of(kind)
+    if known is not None:
+        return arithmetic.literal(m, known, U64)
+    if kind is DIM3 or (isinstance(kind, Class) and kind.record) or isinstance(kind, Indirect):
+        return Num(templates.constant(m, f"sizeof({getattr(kind, 'name', '…')})", U64).term, U64)
+    return memory.bounded(m, f"sizeof({getattr(node.of, 'name', 'T')})", 1, 16, U64)
+
+
+def guard(m: Machine, node: ir.Guard) -> Value:
+    condition = control.decide(m, arithmetic.truth(m, m.eval(node.condition)), node.span)
+    m.aborts += condition is not m.terms.one
+    before = m.path
+    m.assume(condition, m.site(node.span), "guard")
+    m.mark_loud(before)
+    return m.data
+
+
+def abort(m: Machine, node: ir.Abort) -> Value:
+    m.abort()
+    return m.data
+
+
+def expand(m: Machine, node: ir.Expand) -> Value:
+    calls.evaluate(m, [node])
+    return m.unknown()
+
+
+def opaque(m: Machine, node: ir.Opaque) -> Value:
+    return calls.unknown_call(m, "?", calls.evaluate(m, node.parts), resolve(m, node.type), node.span)

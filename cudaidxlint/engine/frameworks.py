@@ -1,0 +1,226 @@
+"""Gives the entries of the library tables their meaning."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from cudaidxlint.engine import arithmetic, conversions, memory, syntax
+from cudaidxlint.engine.machine import Machine
+from cudaidxlint.engine.values import FOREIGN, Argument, Class, CType, Num, Obj, Ptr, Value, symbol_of
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.integers import BOOL, I32, I64, U32, limits, spell
+from cudaidxlint.workspace.library import BoundedEntry, DividerEntry
+
+_DIVISOR = "divisor"
+
+
+def overrides(m: Machine, name: str, definition: ir.Function) -> bool:
+    """A visible definition outranks the tables, unless it folds over an array of sizes, which we could not follow."""
+    is_listed = name in m.library.size or name in m.library.predicate or name in m.library.bounded
+    return is_listed and (name in m.library.bounded or m.program.derived(definition, syntax.traits).has_loop)
+
+
+def label(m: Machine, name: str, obj: Obj, args: Sequence[Argument], result: Value) -> Value:
+    """Where a visible getter just reads a field, the table still tells which kind of size that is."""
+    entry, symbol = m.library.size.get(name), symbol_of(result)
+    if entry and symbol and symbol.kind == "input" and (args or entry.kind == "count"):
+        symbol.kind = "count" if entry.kind == "part" else entry.kind
+    return result
+
+
+def call(
+    m: Machine, name: str, obj: Obj | None, args: Sequence[Argument], span: ir.Span, result: CType
+) -> Value | None:
+    library = m.library
+    if obj and isinstance(obj.type, Class) and (divider := _divider(m, obj.type)) and name in divider.methods and args:
+        return _divide_method(m, name, obj, divider, args, span)
+    if not obj and (divider := library.divider.get(name)) and not divider.methods and args:
+        return arithmetic.divide_fast(m, _word(m, args[0]), None, divider.max, m.site(span))
+    if name in library.allocation:
+        return (
+            _resize(m, obj, args, span) if obj and name.lower().startswith("resize") else _allocate(m, name, args, span)
+        )
+    if name.endswith("DeviceGetAttribute") and len(args) == 3:
+        return _attribute(m, args, span)
+    if limit := library.bounded.get(name):
+        if limit.argument is not None:
+            return _give(m, name, limit, args[limit.argument :], span)
+        if limit.axes:
+            return memory.library_value(m, obj or m.unknown(), name, name, result, span, is_field=False)
+        whose = f"{obj.origin.name}." if obj else ""
+        kind = result if isinstance(result, ir.Int) else ir.Int(limit.bits, limit.signed)
+        return memory.bounded(m, f"{whose}{name}()", limit.min, limit.max, kind)
+    is_method = obj is not None
+    if obj is None and args:
+        first = args[0].cell.value
+        if isinstance(first, Ptr):
+            first = memory.element(m, first.target, first.offset, span).value
+        obj, args = (first, args[1:]) if isinstance(first, Obj) else (None, args)
+    if obj is None or obj is m.data:
+        return None
+    if name in library.same_shape:
+        twin = m.fresh(obj.type, obj.origin.name, obj.origin.source, obj.origin.span)
+        twin.origin.shape, twin.origin.root = memory.shape_of(obj), obj.origin.root
+        return twin
+    if accessor := library.accessor.get(name):
+        return _accessor(m, name, obj, accessor.bits, span)
+    if predicate := library.predicate.get(name):
+        return _fits(m, obj, predicate.max, span)
+    entry = library.size.get(name)
+    if entry is None:
+        return None
+    text = f"{obj.origin.name}.{name}(%s)" if is_method else f"{name}({obj.origin.name}%s)"
+    if entry.array and not args:
+        return memory.library_value(m, obj, name, text.replace("%s", ""), ir.UNKNOWN, m.site(span), is_field=False)
+    if entry.kind in ("axis", "stride") and not args:
+        return None
+    at = arithmetic.settled(m, args[0].cell.value).term if args else None
+    accessor = library.accessor.get(obj.type.name) if isinstance(obj.type, Class) else None
+    kind = result if isinstance(result, ir.Int) else ir.Int(accessor.bits if accessor else entry.bits, entry.signed)
+    shown = "" if at is None else str(at.lo) if at.op == "const" else "…"
+    if entry.kind == "part":
+        return memory.size(m, obj, "count", (name, at), kind, text.replace("%s", shown), m.site(span))
+    return memory.size(m, obj, entry.kind, at, kind, text.replace("%s", shown), m.site(span))
+
+
+def _attribute(m: Machine, args: Sequence[Argument], span: ir.Span) -> Value | None:
+    """The table knows each attribute by its enumerator, which therefore stands for the attribute's value."""
+    symbol = symbol_of(args[1].cell.value)
+    limit = m.library.bounded.get(symbol.name) if symbol else None
+    return _give(m, symbol.name, limit, args, span) if symbol and limit else None
+
+
+def _give(m: Machine, name: str, limit: BoundedEntry, args: Sequence[Argument], span: ir.Span) -> Value | None:
+    """Writes a bounded value through the first of the arguments."""
+    pointer = args[0].cell.value if args else None
+    if not isinstance(pointer, Ptr):
+        return None
+    cell = memory.element(m, pointer.target, pointer.offset, span)
+    symbol = m.terms.symbol(cell.name or name, "bounded", limit.min, limit.max)
+    m.write(cell, Num(symbol, ir.Int(limit.bits, limit.signed)))
+    return m.unknown()
+
+
+def _accessor(m: Machine, name: str, tensor: Obj, bits: int, span: ir.Span) -> Value:
+    view = m.fresh(Class(name), tensor.origin.name, "memory", tensor.origin.span)
+    view.origin.shape, view.origin.root = memory.shape_of(tensor), tensor.origin.root
+    if bits == 32:
+        count = memory.size(m, tensor, "count", None, I64, f"the count of {tensor.origin.name}", m.site(span))
+        m.assume(m.terms.make("le", count.term, m.terms.const(limits(I32)[1])), None)
+    return view
+
+
+def _fits(m: Machine, tensor: Obj, most: int, span: ir.Span) -> Value:
+    """We follow the count. That the offsets fit too is a condition that we cannot model."""
+    terms = m.terms
+    count = memory.size(m, tensor, "count", None, ir.Int(64, True), f"the count of {tensor.origin.name}", m.site(span))
+    offsets = terms.symbol("offsets fit", "flag", 0, 1)
+    offsets.depends, offsets.spares = tensor.origin.root, memory.shape_of(tensor).facts
+    return Num(terms.both(terms.make("le", count.term, terms.const(most)), offsets), BOOL)
+
+
+def _allocate(m: Machine, name: str, args: Sequence[Argument], span: ir.Span) -> Obj:
+    m.allocates = True
+    result = m.fresh(ir.UNKNOWN, f"{name}(…)", "opaque", m.site(span))
+    for at, (cell, where) in enumerate(args):
+        value = cell.value
+        if isinstance(value, Ptr):
+            memory.access(m, value, where)
+        is_list = isinstance(value, Obj) and value.origin.name == "list"
+        items = [item.value for item in value.cells.values()] if isinstance(value, Obj) and is_list else [value]
+        sizes = [_widened(m, item, where) for item in items if isinstance(item, Num)]
+        for size in sizes:
+            m.use(size, "allocation", where)
+        if is_list and at == 0 and len(sizes) == len(items):
+            shape, count = memory.shape_of(result), m.terms.one
+            for axis, size in enumerate(sizes):
+                shape.sizes["axis", m.terms.const(axis)] = shape.sizes["axis", m.terms.const(axis - len(sizes))] = (
+                    size.term
+                )
+                count = m.terms.make("mul", count, size.term)
+            shape.sizes["count", None] = count
+    return result
+
+
+def _resize(m: Machine, tensor: Obj, args: Sequence[Argument], span: ir.Span) -> Value:
+    """The tensor's sizes are no longer its caller's. They are those given, or else new."""
+    result = _allocate(m, "resize", args, span)
+    given = args[0].cell.value if args else None
+    if isinstance(given, Obj) and given.origin.sizes:
+        tensor.origin.shape = given.origin.shape
+    elif tensor.origin.source != "outside":
+        tensor.origin.shape = shape = memory.shape_of(result)
+        # Extents that were merely copied from somewhere are as free as the original's.
+        shape.is_derived = not isinstance(given, Obj) or given.origin.name == "list" or bool(given.origin.depends)
+    return result
+
+
+def _widened(m: Machine, number: Num, span: ir.Span) -> Num:
+    return arithmetic.to_int(m, number, ir.Int(64, True), span) if isinstance(number.type, ir.Int) else number
+
+
+def _divider(m: Machine, kind: Class) -> DividerEntry | None:
+    return m.library.divider.get(kind.name) if kind.record is None else None
+
+
+def construct(m: Machine, kind: Class, args: Sequence[Argument], span: ir.Span) -> Value | None:
+    if kind.name in m.library.allocation:
+        _allocate(m, kind.name, args, span)
+        return m.fresh(kind, f"{kind.name}(…)", "opaque")
+    if (divider := _divider(m, kind)) and args:
+        obj = m.fresh(kind, kind.name, "opaque")
+        divisor = _word(m, args[0]) if _is_narrow(kind, divider) else arithmetic.settled(m, args[0].cell.value)
+        m.use(divisor, "divider", args[0].span)
+        obj.cells[_DIVISOR] = m.cell(divisor, ir.UNKNOWN)
+        return obj
+    return None
+
+
+def _is_narrow(kind: Class, divider: DividerEntry) -> bool:
+    if not kind.args:
+        return True
+    return isinstance(kind.args[0], ir.Int) and spell(kind.args[0]) not in divider.exact_for
+
+
+def _word(m: Machine, arg: Argument) -> Num:
+    return arithmetic.settled(m, conversions.convert(m, arg.cell.value, U32, arg.span))
+
+
+def _divide(m: Machine, obj: Obj, divider: DividerEntry, arg: Argument, span: ir.Span) -> tuple[Num, Num]:
+    assert isinstance(obj.type, Class)
+    terms = m.terms
+    divisor = terms.within(arithmetic.settled(m, memory.field(m, obj, _DIVISOR).value).term, 1, 1 << 63)
+    if _is_narrow(obj.type, divider):
+        dividend = _word(m, arg)
+        quotient = arithmetic.divide_fast(m, dividend, divisor, divider.max, m.site(span))
+    else:
+        dividend = arithmetic.settled(m, arg.cell.value)
+        quotient = Num(terms.make("div", dividend.term, divisor), dividend.type, dividend.steps, FOREIGN)
+    return quotient, Num(terms.make("mod", dividend.term, divisor), quotient.type, dividend.steps, FOREIGN)
+
+
+def _divide_method(
+    m: Machine, name: str, obj: Obj, divider: DividerEntry, args: Sequence[Argument], span: ir.Span
+) -> Value:
+    quotient, remainder = _divide(m, obj, divider, args[0], span)
+    for (cell, where), part in zip(args[1:], (quotient, remainder), strict=False):
+        if isinstance(cell.value, Ptr):
+            cell = memory.element(m, cell.value.target, cell.value.offset, where)
+        m.write(cell, conversions.stored(m, part, cell.type, where))
+    lowered = name.lower()
+    if "div" in lowered and "mod" in lowered:
+        both = m.unknown(name)
+        pair = both.cells["val"] = m.cell(m.unknown(name), ir.UNKNOWN)
+        assert isinstance(pair.value, Obj)
+        for at, (key, part) in enumerate((("div", quotient), ("mod", remainder))):
+            both.cells[key] = pair.value.cells[m.terms.const(at)] = m.cell(part, ir.UNKNOWN)
+        return both
+    return quotient if "div" in lowered else remainder
+
+
+def divide_by(m: Machine, op: str, dividend: Value, obj: Obj, span: ir.Span, where: ir.Span) -> Value | None:
+    """`n / divider` and `n % divider`."""
+    divider = _divider(m, obj.type) if isinstance(obj.type, Class) else None
+    if divider is None:
+        return None
+    return _divide(m, obj, divider, Argument(m.cell(dividend, ir.UNKNOWN), where), span)[op == "%"]

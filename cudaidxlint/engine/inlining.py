@@ -1,0 +1,80 @@
+"""Decides which calls are worth executing in place."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from cudaidxlint.engine import control, syntax, templates
+from cudaidxlint.engine.machine import Machine
+from cudaidxlint.engine.overloading import Callee
+from cudaidxlint.engine.values import Argument, Class, Frame, Num, Obj, Ptr, Scope, Value
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.solver.terms import Symbol
+
+_LARGE_EXECUTION = 5_000
+"""After so many statements, host functions of other files are left to executions of their own."""
+
+
+def constant_call(callee: Callee, args: Sequence[Argument]) -> object:
+    """Identifies a call that only computes a value from constants, such as a tile size. None for any other."""
+    function, scope = callee
+    values = [arg.cell.value for arg in args]
+    if not values or function.result == ir.VOID or not all(isinstance(v, Num) and v.term.op == "const" for v in values):
+        return None
+    if any(isinstance(param.type, ir.Reference) and not param.type.const for param in function.params):
+        return None
+    given = [*values, *scope.names.values()]
+    return (id(function), scope.parent, *map(templates.identity, given))
+
+
+def worth_running(m: Machine, callee: Callee, args: Sequence[Argument], span: ir.Span, this: Obj | None) -> bool:
+    function = callee.function
+    frame: Frame | None = m.frame
+    active = 0
+    while frame and frame.caller:
+        active += frame.function is function
+        frame = frame.caller
+    if active > 1 or (active and not function.template):
+        return False
+    traits = m.program.derived(function, syntax.traits)
+    if m.launch and traits.is_float_math and all(arg.cell.value is m.data for arg in args):
+        m.reached.add(function.span[:2])
+        return False
+    if function.kind == "kernel" or traits.is_small:
+        return True
+    stands_alone = not (m.launch or this or traits.needs_caller or traits.only_checks) and function.result == ir.VOID
+    if stands_alone and not any(_is_filled(arg.cell.value) or _is_guarded(m, arg.cell.value) for arg in args):
+        # It is analysed on its own, and this caller knows nothing that it does not.
+        return False
+    is_elsewhere = not m.launch and function.span.path != span.path and function.result == ir.VOID
+    if is_elsewhere and m.spent > _LARGE_EXECUTION and not function.template and not traits.only_checks:
+        return False
+    return m.may_repeat(
+        (span[:2], function.span[:2], widths(callee.scope), m.launch), 1 if function.result == ir.VOID else 6
+    )
+
+
+def _is_filled(value: Value) -> bool:
+    """A struct of the caller's own, which it has written numbers to, or which the callee may be there to fill."""
+    if isinstance(value, Ptr) and value.target.origin.fast:
+        return any(_is_filled(cell.value) for cell in value.target.cells.values())
+    if not isinstance(value, Obj) or value.origin.source == "outside" or not isinstance(value.type, Class):
+        return False
+    numbers = (cell.value.term for cell in value.cells.values() if isinstance(cell.value, Num))
+    return bool(value.type.record) and (not value.cells or any(not isinstance(term, Symbol) for term in numbers))
+
+
+def _is_guarded(m: Machine, value: Value) -> bool:
+    """Whether the path has tested a size of this tensor against a 32-bit limit."""
+    obj = value.target if isinstance(value, Ptr) else value
+    tests = (test for known in m.path for test in control.limit_comparisons(known.term))
+    return isinstance(obj, Obj) and any(m.roots(test.symbols) & obj.origin.root for test in tests)
+
+
+def widths(scope: Scope) -> tuple[object, ...]:
+    """The template arguments that can decide how wide an index is."""
+    kinds = (
+        value.type if isinstance(value, Num) and value.type == ir.Int(1, False) else value
+        for value in scope.names.values()
+    )
+    return tuple(kind for kind in kinds if isinstance(kind, ir.Int) and kind.bits >= 32)

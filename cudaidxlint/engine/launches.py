@@ -1,0 +1,104 @@
+"""Launches a kernel, and gives it its built-ins."""
+
+from __future__ import annotations
+
+from cudaidxlint.engine import arithmetic, builtins, calls, control, conversions, inlining, memory, overloading
+from cudaidxlint.engine.facts import Launched
+from cudaidxlint.engine.machine import Machine
+from cudaidxlint.engine.templates import DIM3
+from cudaidxlint.engine.values import Argument, Either, Num, Obj, Overloads, Value
+from cudaidxlint.ir import nodes as ir
+
+
+def launch(m: Machine, node: ir.Launch) -> Value:
+    grid, block = _extents(m, node.grid), _extents(m, node.block)
+    # A block is refused long before its size wraps, so only the grid is a use.
+    for extent in grid:
+        m.use(extent, "launch", node.grid.span)
+    args = None if node.args is None else calls.evaluate(m, node.args)
+    kernel = overloading.overloads(m, node.kernel) if isinstance(node.kernel, ir.Global) else None
+    _start(m, kernel if kernel and kernel.candidates else m.eval(node.kernel), grid, block, args, node)
+    builtins.note_launch(m, grid, block)
+    return m.unknown()
+
+
+def _extents(m: Machine, node: ir.Expr) -> list[Num]:
+    value = m.eval(node)
+    if isinstance(value, Obj) and value.type is not DIM3 and value.origin.source != "opaque" and not value.cells:
+        value = arithmetic.number_of(m, value)
+    vector = calls.received(m, value, DIM3, node.span, "")
+    assert isinstance(vector, Obj)
+    return [conversions.extent(m, memory.field(m, vector, axis).value, node.span) for axis in "xyz"]
+
+
+def _start(
+    m: Machine, kernel: Value, grid: list[Num], block: list[Num], args: list[Argument] | None, node: ir.Launch
+) -> None:
+    span = node.span
+    if isinstance(kernel, Either):
+        if not m.may_choose(kernel, span):
+            return
+        arms = (
+            lambda: _start(m, kernel.first, grid, block, args, node),
+            lambda: _start(m, kernel.second, grid, block, args, node),
+        )
+        control.fork(m, kernel.condition, kernel.span or span, arms, "dispatch")
+        return
+    callees: list[overloading.Callee] = []
+    if isinstance(kernel, Overloads):
+        kernels = kernel._replace(candidates=tuple(item for item in kernel.candidates if item.kind == "kernel"))
+        # Some wrappers append arguments of their own.
+        callees = overloading.choose_all(m, kernels, args) or overloading.choose_all(m, kernels, None)
+    for callee in callees:
+        _run(m, callee, grid, block, args, node)
+    if not callees:
+        _run(m, None, grid, block, args, node)
+
+
+def _run(
+    m: Machine,
+    callee: overloading.Callee | None,
+    grid: list[Num],
+    block: list[Num],
+    args: list[Argument] | None,
+    node: ir.Launch,
+) -> None:
+    span = node.span
+    launched = Launched(m.site(span), grid, block, m.path, m.frame)
+    launched.in_loop, launched.limits_all_axes = m.loop_depth > 0, node.limits_all_axes
+    launched.name = callee.function.name if callee else ""
+    key = (span[:2], callee and (callee.function.span[:2], inlining.widths(callee.scope)))
+    if not m.live or m.launch or not m.may_repeat(key):
+        return
+    m.launches.append(launched)
+    if callee is None:
+        for cell, where in args or ():
+            if isinstance(cell.value, Num):
+                m.use(arithmetic.settle(m, cell.value), "stored", where)
+        run_device_code(m, launched, lambda: calls.unknown_call(m, "kernel", args or [], ir.VOID, span))
+    elif m.may_repeat(key[1], 2):
+        run_kernel(m, launched, callee, args or [], span)
+
+
+def run_kernel(m: Machine, launched: Launched, callee: overloading.Callee, args: list[Argument], span: ir.Span) -> None:
+    # The host converts the arguments, so that is where a narrowing belongs.
+    cells = calls.parameters(m, callee, args)
+    launched.kernel, launched.scope, launched.name = callee.function, callee.scope, callee.function.name
+    launched.arguments = [Argument(m.cell(cell.value, cell.type, cell.name), span) for cell in cells]
+
+    def body() -> None:
+        builtins.respect_launch_bounds(m, launched, callee.function, callee.scope)
+        calls.execute(m, callee, cells, span)
+
+    run_device_code(m, launched, body)
+
+
+def run_device_code(m: Machine, launched: Launched, body: control.Arm) -> None:
+    mark, depth = m.mark(), m.loop_depth
+    builtins.assume_legal(m, launched)
+    m.launch, m.loop_depth = launched, 0
+    try:
+        body()
+    finally:
+        m.launch, m.loop_depth, m.aborts = None, depth, mark.aborts
+        m.rewind(mark)

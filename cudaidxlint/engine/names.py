@@ -1,0 +1,83 @@
+"""Evaluates names that are not local: template values, static members, globals and type traits."""
+
+from __future__ import annotations
+
+from cudaidxlint.engine import arithmetic, calls, memory, overloading, templates
+from cudaidxlint.engine.machine import Machine
+from cudaidxlint.engine.program import last_name
+from cudaidxlint.engine.templates import resolve
+from cudaidxlint.engine.values import TYPES, Class, Num, Scope, Value
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.integers import BOOL
+
+
+def global_name(m: Machine, node: ir.Global) -> Value:
+    scope, name = m.frame.scope, last_name(node.name)
+    owner = resolve(m, node.owner) if node.owner is not None else None
+    if owner is None and (known := templates.bound(scope, node.name)) is not None:
+        return m.unknown(name) if isinstance(known, TYPES) else known
+    classes = templates.lineage(m, owner) if isinstance(owner, Class) else [] if owner else templates.owners(m, scope)
+    for holder in classes:
+        for declared in holder.record.fields if holder.record else ():
+            if declared.name == name:
+                return global_variable(m, declared, holder.scope, node)
+    if owner is None:
+        for declared in m.program.find(ir.Variable, node.name, node.homes, scope.path)[:1]:
+            return global_variable(m, declared, Scope(declared.span.path, ""), node)
+    if (trait := _trait(m, name, owner, node)) is not None:
+        return trait
+    kind = resolve(m, node.type)
+    if limit := m.library.bounded.get(name):
+        return memory.bounded(m, name, limit.min, limit.max, ir.Int(limit.bits, limit.signed))
+    if node.homes or node.args:
+        functions = overloading.overloads(m, node)
+        if functions.candidates:
+            return functions
+    if isinstance(kind, ir.Int) or (owner is not None and kind == ir.UNKNOWN):
+        return templates.constant(m, name, kind if isinstance(kind, ir.Int) else None)
+    key = ("global", node.name)
+    if key not in m.memo:
+        m.memo[key] = memory.initial(m, kind, m.unknown(name).origin, 0)
+    value: Value = m.memo[key]
+    return value
+
+
+def _trait(m: Machine, name: str, owner: object, node: ir.Global) -> Value | None:
+    """`std::is_same`, `std::is_signed` and `std::integral_constant`, where their arguments are known."""
+    if name == "value" and isinstance(owner, Class):
+        name, args = owner.name, owner.args
+    elif name.endswith("_v"):
+        name, args = name[:-2], templates.arguments(m, node.args)
+    else:
+        return None
+    if name in ("integral_constant", "bool_constant") and args and isinstance(args[-1], Num):
+        return args[-1]
+    if name == "is_same" and len(args) == 2 and all(isinstance(arg, ir.Int | ir.Float) for arg in args):
+        return arithmetic.literal(m, int(templates.identity(args[0]) == templates.identity(args[1])), BOOL)
+    if name in ("is_signed", "is_unsigned") and args and isinstance(args[0], ir.Int):
+        return arithmetic.literal(m, int(args[0].signed == (name == "is_signed")), BOOL)
+    if name.startswith("is_"):
+        return templates.constant(m, f"{name}{[templates.identity(arg) for arg in args]}", BOOL)
+    return None
+
+
+def global_variable(m: Machine, declared: ir.Variable, scope: Scope, use: ir.Global) -> Value:
+    key = ("variable", id(declared), scope if scope.owner else None)
+    if key not in m.memo:
+        m.memo[key] = m.unknown(declared.name)
+        with templates.inside(m, scope):
+            kind = resolve(m, declared.type)
+            value: Value | None = None
+            if declared.init is not None and not use.args and not templates.too_deep(m):
+                value = calls.initialise(m, declared.init, kind)
+        if isinstance(value, Num) and not memory.mentions_only_constants(m, value.term):
+            value = None
+        if value is None and isinstance(kind, ir.Int) and (declared.init is not None or scope.owner):
+            value = templates.constant(m, declared.name, kind)
+        if value is None:
+            origin = m.fresh(kind, declared.name, "opaque", use.span).origin
+            origin.fast = declared.storage == "shared"
+            value = memory.initial(m, kind, origin, 0)
+        m.memo[key] = Num(value.term, value.type) if isinstance(value, Num) else value
+    known: Value = m.memo[key]
+    return known

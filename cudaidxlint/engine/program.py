@@ -1,0 +1,135 @@
+"""Links units: finds the definitions that a name in one file may refer to."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from cudaidxlint.ir.nodes import Alias, Function, Global, Named, Record, Unit, Variable
+from cudaidxlint.workspace.inputs import Sources
+
+MODELS = "<models>"
+_MOST_DEFINERS = 6
+_HEADERS = (".h", ".hpp", ".cuh", ".inl", ".inc")
+
+Definition = Function | Record | Alias | Variable
+T = TypeVar("T")
+
+
+def last_name(name: str) -> str:
+    return name.rpartition("::")[2]
+
+
+def holder_of(name: Global) -> str:
+    """The class or namespace that qualifies a name."""
+    return last_name(name.owner.name if isinstance(name.owner, Named) else name.name.rpartition("::")[0])
+
+
+def functions_of(unit: Unit) -> list[Function]:
+    return [*unit.functions, *(method for record in unit.records for method in record.methods)]
+
+
+class Program:
+    def __init__(self, sources: Sources, modelled: frozenset[str]) -> None:
+        self.sources = sources
+        self._modelled = modelled
+        self._tables: dict[str, dict[str, list[Definition]]] = {}
+        self._includes: dict[str, frozenset[str]] = {}
+        self._found: dict[object, Any] = {}
+        self._derived: dict[tuple[int, object], tuple[object, Any]] = {}
+
+    def derived(self, node: T, compute: Callable[[T], Any]) -> Any:
+        """Something computed from a node's syntax alone, once."""
+        key = (id(node), compute)
+        known = self._derived.get(key)
+        if known is None:
+            known = self._derived[key] = (node, compute(node))
+        return known[1]
+
+    def find(self, kind: type[T], name: str, homes: Sequence[str], user: str) -> tuple[T, ...]:
+        """Definitions from the nearest place that has any: the user's file and the homes, its headers, the project."""
+        key = (kind, name, tuple(homes), user)
+        if key not in self._found:
+            self._found[key] = next(filter(None, self._places(kind, name, homes, user)), ())
+        found: tuple[T, ...] = self._found[key]
+        return found
+
+    def _places(self, kind: type[Any], name: str, homes: Sequence[str], user: str) -> Iterator[tuple[Any, ...]]:
+        if name.startswith("std::"):
+            return
+        simple = last_name(name)
+        qualifier = last_name(name.rpartition("::")[0])
+
+        def within(paths: Sequence[str]) -> tuple[Any, ...]:
+            found = [item for path in paths for item in self._table(path).get(simple, ()) if type(item) is kind]
+            if kind is Function and qualifier:
+                found = [item for item in found if qualifier in item.scope.split("::")]  # type: ignore[union-attr]
+            return tuple(found)
+
+        near = within(list(dict.fromkeys([user, *homes])) if user else homes)
+        yield near
+        if kind in (Function, Record) and user != MODELS:
+            definers = self.sources.definers(simple)
+            included = self._includes.get(user, frozenset())
+            yield within([path for path in definers if path in included][:_MOST_DEFINERS])
+            if kind is Record and user.endswith(_HEADERS):
+                # A header may lean on what its includer defined before it.
+                yield within(self._includers(user, definers)[:1])
+            if kind is Function and (homes or simple not in self._modelled):
+                nearest = sorted(definers, key=lambda path: -_shared_prefix(path, user))
+                for path in nearest[:_MOST_DEFINERS] if homes or len(definers) <= 2 else ():
+                    # Far away, it is more likely another backend's function of the same name.
+                    if homes or os.path.dirname(user).startswith(os.path.dirname(os.path.dirname(path))):
+                        yield tuple(item for item in within([path]) if not item.internal)
+        if simple in self._modelled:
+            found = tuple(item for item in self._table(MODELS).get(simple, ()) if type(item) is kind)
+            yield within([MODELS]) or found
+
+    def methods(self, record: Record, name: str) -> tuple[Function, ...]:
+        """Also those defined outside the class, in its own file or in another."""
+        own = tuple(method for method in record.methods if method.name == name)
+        if own or record.span.path == MODELS or name.startswith("operator"):
+            return own
+        return self.find(Function, f"{record.name}::{name}", (), record.span.path)
+
+    def constructors(self, record: Record, *, anywhere: bool) -> tuple[Function, ...]:
+        """With `anywhere`, also those defined in another file, without which a class would pass for an aggregate."""
+        own = tuple(method for method in record.methods if method.name == record.name)
+        if own or not anywhere or record.span.path == MODELS:
+            return own
+        return self.find(Function, f"{record.name}::{record.name}", (record.span.path,), record.span.path)
+
+    def modelled_method(self, name: str) -> tuple[Function, ...]:
+        found = self._table(MODELS).get(name, ()) if name in self._modelled else ()
+        return tuple(item for item in found if type(item) is Function and item.scope == "method_of")
+
+    def nested(self, record: Record, name: str) -> list[Record]:
+        found = self._table(record.span.path).get(name, ())
+        start, end = record.span[1:3]
+        return [item for item in found if type(item) is Record and start < item.span.start and item.span.end <= end]
+
+    def end_of_previous(self, function: Function) -> int:
+        """The byte at which the function before this one ends."""
+        unit = self.sources.unit(function.span.path)
+        ends = (other.span.end for other in functions_of(unit)) if unit else ()
+        return max((end for end in ends if end <= function.span.start), default=0)
+
+    def _includers(self, header: str, candidates: Sequence[str]) -> list[str]:
+        near = [path for path in candidates if os.path.dirname(path) == os.path.dirname(header)][:_MOST_DEFINERS]
+        return [path for path in near if self._table(path) and header in self._includes[path]]
+
+    def _table(self, path: str) -> dict[str, list[Definition]]:
+        table = self._tables.get(path)
+        if table is None:
+            unit = (self.sources.models() if path == MODELS else self.sources.unit(path)) or Unit(path)
+            table = self._tables[path] = {}
+            self._includes[path] = frozenset(unit.includes)
+            definitions: list[Definition] = [*unit.functions, *unit.records, *unit.aliases, *unit.variables]
+            for definition in definitions:
+                table.setdefault(last_name(definition.name), []).append(definition)
+        return table
+
+
+def _shared_prefix(a: str, b: str) -> int:
+    return next((at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), len(a))

@@ -1,0 +1,164 @@
+"""Executes the statements that are not loops."""
+
+from __future__ import annotations
+
+from cudaidxlint.engine import arithmetic, assumptions, calls, control, memory, syntax
+from cudaidxlint.engine.facts import Statement
+from cudaidxlint.engine.machine import Machine
+from cudaidxlint.engine.templates import resolve, type_of
+from cudaidxlint.engine.values import Cell, Class, CType, Indirect, Num, Obj, Ptr, Target, Value
+from cudaidxlint.ir import nodes as ir
+
+
+def begin(m: Machine, span: ir.Span) -> None:
+    """A statement of a model is part of the user's statement that called it."""
+    if span.path[0] != "<":
+        m.statement = Statement(span)
+
+
+def declare(m: Machine, node: ir.Variable) -> None:
+    begin(m, node.span)
+    kind = resolve(m, node.type)
+    if node.init is not None and isinstance(node.type, ir.Reference) and not node.type.const:
+        m.frame.locals[node.slot] = m.place(node.init)
+        return
+    value: Value
+    if node.init is None or (
+        node.storage == "static" and isinstance(node.init, ir.Const) and not m.launch and node.init.value <= 0
+    ):
+        is_built = isinstance(kind, Class) and (kind.record or kind.name == "dim3") and node.storage == "auto"
+        value = calls.construct(m, kind, [], node.span) if is_built else _unset(m, node, kind)
+    else:
+        value = calls.initialise(m, node.init, kind, node.name)
+        if not isinstance(node.type, ir.Reference):
+            value = memory.copy(value, m.clock)
+    if isinstance(value, Obj) and value.origin.source != "outside" and value is not m.data and node.init is None:
+        value.origin.name = node.name
+        value.origin.fast |= bool(m.launch)
+    elif isinstance(value, Obj) and value.origin.name.endswith("(…)"):
+        value.origin.name = node.name
+    if node.storage == "constant":
+        value = _as_constant(m, node.name, value)
+    bind(m, node, m.cell(value, type_of(value) if kind == ir.AUTO else kind, node.name))
+
+
+def _as_constant(m: Machine, name: str, value: Value) -> Value:
+    """The compiler knows a `constexpr` value, also where we lost track of it."""
+    if not isinstance(value, Num) or memory.mentions_only_constants(m, value.term):
+        return value
+    is_number = isinstance(value.type, ir.Int) and value.type.bits > 1
+    return Num(m.terms.symbol(name, "constant", 1, 1024), value.type) if is_number else value
+
+
+def _unset(m: Machine, node: ir.Variable, kind: CType) -> Value:
+    if m.launch and isinstance(kind, Indirect) and not kind.array and node.storage == "auto":
+        # It points nowhere yet, so it must not pass for global memory where a branch leaves it unset.
+        nowhere = m.fresh(kind, node.name, "opaque")
+        nowhere.origin.fast = True
+        return Ptr(nowhere, m.terms.zero)
+    origin = m.fresh(ir.UNKNOWN, node.name, "opaque", m.site(node.span)).origin
+    origin.fast = node.storage == "shared" or (isinstance(kind, Indirect) and kind.array)
+    return memory.initial(m, kind, origin, m.clock)
+
+
+def bind(m: Machine, node: ir.Variable, cell: Cell) -> None:
+    m.frame.locals[node.slot] = cell
+    assumptions.apply_to_variable(m, node.name)
+
+
+def unpack(m: Machine, node: ir.Unpack) -> None:
+    begin(m, node.init.span)
+    whole = calls.receiver(m, m.eval(node.init), node.init.span)
+    record = whole.type.record if isinstance(whole.type, Class) else None
+    names = [item.name for item in record.fields if item.storage != "static"] if record else []
+    for at, variable in enumerate(node.variables):
+        part = (
+            memory.field(m, whole, names[at]) if at < len(names) else memory.element(m, whole, m.terms.const(at), None)
+        )
+        bind(m, variable, m.cell(part.value, type_of(part.value), variable.name))
+
+
+def alias(m: Machine, node: ir.Alias) -> None:
+    m.frame.scope.names[node.name] = resolve(m, node.type)
+
+
+def evaluate(m: Machine, node: ir.Eval) -> None:
+    begin(m, node.expr.span)
+    m.eval(node.expr)
+
+
+def branch(m: Machine, node: ir.If) -> None:
+    span = node.condition.span
+    begin(m, span)
+    condition = control.decide(m, arithmetic.truth(m, m.eval(node.condition)), span)
+    role: control.Role = "branch"
+    if condition.op != "const":
+        if not m.launch and m.program.derived(node, syntax.dispatches):
+            role = "dispatch"
+        elif syntax.refuses(node):
+            role = "guard"
+    before = m.path
+    control.fork(m, condition, m.site(span), (lambda: m.run(node.then), lambda: m.run(node.otherwise)), role)
+    if role == "guard" and syntax.raises(node):
+        m.mark_loud(before)
+
+
+def switch(m: Machine, node: ir.Switch) -> None:
+    begin(m, node.value.span)
+    terms = m.terms
+    value = arithmetic.settled(m, m.eval(node.value)).term
+    tests = []
+    for case in node.cases:
+        test = terms.zero
+        for label in case.labels:
+            if label is not None:
+                known = m.eval(label)
+                is_number = isinstance(known, Num) and known.term.op == "const"
+                equal = terms.make("eq", value, arithmetic.settled(m, known).term) if is_number else None
+                if equal is None or (equal is terms.zero and value.symbols):
+                    equal = arithmetic.flag(m).term
+                test = terms.either(test, equal)
+        tests.append(test)
+    unmatched = terms.all(map(terms.negate, tests))
+    if len(tests) > 4 and unmatched.symbols:
+        unmatched = arithmetic.flag(m).term
+    mark = m.mark()
+    outer, m.breaks = m.breaks, Target(mark, [])
+    exits, returned = m.breaks.exits, len(m.frame.returns.exits)
+    entries = [
+        terms.either(test, unmatched) if None in case.labels else test
+        for case, test in zip(node.cases, tests, strict=True)
+    ]
+    if not any(None in case.labels for case in node.cases):
+        entries.append(unmatched)
+    for at, entry in enumerate(entries):
+        m.assume(entry, m.site(node.value.span))
+        for case in node.cases[at : at + 4]:
+            m.run(case.body)
+        if m.live:
+            exits.append(m.leave(mark))
+        m.rewind(mark)
+    m.breaks = outer
+    control.join(
+        m, mark, exits, total=len(exits) > 4 or (m.aborts == mark.aborts and returned == len(m.frame.returns.exits))
+    )
+
+
+def give_back(m: Machine, node: ir.Return) -> None:
+    begin(m, node.span)
+    frame = m.frame
+    value = None
+    if node.value is not None:
+        value = calls.initialise(m, node.value, ir.AUTO if frame.result == ir.VOID else frame.result)
+        if isinstance(value, Ptr) and frame.caller and frame.caller.caller is None:
+            memory.access(m, value, node.span)
+    if m.live:
+        frame.returns.exits.append(m.leave(frame.returns.mark, value))
+    m.live = False
+
+
+def jump(m: Machine, node: ir.Jump) -> None:
+    target = m.breaks if node.kind == "break" else m.continues if node.kind == "continue" else m.frame.returns
+    if target:
+        target.exits.append(m.leave(target.mark))
+    m.live = False

@@ -1,0 +1,47 @@
+"""The result of a run."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from cudaidxlint.findings.model import Finding
+from cudaidxlint.findings.parts import Part
+from cudaidxlint.workspace.problems import Problem
+
+
+class Count(NamedTuple):
+    seen: int = 0
+    analysed: int = 0
+
+
+class Operations(NamedTuple):
+    """The 32-bit index steps."""
+
+    proved: int = 0
+    reported: int = 0
+    undecided: int = 0
+
+
+class Report(NamedTuple):
+    findings: tuple[Finding, ...] = ()
+    """Sorted by place. Paths are absolute."""
+    problems: tuple[Problem, ...] = ()
+    files: tuple[str, ...] = ()
+    """The files that were to be linted."""
+    launches: Count = Count()
+    builtins: Count = Count()
+    operations: Operations = Operations()
+    skipped_targets: tuple[str, ...] = ()
+    """The targets that were not linted for, though some code is written for them."""
+    suppressed: int = 0
+    known: int = 0
+    """The findings left out because the baseline or the older revision has them."""
+    failing: bool = False
+    """A finding is at the `fail-on` level or above."""
+    parts: tuple[Part, ...] = ()
+    """Internal: what the findings were merged from, for baselines."""
+
+    @property
+    def complete(self) -> bool:
+        """No file that was to be linted failed."""
+        return not any(problem.kind == "file" for problem in self.problems)

@@ -1,0 +1,1 @@
+"""Source to the IR, with one package for each language."""

@@ -1,0 +1,103 @@
+"""Lowers one file to the IR."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple, cast
+
+from cudaidxlint.errors import LintError
+from cudaidxlint.frontends.cpp import census, drafts, limits, losses, phrases, units, wrappers
+from cudaidxlint.frontends.cpp.context import Context
+from cudaidxlint.frontends.cpp.drafts import MainFile
+from cudaidxlint.frontends.cpp.editor import Surroundings
+from cudaidxlint.frontends.cpp.headers import Headers
+from cudaidxlint.frontends.cpp.parsing import Parser
+from cudaidxlint.frontends.cpp.repair_expressions import BUILTINS
+from cudaidxlint.frontends.cpp.scopes import Scope
+from cudaidxlint.frontends.cpp.shapes import LAUNCH
+from cudaidxlint.frontends.cpp.spans import Spans
+from cudaidxlint.frontends.cpp.symbols import Symbols
+from cudaidxlint.ir.nodes import Builtin, Launch, Local, Unit, Variable
+from cudaidxlint.ir.walk import walk
+from cudaidxlint.source.tokens import Tokens
+from cudaidxlint.workspace.library import Library
+
+_RECURSION_LIMIT = 20_000
+
+
+class ParseOptions(NamedTuple):
+    include_dirs: tuple[str, ...] = ()
+    defines: tuple[str, ...] = ()
+    """Each is `NAME` or `NAME=VALUE`."""
+    target: str = "cuda"
+    overlay: Mapping[str, bytes] = MappingProxyType({})
+    """Headers to read in place of those on disk, by absolute path."""
+
+
+def lower(path: str, source: bytes, options: ParseOptions, library: Library) -> Unit:
+    """The file need not exist. Raises `LintError` if it cannot be lowered."""
+    limit, collecting = sys.getrecursionlimit(), gc.isenabled()
+    gc.disable()  # The collector would scan the many nodes over and over, and find nothing.
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        return _lower(path, source, options, library)
+    except RecursionError:
+        raise LintError("its code is nested too deeply") from None
+    finally:
+        sys.setrecursionlimit(limit)
+        if collecting:
+            gc.enable()
+
+
+def _lower(path: str, source: bytes, options: ParseOptions, library: Library) -> Unit:
+    pieces, wrapping = drafts.cut(source), wrappers.names(library)
+    headers = Headers(path, drafts.includes(pieces), options.include_dirs, options.overlay, wrapping)
+    parser = Parser(path, headers, options.target, options.defines)
+    headers.macro_names.update(define.partition("=")[0].partition("(")[0] for define in options.defines)
+    directives, offsets = drafts.directives_only(pieces, wrapping)
+    headers.add_main(path, directives)
+    skipped = parser.skipped(directives, offsets)
+    tokens = Tokens(pieces, drafts.outside(pieces.code, skipped))
+    limits.check_length(tokens)
+    main = MainFile(pieces, tokens, _surroundings(headers, wrapping))
+    headers.add_main(path, main.draft)
+    limits.check_expansion(main.tokens, headers)
+    unit, rejected, garbled = Unit(path), set[int](), set[int]()
+    if main.tokens.count:
+        with parser.parse(main) as translation:
+            symbols = Symbols(main.words)
+            spans = Spans(path, main, headers, translation, parser.paths)
+            context = Context(spans, Scope(headers, symbols, phrases.read_type), library)
+            unit = units.unit(path, context, symbols, translation.root)
+            rejected = spans.offsets(raw for raw, message in translation.errors() if not losses.is_harmless(message))
+            garbled = context.garbled
+    launches, builtins, namesakes, spanned = [], [], [], []
+    for node in walk(unit[1:6]):
+        if type(node) in losses.NODES:
+            spanned.append(cast(losses.Spanned, node))
+        if isinstance(node, (Local, Variable)):
+            if node.name in BUILTINS:
+                namesakes.append(node.span)
+        elif isinstance(node, Builtin):
+            builtins.append(node.span)
+        elif isinstance(node, Launch):
+            launches.append(node.span)
+    counter = census.Counter(main.tokens, source, headers)
+    unit = unit._replace(
+        launches=counter.count({*LAUNCH, *library.launch}, launches),
+        builtins=counter.count(BUILTINS, builtins, namesakes),
+        skipped_targets=census.skipped_targets(pieces, skipped, options.target),
+        includes=tuple(sorted(headers.paths)),
+    )
+    lost = losses.lines(source, garbled.union(losses.places(main.tokens, headers, spanned, rejected, library.guard)))
+    return unit._replace(lost=tuple(sorted(set(lost).difference(unit.launches.lost, unit.builtins.lost))))
+
+
+def _surroundings(headers: Headers, wrapping: frozenset[str]) -> Surroundings:
+    macros = [macro for draft in headers.drafts.values() for _, macro in draft.placed]
+    marked, complete = {m.name for m in macros if m.marked}, {m.name for m in macros if m.complete}
+    types = set[str]().union(*(draft.names.types for draft in headers.drafts.values()))
+    return Surroundings(headers.macro_names, marked, complete, types, wrapping)

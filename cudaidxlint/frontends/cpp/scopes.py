@@ -1,0 +1,210 @@
+"""What a name means at a place. The repair hides this from clang, so it is looked up here."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from cudaidxlint.frontends.cpp import libclang
+from cudaidxlint.frontends.cpp.editor import Declared
+from cudaidxlint.frontends.cpp.headers import Headers
+from cudaidxlint.frontends.cpp.symbols import Symbols
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.integers import I64
+
+_VALUE_LIKE = re.compile(r"k[A-Z_]\w*|[A-Z][A-Z\d_]{2,}(?<!_T)(?<!TYPE)|value|\w+_v")
+_BUILTINS = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim"})
+_TYPE_KINDS = ("class", "alias")
+_STAND_INS: dict[str, ir.Type] = {"__unknown": ir.UNKNOWN, "__auto": ir.AUTO, "__unpack": ir.AUTO}
+
+
+class Part(NamedTuple):
+    """One component of a qualified name."""
+
+    name: str
+    args: tuple[ir.Type | ir.Expr, ...] | None = None
+
+
+class Scope:
+    def __init__(self, headers: Headers, symbols: Symbols, read_type: Callable[[str, Scope], ir.Type]) -> None:
+        self.path: tuple[str, ...] = ()
+        """The enclosing namespaces and classes."""
+        self.slots = 0
+        self.builtin_uses = 0
+        self._headers = headers
+        self._symbols = symbols
+        self._read_type = read_type
+        self._bound: dict[str, int | ir.Type] = {}
+        """A variable's slot, -1 for a template's value parameter, or a type."""
+        self._undo: list[tuple[str, int | ir.Type | None]] = []
+        self._plain_types: dict[tuple[str, tuple[str, ...]], ir.Type] = {}
+        self._resolving: set[str] = set()
+        self._namespaces = set[str]().union(*(draft.names.namespaces for draft in headers.drafts.values()))
+        self._namespace_aliases = {k: v for d in headers.drafts.values() for k, v in d.names.namespace_aliases.items()}
+
+    @contextmanager
+    def nested(self, path: tuple[str, ...] | None = None) -> Iterator[None]:
+        outer, depth = self.path, len(self._undo)
+        self.path = outer if path is None else path
+        yield
+        self.path = outer
+        while len(self._undo) > depth:
+            name, meaning = self._undo.pop()
+            if meaning is None:
+                self._bound.pop(name, None)
+            else:
+                self._bound[name] = meaning
+
+    def bind(self, name: str, meaning: int | ir.Type) -> None:
+        self._undo.append((name, self._bound.get(name)))
+        self._bound[name] = meaning
+
+    def hide(self, name: str) -> None:
+        self._undo.append((name, self._bound.pop(name, None)))
+
+    def declare(self, name: str) -> int:
+        self.slots += 1
+        self.bind(name, self.slots - 1)
+        return self.slots - 1
+
+    def is_class(self, name: str) -> bool:
+        return any(entry.kind == "class" for _, entry in self._headers.declared(name))
+
+    def names_type(self, parts: Sequence[Part], guess: bool = False) -> bool:
+        """With `guess`, a name that nothing declares is judged by the usual conventions."""
+        name = parts[-1].name
+        if len(parts) == 1 and name in self._bound:
+            return not isinstance(self._bound[name], int)
+        entries = self._entries(parts) or (self._headers.declared(name) if guess else [])
+        if entries:
+            return any(entry.kind in _TYPE_KINDS for _, entry in entries)
+        return guess and not _VALUE_LIKE.fullmatch(name)
+
+    def _entries(self, parts: Sequence[Part]) -> list[tuple[str, Declared]]:
+        """The declarations that a name may refer to."""
+        entries = self._headers.declared(parts[-1].name)
+        if not entries:
+            return entries
+        if len(parts) > 1:
+            qualifier = self._namespace_aliases.get(parts[-2].name, parts[-2].name).rpartition(":")[2]
+            return [e for e in entries if qualifier in e[1].scope or (qualifier == "std" and e[0][0] == "<")]
+        return self._members(entries) or [e for e in entries if not (e[1].scope and self.is_class(e[1].scope[-1]))]
+
+    def _members(self, entries: list[tuple[str, Declared]]) -> list[tuple[str, Declared]]:
+        """Those that belong to an enclosing class or one of its bases."""
+        classes = [name for name in reversed(self.path) if self.is_class(name)]
+        for name in classes:
+            if found := [entry for entry in entries if entry[1].scope[-1:] == (name,)]:
+                return found
+            classes += [base for base in self._headers.bases(name) if base not in classes]
+        return []
+
+    def _split(self, parts: Sequence[Part]) -> tuple[ir.Type | None, str]:
+        """The type that owns a name, if any, and the name as the IR spells it."""
+        for index in range(len(parts) - 1, 0, -1):
+            qualifiers = parts[:index]
+            if any(part.args is not None for part in qualifiers) or self._qualifies_as_type(qualifiers):
+                owner = self.type(qualifiers)
+                for part in parts[index:-1]:
+                    owner = ir.Named(part.name, part.args or (), owner)
+                return owner, parts[-1].name
+        names = [part.name for part in parts]
+        if len(names) > 1:
+            names[0] = self._namespace_aliases.get(names[0], names[0])
+        return None, "::".join(names)
+
+    def _qualifies_as_type(self, parts: Sequence[Part]) -> bool:
+        name = parts[-1].name
+        return (name in self._bound or name not in self._namespaces) and self.names_type(parts)
+
+    def type(self, parts: Sequence[Part]) -> ir.Type:
+        name, args = parts[-1]
+        if len(parts) == 1:
+            meaning = self._bound.get(name) or _STAND_INS.get(name)
+            if meaning is not None and not isinstance(meaning, int):
+                return meaning._replace(args=args) if args and isinstance(meaning, ir.Named) else meaning
+            if args is None and not self._resolving:
+                if (name, self.path) not in self._plain_types:
+                    self._plain_types[name, self.path] = self._declared_type(parts)
+                return self._plain_types[name, self.path]
+        return self._declared_type(parts)
+
+    def _declared_type(self, parts: Sequence[Part]) -> ir.Type:
+        name, args = parts[-1]
+        owner, spelled = self._split(parts)
+        if owner is not None:
+            return ir.Named(name, args or (), owner)
+        entries = [entry for entry in self._entries(parts) if entry[1].kind in _TYPE_KINDS]
+        hidden = len(parts) == 1 and bool(self._members(entries))
+        symbol = None if hidden or args else self._symbols.find(name, spelled.split("::")[:-1], self.path)
+        if symbol and symbol.is_alias and name not in self._resolving:
+            text = libclang.type_spelling(libclang.underlying_type(symbol.cursor))
+            if not text.endswith("]"):
+                return self._elsewhere(name, text, symbol.scope)
+        homes = [path for path, entry in entries if path[0] != "<"]
+        return ir.Named(spelled, args or (), None, homes[-1] if homes else "")
+
+    def _elsewhere(self, name: str, text: str, path: tuple[str, ...]) -> ir.Type:
+        """A type that is written in the declaration of a name, outside the present function."""
+        here, self._bound, self.path = (self._bound, self.path), {}, path
+        self._resolving.add(name)
+        found = self._read_type(text, self)
+        self._resolving.discard(name)
+        self._bound, self.path = here
+        return found
+
+    def name(self, name: str, span: ir.Span) -> ir.Expr:
+        slot = self._bound.get(name)
+        if isinstance(slot, int):
+            return ir.Local(slot, name, span) if slot >= 0 else ir.Global(name, span)
+        return self.value((Part(name),), span)
+
+    def value(self, parts: Sequence[Part], span: ir.Span) -> ir.Expr:
+        name, args = parts[-1]
+        if len(parts) == 1:
+            if isinstance(self._bound.get(name), int):
+                return self.name(name, span)
+            if name in _BUILTINS:
+                self.builtin_uses += 1
+                return ir.Builtin(name, None, span)  # type: ignore[arg-type]
+            if name in ("__this", "this"):
+                return ir.This(span)
+            if name == "__none":
+                return ir.Opaque((), span, ir.VOID)
+            if name in ("nullptr", "__no_address"):
+                return ir.Cast(ir.Pointer(ir.VOID), ir.Const(0, I64, span), span)
+        entries = self._entries(parts)
+        members = self._members(entries) if len(parts) == 1 and entries else []
+        if any(entry.kind in ("field", "method") for _, entry in members):
+            return ir.Member(ir.This(span), name, span, args or ())
+        owner, spelled = self._split(parts)
+        if not members and args is None:
+            qualifiers = [part.name for part in parts[:-1]] if owner else spelled.split("::")[:-1]
+            symbol = self._symbols.find(name, qualifiers, self.path)
+            if symbol and not symbol.is_alias and (constant := symbol.constant()):
+                return ir.Const(*constant, span)
+        homes = tuple(dict.fromkeys(path for path, _ in entries if path[0] != "<"))
+        named = ir.Global(spelled, span, args or (), owner, homes, self._agreed(name, entries, "variable"))
+        if args is not None and entries and all(entry.kind == "formula" for _, entry in entries):
+            return ir.Call(named, (), span, self._agreed(name, entries, "formula"))
+        return named
+
+    def _agreed(self, name: str, entries: list[tuple[str, Declared]], kind: str) -> ir.Type:
+        """The arithmetic type that all the declarations give, if they do."""
+        first = entries[0][1] if entries else None
+        if not first or not first.type or name in self._resolving:
+            return ir.UNKNOWN
+        if any(entry.kind != kind or entry.type != first.type for _, entry in entries):
+            return ir.UNKNOWN
+        found = self._elsewhere(name, first.type, first.scope)
+        return found if isinstance(found, (ir.Int, ir.Float)) else ir.UNKNOWN
+
+    def result(self, callee: ir.Global) -> ir.Type | None:
+        """What a call gives, or None if it never returns."""
+        parts = [Part(name) for name in callee.name.split("::")]
+        entries = [] if callee.owner else self._entries(parts)
+        if entries and all(entry.kind == "noreturn" for _, entry in entries):
+            return None
+        return self._agreed(parts[-1].name, entries, "function")

@@ -1,0 +1,76 @@
+"""Makes one finding of each cause, from the executions that met it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from cudaidxlint.findings.model import Finding, Label
+from cudaidxlint.judge.outcomes import Candidate, Outcome, Result, Status
+from cudaidxlint.workspace.levels import LEVELS
+
+STATUSES: tuple[Status, ...] = ("proved", "undecided", "reported")
+"""A step that has several contexts gets the last of its outcomes."""
+
+
+def merge(outcomes: Iterable[Outcome], targets: frozenset[str]) -> Result:
+    causes: dict[object, list[Candidate]] = {}
+    operations: dict[tuple[str, tuple[int, int]], int] = {}
+    gaps: set[Label] = set()
+    for outcome in outcomes:
+        for candidate in outcome.candidates:
+            causes.setdefault(candidate.cause, []).append(candidate)
+        for path in targets.intersection(outcome.operations):
+            for span, status in outcome.operations[path].items():
+                operations[path, span] = max(operations.get((path, span), 0), STATUSES.index(status))
+        gaps.update(gap for gap in outcome.gaps if gap.location.path in targets)
+    findings = [_one(group) for group in _joined(causes) if any(not targets.isdisjoint(c.files) for c in group)]
+    counts = Counter(operations.values())
+    return Result(
+        tuple(sorted(findings, key=lambda finding: (finding.location, finding.rule))),
+        {status: counts[at] for at, status in enumerate(STATUSES)},
+        tuple(sorted(gaps)),
+    )
+
+
+def _joined(causes: dict[object, list[Candidate]]) -> list[list[Candidate]]:
+    """A line may fail for one cause in one context and for another in the next. It stays with the more severe."""
+    owners: dict[tuple[str, int], object] = {}
+    groups: dict[object, list[Candidate]] = {}
+    for candidate in sorted((candidate for group in causes.values() for candidate in group), key=_rank):
+        location = candidate.finding.location
+        is_about_launch = candidate.cause[2] == "launch"
+        owner = candidate.cause if is_about_launch else owners.setdefault(location[:2], candidate.cause)
+        groups.setdefault(owner, []).append(candidate)
+    # Notes must not bury the rest: those of a function make one, and so do those of a file that read the same.
+    by_function = _notes_together(groups.values(), lambda finding: finding.function or finding.location)
+    return _notes_together(by_function, lambda finding: finding.message)
+
+
+def _notes_together(groups: Iterable[list[Candidate]], key: Callable[[Finding], object]) -> list[list[Candidate]]:
+    joined: dict[object, list[Candidate]] = {}
+    for number, group in enumerate(groups):
+        best = group[0].finding
+        joined.setdefault((best.location.path, key(best)) if best.level == "note" else number, []).extend(group)
+    return [sorted(group, key=_rank) for group in joined.values()]
+
+
+def _rank(candidate: Candidate) -> tuple[object, ...]:
+    finding = candidate.finding
+    severity = (finding.witness is None, -LEVELS.index(finding.level))
+    return (*severity, *finding.location[:2], candidate.remoteness, finding.location, finding.flow, candidate.cause)
+
+
+def _one(group: list[Candidate]) -> Finding:
+    best, *others = (candidate.finding for candidate in group)
+    related = {label.location: label for label in best.related}
+    steps = dict.fromkeys(best.steps)
+    for other in others:
+        if other.witness or not best.witness:
+            steps.update(dict.fromkeys(other.steps))
+            if other.location[:2] != best.location[:2]:
+                related.setdefault(other.location, Label(other.location, other.message))
+            for label in other.related:
+                related.setdefault(label.location, label)
+    kernels = sorted({name for finding in (best, *others) for name in finding.kernels})
+    return best._replace(related=tuple(sorted(related.values())), kernels=tuple(kernels), steps=tuple(steps))

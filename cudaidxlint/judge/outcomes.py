@@ -1,0 +1,36 @@
+"""What the judge gives back. Importing this loads nothing heavy."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, TypeAlias
+
+from cudaidxlint.findings.model import Finding, Label
+
+Status: TypeAlias = Literal["proved", "undecided", "reported"]
+
+
+class Candidate(NamedTuple):
+    """A finding in one calling context. Those with the same cause are merged."""
+
+    finding: Finding
+    cause: tuple[str, int, str]
+    remoteness: int
+    files: frozenset[str]
+    """The files that its chain touches."""
+
+
+class Outcome(NamedTuple):
+    candidates: tuple[Candidate, ...]
+    operations: Mapping[str, Mapping[tuple[int, int], Status]]
+    """The 32-bit index steps, by file and byte range."""
+    reached: frozenset[tuple[str, int]]
+    gaps: tuple[Label, ...]
+    """The places at which the analysis ran out of its budget."""
+
+
+class Result(NamedTuple):
+    findings: tuple[Finding, ...]
+    """Those whose chain touches a target, sorted by place. Paths are absolute."""
+    operations: Mapping[Status, int]
+    gaps: tuple[Label, ...]

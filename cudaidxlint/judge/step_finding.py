@@ -1,0 +1,184 @@
+"""Builds the finding for a 32-bit step: its rule, its level, its cause and the path that leads to it."""
+
+from __future__ import annotations
+
+from cudaidxlint.engine.facts import Step, Use
+from cudaidxlint.engine.machine import Machine
+from cudaidxlint.findings.model import Finding, Label, Witness
+from cudaidxlint.ir.nodes import Span
+from cudaidxlint.judge import describe
+from cudaidxlint.judge.claim import Claim
+from cudaidxlint.judge.outcomes import Candidate
+from cudaidxlint.judge.rules import (
+    dim3_narrowing,
+    float_index,
+    host_size_overflow,
+    late_widening,
+    narrow_loop_counter,
+    narrowed_size,
+    narrowed_thread_index,
+    offset_overflow,
+    unguarded_divmod32,
+    wrong_guard,
+)
+from cudaidxlint.judge.verdicts import Failure, culprits, is_product, is_thread_index, place_of
+from cudaidxlint.solver.replay import Replay
+from cudaidxlint.solver.terms import SIZES, Symbol, exact
+from cudaidxlint.workspace.levels import Level
+
+_RULES = (
+    float_index.claim,
+    wrong_guard.claim,
+    unguarded_divmod32.claim,
+    narrow_loop_counter.claim,
+    dim3_narrowing.claim,
+    narrowed_size.claim,
+    host_size_overflow.claim,
+    late_widening.claim,
+    narrowed_thread_index.claim,
+    offset_overflow.claim,
+)
+"""The first that claims a step has it."""
+
+_USED_AS = {
+    "offset": "used as an offset",
+    "counter": "drives this loop",
+    "divider": "divided here",
+    "launch": "sizes the launch",
+    "allocation": "sizes an allocation or a copy",
+    "stored": "kept as a size",
+    "bound": "decides this test",
+}
+
+
+def _claim(m: Machine, step: Step, use: Use) -> Claim:
+    return next(claim for rule in _RULES if (claim := rule(m, step, use)))
+
+
+def failed(m: Machine, failure: Failure) -> Candidate:
+    step, use, found = failure
+    claim = _claim(m, step, use)
+    # Unless each block takes one element, 2^31 blocks are some 2^36 elements.
+    source = exact(step.node)
+    is_per_element = isinstance(source, Symbol) and source.kind == "count"
+    level = "note" if claim.rule == "dim3-narrowing" and not is_per_element else _level(failure)
+    flow = [*describe.origin(m, found.values)]
+    sized = (each for each in m.launches if use.kind == "launch" and use.value in (n.term for n in each.grid))
+    launch = describe.launch(m, use.launch or next(sized, None), found.values)
+    own = describe.label(m, place_of(step), claim.label if claim.place is None else "goes wrong here")
+    if claim.place:
+        flow.append(describe.label(m, claim.place, claim.label))
+    flow += [*launch, own] if step.launch else [own, *launch]
+    if use.span[:3] != place_of(step)[:3] and not (launch and use.kind == "launch"):
+        flow.append(describe.label(m, use.span, _USED_AS[use.kind]))
+    candidate = _candidate(m, step, use, claim, level, _witness(m, failure), tuple(flow), _driver(failure))
+    return candidate._replace(remoteness=max(found.values.values(), default=0))
+
+
+def doubted(m: Machine, step: Step) -> Candidate:
+    """For `--strict`: a step without a proof, or a thread index in 32 bits whatever the launch."""
+    use = step.uses[0] if step.uses else Use("offset", step.node, step.path, place_of(step), step.frame, step.launch)
+    claim = _claim(m, step, use)
+    what = describe.quote(m, place_of(step))
+    message = (
+        f"the thread index {what} has 32 bits" if is_thread_index(step) else f"{what} is not proved to fit 32 bits"
+    )
+    return _candidate(m, step, use, claim._replace(message=message, place=None), "warning", None, (), "")
+
+
+def _level(failure: Failure) -> Level:
+    step, _, found = failure
+    is_sum = step.kind == "arithmetic" and not is_product(step) and any(op.op != "=" for op in step.operations)
+    if found.remote or (is_sum and not step.counts and not is_thread_index(step)):
+        return "note"
+    return "error" if step.wide or step.kind == "narrowing" or _meets_a_wide_size(failure) else "warning"
+
+
+def _meets_a_wide_size(failure: Failure) -> bool:
+    """Whether the step is computed from, or compared with, a 64-bit size that the witness needs to be large."""
+    step, use, found = failure
+    near = step.node.symbols
+    for known in use.path[len(use.launch.path) if use.launch else 0 :]:
+        near |= known.term.symbols if known.term.symbols & step.node.symbols else 0
+    return any(
+        symbol.symbols & near and symbol.kind in SIZES and value >> 31 and symbol.wraps and symbol.wraps.bits > 32
+        for symbol, value in found.values.items()
+    )
+
+
+def _witness(m: Machine, failure: Failure) -> Witness:
+    step, use, found = failure
+    if step.kind in ("divider", "float"):
+        shown = use.value
+        subject = {"divider": "the quotient", "launch": "the extent", "offset": "the offset"}.get(use.kind, "the size")
+    else:
+        shown, subject = step.node, step.name or "the result"
+    expected, actual = (int(Replay(found.values, hardware=hardware)(shown)) for hardware in (False, True))
+    return describe.witness(found.values, step.node, f"{subject} is {actual} instead of {expected}", actual, expected)
+
+
+def _driver(failure: Failure) -> str:
+    """Names what makes the step large. The steps of one function that hang on the same thing have one cause."""
+    step, _, found = failure
+    replay = Replay(found.values)
+    replay(step.node)
+    used = [(value, symbol) for symbol, value in found.values.items() if symbol.symbols & replay.read]
+    if is_thread_index(step):
+        return "grid"
+    moving = [
+        (value, symbol.name) for value, symbol in used if symbol.kind in ("block", "counter", "load") and value > 1
+    ]
+    if moving:
+        name = max(moving)[1]
+        return "grid" if name == "blockIdx.x" else name
+    sizes = [symbol for _, symbol in used if symbol.kind in SIZES]
+    return "strides" if any(symbol.kind == "stride" for symbol in sizes) else " ".join(sorted(s.name for s in sizes))
+
+
+def _candidate(
+    m: Machine,
+    step: Step,
+    use: Use,
+    claim: Claim,
+    level: Level,
+    witness: Witness | None,
+    flow: tuple[Label, ...],
+    driver: str,
+) -> Candidate:
+    locate = m.program.sources.locate
+    place = claim.place or place_of(step)
+    related: tuple[Label, ...] = ()
+    holder = describe.function_of(step.frame)
+    function = holder.function.name if holder else ""
+    if claim.place:
+        around = (f.function for f in describe.frames(step.frame) if f.function.name and _holds(f.function.span, place))
+        function = next((outer.name for outer in around), function)
+    statement = step.statement.span if _holds(step.statement.span, place) else place
+    cause = (place.path, statement.start, "")
+    if claim.place is None and (macro := _macro_at_fault(step)):
+        related = (describe.label(m, place, "used here"),)
+        place, function = macro, ""
+        cause = (place.path, locate(place).line, "macro")
+    elif claim.rule in ("unguarded-divmod32", "wrong-guard"):
+        cause = (place.path, locate(place).line, "divider")
+    elif holder and _holds(holder.function.span, place) and driver:
+        cause = (place.path, holder.function.span.start, driver)
+    kernel = (use.launch.name if use.launch else "") or (holder.function.name if holder else "")
+    steps = tuple(locate(operation.span) for operation in culprits(step))
+    finding = Finding(
+        claim.rule, level, claim.message, locate(place), claim.label, function, witness, flow, related, (kernel,), steps
+    )
+    return Candidate(finding, cause, 0, describe.files(step.frame, use.frame) | {place.path})
+
+
+def _macro_at_fault(step: Step) -> Span | None:
+    """The place in a `#define`, if its own text is wrong and not what this use passes to it."""
+    place, statement = place_of(step), step.statement.span
+    if place.macro and (is_thread_index(step) or step.counts):
+        return place.macro
+    own = place.macro or statement.macro
+    return own if own and own.path == place.path and statement[:3] == place[:3] else None
+
+
+def _holds(outer: Span, inner: Span) -> bool:
+    return outer.path == inner.path and outer.start <= inner.start < outer.end

@@ -1,1 +1,0 @@
-"""The files to lint, their settings, the cache and the worker processes."""

@@ -1,0 +1,1 @@
+"""The project: its settings, files, include graph and library tables."""

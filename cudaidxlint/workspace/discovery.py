@@ -1,0 +1,122 @@
+"""Turns the user's paths into groups of files that share a project and settings."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from cudaidxlint.errors import LintError
+from cudaidxlint.workspace.index import Index
+from cudaidxlint.workspace.library import Library
+from cudaidxlint.workspace.listing import GPU_SUFFIXES, Listing, is_source, list_project, walk
+from cudaidxlint.workspace.problems import Problem
+from cudaidxlint.workspace.roots import is_repository, is_within, project_root
+from cudaidxlint.workspace.settings import Settings
+from cudaidxlint.workspace.store import Store
+
+_GPU_WORD = re.compile(rb"(?i:cuda|gpu|rocm)| hip| dim3 ")
+_LARGEST_GUESSED_PROJECT = 100_000
+"""A larger tree that is no repository is more likely a disk than a project."""
+
+
+class Group(NamedTuple):
+    root: str
+    tree: Index
+    settings: Settings
+    files: tuple[str, ...]
+    problems: tuple[Problem, ...] = ()
+
+
+def discover(paths: Sequence[str], settings_for: Callable[[str], Settings], store: Store) -> Iterator[Group]:
+    by_root: dict[str, list[str]] = {}
+    roots: dict[str, str | None] = {}
+    for path in dict.fromkeys(map(_existing, paths)):
+        folder = path if os.path.isdir(path) else os.path.dirname(path)
+        if folder not in roots:
+            roots[folder] = project_root(folder)
+        by_root.setdefault(roots[folder] or path, []).append(path)
+    for root, named in by_root.items():
+        yield from _groups(root, named, settings_for, store)
+
+
+def _existing(path: str) -> str:
+    try:
+        os.stat(path)
+    except OSError as error:
+        raise LintError(f"{path}: {error.strerror}") from None
+    return os.path.realpath(path)
+
+
+def _groups(root: str, named: list[str], settings_for: Callable[[str], Settings], store: Store) -> Iterator[Group]:
+    if not os.path.isdir(root):
+        listing = Listing([], {})
+    elif root in named or is_repository(root):
+        listing = list_project(root)
+    else:
+        listing = walk(root, _LARGEST_GUESSED_PROJECT)
+    files = set(listing.files)
+    explicit = {path for path in named if not os.path.isdir(path)}
+    wanted, problems = set(explicit), []
+    for folder in (path for path in named if path not in explicit):
+        inside = Listing([path for path in listing.files if is_within(path, folder)], listing.unreadable)
+        if not inside.files and folder != root:
+            inside = walk(folder)  # It is ignored, and yet the user asks for it.
+        wanted.update(inside.files)
+        problems += [Problem(path, 0, why) for path, why in inside.unreadable.items() if is_within(path, folder)]
+    index = Index.of(root, files | wanted, store)
+    chosen: dict[str, tuple[Settings, _Selector, list[str]]] = {}
+    for path in sorted(wanted.intersection(index.files)):
+        settings = settings_for(os.path.dirname(path))
+        if settings.path not in chosen:
+            chosen[settings.path] = settings, _Selector(index, settings.library), []
+        _, selector, selected = chosen[settings.path]
+        if not settings.excludes(path) and selector.selects(path, named=path in explicit):
+            selected.append(path)
+    for settings, _, selected in chosen.values():
+        yield Group(root, index, settings, tuple(selected))
+    for problem in problems:
+        settings = settings_for(os.path.dirname(problem.path))
+        if not settings.excludes(problem.path + "/"):
+            yield Group(root, index, settings, (), (problem,))
+
+
+class _Selector:
+    """Tells GPU code from the other C++ of a project."""
+
+    def __init__(self, index: Index, library: Library) -> None:
+        self._index = index
+        self._wrappers = library.launch
+
+    def selects(self, path: str, named: bool) -> bool:
+        words = self._index.scan(path).words
+        if not is_source(path):
+            return True  # Only a file that the user names has another suffix.
+        if self._is_device(path) or not self._index.digest(path):
+            return True
+        if named and (_GPU_WORD.search(words) or os.path.basename(path) in self._included):
+            return True
+        return not self._launchers.isdisjoint(words.split())
+
+    def _is_device(self, path: str) -> bool:
+        return path.lower().endswith(GPU_SUFFIXES) or self._index.scan(path).device or path in self._launching
+
+    @cached_property
+    def _launching(self) -> set[str]:
+        wrapped = {path for name in self._wrappers for path in self._index.mentions(name)}
+        return wrapped.union(path for path in self._index.files if self._index.scan(path).launches)
+
+    @cached_property
+    def _launchers(self) -> set[bytes]:
+        """The host functions that only GPU files define, among them a file that launches."""
+        scans = {path: self._index.scan(path) for path in self._index.files}
+        exported = {name for path in self._launching for name in scans[path].exports.split()}
+        return exported.difference(*(scan.defines.split() for path, scan in scans.items() if not self._is_device(path)))
+
+    @cached_property
+    def _included(self) -> set[str]:
+        """The names of the headers that GPU files include."""
+        scans = (self._index.scan(path) for path in self._index.files if self._is_device(path))
+        return {os.path.basename(include[1:]) for scan in scans for include in scan.includes}

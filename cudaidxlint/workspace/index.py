@@ -1,0 +1,136 @@
+"""The files of one project as they are during one analysis: their contents, digests and words."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
+from typing import TypeAlias
+
+from cudaidxlint.errors import LintError
+from cudaidxlint.source.text import read_bytes
+from cudaidxlint.workspace.lexical import Scan, scan
+from cudaidxlint.workspace.store import Store, digest, key_of
+from cudaidxlint.workspace.versions import version_of
+
+# A file can change twice within one tick of the file system's clock, so a fresh timestamp proves nothing.
+_CLOCK_TICK_NS = 2 * 10**9
+_SEARCHES_BEFORE_INVERTING = 60
+
+_Entry: TypeAlias = tuple[tuple[int, ...], str, Scan]
+"""A file's timestamps and size, its digest (empty if it cannot be read), and its scan."""
+
+
+class _Names:
+    """Which files have a name. Inverting all the sets pays only when there are many questions."""
+
+    def __init__(self, sets: Mapping[str, bytes]) -> None:
+        self._sets = sets
+        self._found: dict[bytes, list[str]] = {}
+        self._complete = False
+
+    def files(self, name: str) -> tuple[str, ...]:
+        word = name.encode(errors="replace")
+        if not self._complete and word not in self._found:
+            if len(self._found) < _SEARCHES_BEFORE_INVERTING:
+                spaced = b" %s " % word
+                self._found[word] = [path for path, names in self._sets.items() if spaced in names]
+            else:
+                self._invert()
+        return tuple(self._found.get(word, ()))
+
+    def expect(self, questions: int) -> None:
+        if questions >= _SEARCHES_BEFORE_INVERTING and not self._complete:
+            self._invert()
+
+    def _invert(self) -> None:
+        found: dict[bytes, list[str]] = {}
+        for path, names in self._sets.items():
+            for word in names.split():
+                found.setdefault(word, []).append(path)
+        self._found, self._complete = found, True
+
+
+class Index:
+    def __init__(self, entries: Mapping[str, _Entry], overlay: Mapping[str, bytes]) -> None:
+        self.overlay = overlay
+        self._listed = entries
+        self._entries = {**entries, **{path: ((), digest(text), scan(text)) for path, text in overlay.items()}}
+        self.files = sorted(self._entries)
+        self._words = _Names({path: self.scan(path).words for path in self.files})
+        self._defined = _Names({path: self.scan(path).defines for path in self.files})
+        self.mentions, self.definers = self._words.files, self._defined.files
+
+    @staticmethod
+    def of(root: str, files: Set[str], store: Store) -> Index:
+        """Reads only the files that have changed since the last run on this root. A link to one of them is left out."""
+        key = key_of("index", root, version_of("workspace/lexical.py"))
+        known: dict[str, _Entry] = store.load(key) or {}
+        entries = {}
+        settled = time.time_ns() - _CLOCK_TICK_NS
+        for path in files:
+            try:
+                status = os.lstat(path)
+                if stat.S_ISLNK(status.st_mode):
+                    status = os.stat(path)
+                    if os.path.realpath(path) in files:
+                        continue
+            except FileNotFoundError:
+                continue
+            except OSError:
+                entries[path] = _read_entry(path, (), None)
+                continue
+            stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
+            entry = known.get(path)
+            if entry is None or entry[0] != stamp:
+                entry = _read_entry(path, stamp if status.st_ctime_ns < settled else (), entry)
+            entries[path] = entry
+        if entries != known:
+            store.save(key, entries)
+        return Index(entries, {})
+
+    def expect(self, questions: int) -> None:
+        """Prepares for about so many questions about names."""
+        self._words.expect(questions)
+        self._defined.expect(questions)
+
+    def with_overlay(self, overlay: Mapping[str, bytes]) -> Index:
+        """The same project with some files' contents replaced."""
+        return Index(self._listed, {**self.overlay, **overlay}) if overlay else self
+
+    def unlisted(self) -> list[str]:
+        """The paths outside the project's list that were looked at, whether they exist or not."""
+        return sorted(self._entries.keys() - self.files)
+
+    def state(self, paths: Sequence[str]) -> str:
+        return key_of(paths, [self.digest(path) for path in paths])
+
+    def digest(self, path: str) -> str:
+        """Empty if the file cannot be read."""
+        return self._entry(path)[1]
+
+    def scan(self, path: str) -> Scan:
+        return self._entry(path)[2]
+
+    def read(self, path: str) -> bytes:
+        if path in self.overlay:
+            return self.overlay[path]
+        content = read_bytes(path)
+        if digest(content) != self.digest(path):
+            raise LintError("changed while it was being linted")
+        return content
+
+    def _entry(self, path: str) -> _Entry:
+        if path not in self._entries:
+            self._entries[path] = _read_entry(path, (), None)
+        return self._entries[path]
+
+
+def _read_entry(path: str, stamp: tuple[int, ...], old: _Entry | None) -> _Entry:
+    with suppress(LintError):
+        content = read_bytes(path)
+        new = digest(content)
+        return stamp, new, old[2] if old and old[1] == new else scan(content)
+    return (), "", Scan()

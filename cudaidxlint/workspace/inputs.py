@@ -1,0 +1,42 @@
+"""What an analysis is given: its options, and its view of the project."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from cudaidxlint.source.places import Location
+
+if TYPE_CHECKING:
+    from cudaidxlint.ir.nodes import Span, Unit
+    from cudaidxlint.workspace.library import Library
+from cudaidxlint.workspace.facts import Fact
+
+
+class Options(NamedTuple):
+    library: Library
+    targets: frozenset[str] = frozenset({"cuda"})
+    strict: bool = False
+    max_elements: int = 2**40
+    facts: tuple[Fact, ...] = ()
+
+
+class Sources(Protocol):
+    """The project as one task sees it. A task's outcome depends only on the task, the options and these answers."""
+
+    def unit(self, path: str) -> Unit | None:
+        """A file's IR, lowered on demand. None if it cannot be read."""
+
+    def models(self) -> Unit:
+        """The IR of the library's C++ models."""
+
+    def definers(self, name: str) -> Sequence[str]:
+        """The project files that seem to define a function or class of this unqualified name. Sorted."""
+
+    def facts(self, path: str) -> Sequence[Fact]:
+        """The facts in a file's comments."""
+
+    def locate(self, span: Span) -> Location:
+        """With the span's absolute path."""
+
+    def text(self, span: Span) -> str: ...

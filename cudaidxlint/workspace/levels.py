@@ -1,0 +1,8 @@
+"""How grave a finding is."""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+Level: TypeAlias = Literal["note", "warning", "error"]
+LEVELS: tuple[Level, ...] = ("note", "warning", "error")
