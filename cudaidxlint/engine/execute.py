@@ -55,6 +55,8 @@ _HANDLERS: dict[type, Callable[[Machine, Any], Any]] = {
     ir.Switch: statements.switch,
     ir.Return: statements.give_back,
     ir.Jump: statements.jump,
+    ir.Label: statements.label,
+    ir.Try: statements.attempt,
 }
 _PLACES: dict[type, Callable[[Machine, Any], Cell]] = {
     ir.Local: expressions.local_cell,

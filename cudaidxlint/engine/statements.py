@@ -162,3 +162,12 @@ def jump(m: Machine, node: ir.Jump) -> None:
     if target:
         target.exits.append(m.leave(target.mark))
     m.live = False
+
+
+def label(m: Machine, node: ir.Label) -> None:
+    """A `goto` leaves the function, so only the statement before a label leads to it."""
+
+
+def attempt(m: Machine, node: ir.Try) -> None:
+    m.run(node.body)
+    m.run(tuple(ir.If(ir.Opaque((), node.span), handler, (), node.span) for handler in node.handlers))

@@ -274,8 +274,8 @@ class Variable(Node):
     span: Span
     """The whole declaration, from its first specifier to the end of the initialiser."""
     storage: Literal["auto", "shared", "static", "pack", "constant"] = "auto"
-    """`shared` for `__shared__`, `static` also for globals and static members, `pack` for `Args... args`,
-    `constant` for a `constexpr` local, static or not."""
+    """`shared` for `__shared__`, `static` for whatever outlives a call (a `static`, `thread_local` or `extern` local,
+    a global, a static member), `pack` for `Args... args`, `constant` for a `constexpr` local, static or not."""
 
 
 class Unpack(Node):
@@ -345,9 +345,26 @@ class Return(Node):
 class Jump(Node):
     kind: Literal["break", "continue", "goto"]
     span: Span
+    label: str = ""
+    """Where a `goto` leads. Empty for a computed one, which may lead to any label."""
 
 
-Stmt: TypeAlias = "Variable | Unpack | Alias | Eval | If | Loop | ForEach | Switch | Return | Jump"
+class Label(Node):
+    """Stands before the statement that it names."""
+
+    name: str
+    span: Span
+
+
+class Try(Node):
+    """A handler may start from any point of the body."""
+
+    body: tuple[Stmt, ...]
+    handlers: tuple[tuple[Stmt, ...], ...]
+    span: Span
+
+
+Stmt: TypeAlias = "Variable | Unpack | Alias | Eval | If | Loop | ForEach | Switch | Return | Jump | Label | Try"
 
 
 # Declarations
@@ -378,6 +395,13 @@ class Function(Node):
     launch_bounds: Expr | None = None
     internal: bool = False
     """Declared `static` outside a class, or in an anonymous namespace."""
+    exported: bool = False
+    """Not internal, and defined in a header, declared in a header that its file includes, `extern "C"`, or marked for
+    export."""
+    inline: bool = False
+    """Each file that uses it compiles its own copy: it is `inline` or `constexpr`, or defined inside its class."""
+    lost: tuple[Span, ...] = ()
+    """The lines in it, or in its lambdas, where code was dropped or garbled."""
 
 
 class Record(Node):
@@ -429,3 +453,5 @@ class Unit(Node):
     """Every project file that the parse read, directly or not."""
     lost: tuple[int, ...] = ()
     """The lines in functions where code was dropped or garbled, but for those that a census lists."""
+    escaping: tuple[str, ...] = ()
+    """The unqualified names that it registers, binds, stores or hands to unseen code. Not all need be functions."""

@@ -151,8 +151,14 @@ def _statement(statement: ir.Stmt) -> Iterator[str]:
                 yield from _block("case " + ", ".join(show(label) or "default" for label in case.labels), case.body)
         case ir.Return(result):
             yield f"return {show(result)}".rstrip()
-        case ir.Jump(jump):
-            yield jump
+        case ir.Jump(jump, _, label):
+            yield f"{jump} {label}".rstrip()
+        case ir.Label(name):
+            yield name + ":"
+        case ir.Try(body, handlers):
+            yield from _block("try", body)
+            for handler in handlers:
+                yield from _block("catch", handler)
 
 
 def _function(function: ir.Function) -> list[str]:

@@ -39,3 +39,10 @@ def test_a_body_that_is_dropped_without_an_error_is_listed(lowered):
     unit = lowered("define_all(1) {\nif (n) f();\np[n] = 1;\n}\n")
     assert not unit.functions
     assert unit.lost == (2, 3)
+
+
+def test_a_function_knows_its_own_losses(lowered):
+    text = source("int a = n +* / 2;") + "void whole() {}\n"
+    lossy, whole = lowered(text).functions
+    assert [text[span.start : span.end] for span in lossy.lost] == ["int a = n +* / 2;"]
+    assert not whole.lost

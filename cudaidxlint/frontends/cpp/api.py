@@ -9,7 +9,7 @@ from types import MappingProxyType
 from typing import NamedTuple, cast
 
 from cudaidxlint.errors import LintError
-from cudaidxlint.frontends.cpp import census, drafts, limits, losses, phrases, units, wrappers
+from cudaidxlint.frontends.cpp import census, drafts, escapes, limits, losses, phrases, units, wrappers
 from cudaidxlint.frontends.cpp.context import Context
 from cudaidxlint.frontends.cpp.drafts import MainFile
 from cudaidxlint.frontends.cpp.editor import Surroundings
@@ -74,10 +74,12 @@ def _lower(path: str, source: bytes, options: ParseOptions, library: Library) ->
             unit = units.unit(path, context, symbols, translation.root)
             rejected = spans.offsets(raw for raw, message in translation.errors() if not losses.is_harmless(message))
             garbled = context.garbled
-    launches, builtins, namesakes, spanned = [], [], [], []
+    launches, builtins, namesakes, spanned, handing = [], [], [], [], []
     for node in walk(unit[1:6]):
         if type(node) in losses.NODES:
             spanned.append(cast(losses.Spanned, node))
+        if type(node) in escapes.NODES:
+            handing.append(node)
         if isinstance(node, (Local, Variable)):
             if node.name in BUILTINS:
                 namesakes.append(node.span)
@@ -93,7 +95,9 @@ def _lower(path: str, source: bytes, options: ParseOptions, library: Library) ->
         includes=tuple(sorted(headers.paths)),
     )
     lost = losses.lines(source, garbled.union(losses.places(main.tokens, headers, spanned, rejected, library.guard)))
-    return unit._replace(lost=tuple(sorted(set(lost).difference(unit.launches.lost, unit.builtins.lost))))
+    counted = {*unit.launches.lost, *unit.builtins.lost}
+    unit = unit._replace(lost=tuple(sorted(set(lost) - counted)), escaping=escapes.names(unit, main.tokens, handing))
+    return losses.noted_in_functions(unit, source, counted.union(lost))
 
 
 def _surroundings(headers: Headers, wrapping: frozenset[str]) -> Surroundings:

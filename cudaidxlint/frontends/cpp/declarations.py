@@ -198,6 +198,8 @@ def function(context: Context, cursor: Cursor, internal: bool = False) -> ir.Fun
     found = ir.Function(
         *(parts[-1].name, key[0], _kind(notes), params, result, lowered, span),
         *(template, parts[-1].args or (), bounds, internal),
+        exported=not internal and ("exported" in notes or scope.is_in_header(parts[-1].name, key[0])),
+        inline="inline" in notes or (method and len(parts) == 1),
     )
     if notes.get("name", "").startswith("friend "):
         context.friends.append(found._replace(scope=key[0].rpartition("::")[0]))
@@ -213,7 +215,7 @@ def _kind(notes: dict[str, str]) -> Literal["host", "device", "both", "kernel"]:
     return "both" if "constexpr" in notes else "host"
 
 
-def record(context: Context, cursor: Cursor) -> ir.Record:
+def record(context: Context, cursor: Cursor, internal: bool = False) -> ir.Record:
     """Also lists the record in the context, unless it has no name."""
     scope, span = context.scope, context.spans.of(cursor)
     outer = "::".join(scope.path)
@@ -233,12 +235,14 @@ def record(context: Context, cursor: Cursor) -> ir.Record:
             elif member.kind in (kinds.FIELD, kinds.VARIABLE):
                 fields.append(variable(context, member, local=False))
             elif member.kind in kinds.RECORDS and libclang.is_definition(member):
-                inner = record(context, member)
+                inner = record(context, member, internal)
                 fields += () if inner.name else inner.fields
         for field in fields:
             scope.hide(field.name)
         lowered = (function(context, member) for member in members if member.kind in kinds.FUNCTIONS)
         methods = tuple(with_field_types(each, fields) if each.name == name else each for each in lowered if each)
+        if internal:
+            methods = tuple(each._replace(exported=False) for each in methods)
     found = ir.Record(
         name, outer, tuple(fields), methods, span, tuple(aliases), tuple(bases), template, specializes or ()
     )

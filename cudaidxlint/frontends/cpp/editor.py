@@ -63,6 +63,8 @@ class Editor:
         """The last token of each mark, by its first."""
         self.kept: list[range] = []
         """All of a header that clang gets to see."""
+        self.c_linkage: list[range] = []
+        """The `extern "C"` blocks."""
 
     def blank(self, start: int, end: int) -> None:
         self.out[start:end] = [" "] * (end - start)

@@ -43,6 +43,7 @@ class Headers:
         wrappers: frozenset[str],
     ) -> None:
         self.drafts: dict[str, Draft] = {name: drafts.header(stub(name), wrappers) for name in STUBS}
+        self.main = path
         self._pinned = _pinned(wrappers)
         self._folders = folders
         self._overlay = overlay

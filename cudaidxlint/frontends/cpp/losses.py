@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import accumulate
 
 from cudaidxlint.frontends.cpp.headers import Headers
 from cudaidxlint.frontends.cpp.shapes import words
@@ -87,6 +88,23 @@ def _ignored_arguments(tokens: Tokens, headers: Headers) -> Iterator[range]:
         if path[0] != "<" and macro.takes_arguments and set(macro.parameters).isdisjoint(macro.tokens.texts)
     }
     return (range(index, tokens.after(index + 1)) for index, text in enumerate(tokens.texts) if text in idle)
+
+
+def noted_in_functions(unit: ir.Unit, source: bytes, lost: Collection[int]) -> ir.Unit:
+    """Gives each function the spans of its lost lines."""
+    if not lost:
+        return unit
+    starts = list(accumulate((len(line) + 1 for line in source.split(b"\n")), initial=0))
+    spans = [ir.Span(unit.path, starts[line - 1], starts[line] - 1) for line in sorted(lost)]
+
+    def noted(functions: tuple[ir.Function, ...]) -> tuple[ir.Function, ...]:
+        return tuple(
+            each._replace(lost=tuple(s for s in spans if s.start < each.span.end and each.span.start < s.end))
+            for each in functions
+        )
+
+    records = tuple(record._replace(methods=noted(record.methods)) for record in unit.records)
+    return unit._replace(functions=noted(unit.functions), records=records)
 
 
 def lines(source: bytes, offsets: Iterable[int]) -> tuple[int, ...]:

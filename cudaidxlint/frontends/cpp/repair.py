@@ -47,6 +47,7 @@ def item(editor: Editor, start: int, end: int, place: Place) -> int:
         if texts[start + 2] != "{":
             editor.blank(start, start + 2)
             return start + 2
+        editor.c_linkage += [range(start, tokens.partner[start + 2])] * (texts[start + 1] == '"C"')
         block(editor, start + 3, tokens.partner[start + 2], place)
         return tokens.after(start + 2)
     if text == "extern" and texts[start + 1] == "template":
@@ -114,7 +115,7 @@ def _control(editor: Editor, start: int) -> int:
     closing = tokens.partner[opening]
     if text == "catch":
         editor.blank(opening + 1, closing)
-        editor.out[opening] = "(..."
+        editor.out[opening] = "(int"
     elif text == "for":
         _for(editor, opening, closing)
     else:

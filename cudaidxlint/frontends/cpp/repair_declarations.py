@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from cudaidxlint.frontends.cpp import repair, repair_expressions, repair_macros, shapes
@@ -10,6 +11,8 @@ from cudaidxlint.frontends.cpp.shapes import Head, is_name, looks_like_macro, wo
 
 _CLASS_KEYS = ("struct", "class", "union", "enum")
 _DROPPED = words("typename struct class union enum virtual explicit friend register thread_local consteval constinit")
+_INLINE = words("inline __inline __inline__ __forceinline__ constexpr")
+_EXPORT = re.compile(r'"C"|"default"|dllexport|[A-Z\d_]*(?:EXPORT|_API|_DLL|_PUBLIC|EXTERN_C)[A-Z\d_]*')
 _NO_BODY = (["=", "delete"], ["=", "default"])
 _AFTER_VARIABLE = words("= ; , ( { [ :")
 
@@ -112,8 +115,8 @@ def _variables(editor: Editor, head: Head, end: int, place: repair.Place, tail: 
     kind = types(editor, head, head.names[:-1])
     if "auto" in keywords and (editor.mode != "header" or "constexpr" not in keywords):
         editor.out[keywords["auto"]] = "__auto"
-    if place.kind == "block" and "extern" in keywords:
-        editor.out[keywords["extern"]] = " "
+    if place.kind == "block" and (lasting := keywords.get("extern", keywords.get("thread_local"))) is not None:
+        editor.out[lasting] = " " if "static" in keywords else "static"
     if place.kind == "block" and "constexpr" in keywords:
         editor.out[keywords["constexpr"]] = "const " * ("const" not in keywords) + "__CONSTEXPR"
     start, index = head.names[-1]
@@ -248,6 +251,10 @@ def _function(editor: Editor, head: Head, end: int, place: repair.Place) -> int:
         editor.out[head.names[-1][0]] = " void" + editor.out[head.names[-1][0]]
     if "constexpr" in keywords:
         editor.out[keywords["constexpr"]] = "__CONSTEXPR"
+    if not _INLINE.isdisjoint(keywords):
+        editor.out[head.start] = '__NOTE("inline") ' + editor.out[head.start]
+    if "static" not in keywords and _is_marked_for_export(editor, head):
+        editor.out[head.start] = '__NOTE("exported") ' + editor.out[head.start]
     parameters(editor, head.end)
     arrow = shapes.find(tokens, tail, stop, ("->",))
     editor.blank(tail, arrow)
@@ -260,6 +267,16 @@ def _function(editor: Editor, head: Head, end: int, place: repair.Place) -> int:
         _initialisers(editor, stop, body)
     repair.block(editor, body + 1, tokens.partner[body])
     return tokens.after(body)
+
+
+def _is_marked_for_export(editor: Editor, head: Head) -> bool:
+    """`extern "C"` before it or round it, a visibility attribute, or a macro that is named like one."""
+    texts = editor.texts
+    return (
+        texts[head.start - 1] == '"C"'
+        or any(head.start in block for block in editor.c_linkage)
+        or any(map(_EXPORT.fullmatch, texts[head.start : head.names[-1][0]]))
+    )
 
 
 def _initialisers_end(editor: Editor, index: int, end: int) -> int:

@@ -16,6 +16,7 @@ from cudaidxlint.ir.integers import I64
 
 _VALUE_LIKE = re.compile(r"k[A-Z_]\w*|[A-Z][A-Z\d_]{2,}(?<!_T)(?<!TYPE)|value|\w+_v")
 _BUILTINS = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim"})
+_SOURCE_FILES = (".cu", ".hip", ".c", ".cc", ".cpp", ".cxx")
 _TYPE_KINDS = ("class", "alias")
 _STAND_INS: dict[str, ir.Type] = {"__unknown": ir.UNKNOWN, "__auto": ir.AUTO, "__unpack": ir.AUTO}
 
@@ -71,6 +72,17 @@ class Scope:
 
     def is_class(self, name: str) -> bool:
         return any(entry.kind == "class" for _, entry in self._headers.declared(name))
+
+    def is_in_header(self, name: str, scope: str) -> bool:
+        """Whether a header defines or declares a function. Of a method, it is enough that one defines its class."""
+        if not self._headers.main.endswith(_SOURCE_FILES):
+            return True
+        owner = scope.rpartition(":")[2]
+        is_method = self.is_class(owner)
+        return any(
+            path != self._headers.main and (entry.kind == "class" if is_method else "".join(entry.scope[-1:]) == owner)
+            for path, entry in self._headers.declared(owner if is_method else name)
+        )
 
     def names_type(self, parts: Sequence[Part], guess: bool = False) -> bool:
         """With `guess`, a name that nothing declares is judged by the usual conventions."""

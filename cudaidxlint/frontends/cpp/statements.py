@@ -53,7 +53,7 @@ def _dispatch_case(context: Context, cursor: Cursor) -> ir.Span | None:
 
 
 def _inner(context: Context, cursor: Cursor) -> Body:
-    """A label, an attribute, a `try` or an empty statement."""
+    """What follows a label or an attribute."""
     return _sequence(context, [child for child in cursor.children if 100 <= child.kind < 300])
 
 
@@ -81,7 +81,7 @@ def _declarations(context: Context, cursor: Cursor) -> Body:
         elif child.kind in kinds.ALIASES and libclang.spelling(child) != "__case":
             body.append(declarations.alias(context, child))
         elif child.kind in kinds.RECORDS:
-            declarations.record(context, child)
+            declarations.record(context, child, internal=True)
     return tuple(body)
 
 
@@ -115,6 +115,7 @@ def _leaves(body: Body) -> bool:
     return any(
         (isinstance(each, ir.Jump) and each.kind != "goto")
         or (isinstance(each, ir.If) and _leaves(each.then + each.otherwise))
+        or (isinstance(each, ir.Try) and _leaves(sum(each.handlers, each.body)))
         for each in body
     )
 
@@ -193,9 +194,19 @@ def _switch(context: Context, cursor: Cursor) -> Body:
     return *before, ir.Switch(value, tuple(cases), context.spans.of(cursor))
 
 
-def _catch(context: Context, cursor: Cursor) -> Body:
-    span = context.spans.of(cursor)
-    return (ir.If(ir.Opaque((), span), nested(context, cursor.children[-1]), (), span),)
+def _try(context: Context, cursor: Cursor) -> Body:
+    body = nested(context, cursor.children[0])
+    handlers = tuple(nested(context, handler.children[-1]) for handler in cursor.children[1:])
+    return (ir.Try(body, handlers, context.spans.of(cursor)),)
+
+
+def _label(context: Context, cursor: Cursor) -> Body:
+    return ir.Label(libclang.spelling(cursor), context.spans.of(cursor)), *_inner(context, cursor)
+
+
+def _goto(context: Context, cursor: Cursor) -> Body:
+    label = libclang.spelling(cursor.children[0]) if cursor.kind == kinds.GOTO and cursor.children else ""
+    return (ir.Jump("goto", context.spans.of(cursor), label),)
 
 
 def _return(context: Context, cursor: Cursor) -> Body:
@@ -211,9 +222,11 @@ _LOWERINGS: dict[int, Callable[[Context, Cursor], Body]] = {
     kinds.DO: _do,
     kinds.FOR: _for,
     kinds.SWITCH: _switch,
-    kinds.CATCH: _catch,
+    kinds.TRY: _try,
+    kinds.LABEL: _label,
     kinds.RETURN: _return,
     kinds.BREAK: lambda context, cursor: (ir.Jump("break", context.spans.of(cursor)),),
     kinds.CONTINUE: lambda context, cursor: (ir.Jump("continue", context.spans.of(cursor)),),
-    kinds.GOTO: lambda context, cursor: (ir.Jump("goto", context.spans.of(cursor)),),
+    kinds.GOTO: _goto,
+    kinds.COMPUTED_GOTO: _goto,
 }

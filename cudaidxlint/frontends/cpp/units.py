@@ -54,7 +54,7 @@ def unit(path: str, context: Context, symbols: Symbols, root: Cursor) -> ir.Unit
         if cursor.kind in kinds.FUNCTIONS:
             functions += filter(None, [declarations.function(context, cursor, internal)])
         elif cursor.kind in kinds.RECORDS and libclang.is_definition(cursor):
-            declarations.record(context, cursor)
+            declarations.record(context, cursor, internal)
         elif cursor.kind in kinds.ALIASES or cursor.kind == kinds.ALIAS_TEMPLATE:
             aliases.append(declarations.alias(context, cursor, bind=False))
         elif text := declarations.notes_of(cursor).get("instance"):
