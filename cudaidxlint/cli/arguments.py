@@ -5,11 +5,14 @@ from __future__ import annotations
 import argparse
 import os
 import re
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from cudaidxlint.errors import LintError
+from cudaidxlint.report.formats import FORMATS
 from cudaidxlint.version import __version__
 from cudaidxlint.workspace.levels import LEVELS
+from cudaidxlint.workspace.quantities import parse_memory, parse_size
 from cudaidxlint.workspace.rules import rule_names, unknown
 
 _USAGE = """cudaidxlint [OPTION...] [PATH...]
@@ -40,10 +43,15 @@ def lint_arguments(words: list[str]) -> argparse.Namespace:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="files and folders (default: this folder)")
     parser.add_argument("--version", action="version", version=f"cudaidxlint {__version__}")
     add = parser.add_argument_group("report").add_argument
-    add("--format", choices=["text", "concise", "json", "sarif", "github", "gitlab"], default="text")
+    add("--format", choices=FORMATS, default="text")
     add("--output", metavar="FILE", help="write the report here, not to stdout")
     add("--stats", action="store_true", help="print coverage, and list what was not analysed")
     add("--fail-on", choices=LEVELS, help="the lowest level that gives exit 1 (default: warning)")
+    add("--min-level", choices=LEVELS, help="leave out the findings below this level")
+    add("--sort", choices=["reach", "path"], help="reach: those that need the least memory first (default: path)")
+    add = parser.add_argument_group("your sizes, written as 2^33, 8G, 80GB or 1e10").add_argument
+    add("--max-elements", type=_size(parse_size), metavar="N", help="no size or buffer is larger (default: 2^40)")
+    add("--device-memory", type=_size(parse_memory), metavar="SIZE", help="what needs more is a note (default: 192GB)")
     add = parser.add_argument_group("rules").add_argument
     add("--target", action="append", choices=["cuda", "hip"], dest="targets", help="may be given twice (default: cuda)")
     add("--strict", action="store_true", default=None, help="also list undecided steps and every narrowed built-in")
@@ -87,10 +95,25 @@ def _check_combinations(arguments: argparse.Namespace) -> None:
 def overrides(arguments: argparse.Namespace) -> dict[str, Any]:
     """The options that are also settings."""
     given = vars(arguments)
+    names: tuple[str, ...]
     names = ("select", "ignore", "fail_on", "strict", "baseline", "targets", "include_dirs", "defines", "build_dir")
-    values = {name: tuple(given[name]) if isinstance(given[name], list) else given[name] for name in names}
+    names += ("max_elements", "device_memory", "min_level", "sort")
+    values = {name: tuple(value) if isinstance(value := given.get(name), list) else value for name in names}
     chosen = {name: value for name, value in values.items() if value is not None}
-    return {**chosen, "baseline": None} if arguments.write_baseline else chosen
+    return {**chosen, "baseline": None, "min_level": "note"} if given.get("write_baseline") else chosen
+
+
+def analysis_options(arguments: argparse.Namespace) -> list[str]:
+    """The words with which another run sees the code as this one does."""
+    given = {
+        "--target": arguments.targets,
+        "-I": [os.path.relpath(folder) for folder in arguments.include_dirs or ()],
+        "-D": arguments.defines,
+        "-p": [arguments.build_dir and os.path.relpath(arguments.build_dir)],
+        "--config": [arguments.config],
+        "--max-elements": [arguments.max_elements],
+    }
+    return [word for flag, values in given.items() for value in values or () if value for word in (flag, str(value))]
 
 
 def explain_arguments(words: list[str]) -> argparse.Namespace:
@@ -129,6 +152,16 @@ def _define(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z_]\w*([=(].*)?", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME or NAME=VALUE")
     return text
+
+
+def _size(parse: Callable[[str], int]) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        try:
+            return parse(text)
+        except LintError as error:
+            raise argparse.ArgumentTypeError(error) from None
+
+    return read
 
 
 def _positive(text: str) -> int:

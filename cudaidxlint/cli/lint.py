@@ -8,14 +8,16 @@ from argparse import Namespace
 from collections import Counter
 from importlib import import_module
 
-from cudaidxlint.cli.arguments import overrides
+from cudaidxlint.cli.arguments import analysis_options, overrides
 from cudaidxlint.cli.terminal import ProgressBar, emit, say, wants_colour
 from cudaidxlint.driver.mending import as_patch, mend, with_fixes, write_all
 from cudaidxlint.driver.pool import Pool
 from cudaidxlint.driver.run import lint, machine_for
 from cudaidxlint.findings.baseline import Baseline, read_baseline, write_baseline
 from cudaidxlint.findings.joining import merge
+from cudaidxlint.findings.nearness import nearest_first
 from cudaidxlint.findings.report import Report
+from cudaidxlint.report.formats import render
 from cudaidxlint.report.summary import summary
 from cudaidxlint.report.words import counted, shown
 from cudaidxlint.source.text import SourceCache
@@ -42,6 +44,7 @@ def run(arguments: Namespace, pool: Pool) -> int:
             after = len(merge([group.report for group in groups]).findings)
             remarks.append(f"Fixed {counted(before - after, 'finding')} in {counted(len(changes), 'file')}.")
         report = merge([group.report if kept is not None else with_fixes(group) for group in groups])
+    ending = ""
     if kept is not None:
         write_baseline(arguments.write_baseline, Baseline(kept.entries | Baseline.of(report, SourceCache()).entries))
         remarks.append(f"Recorded {counted(len(report.findings), 'finding')} in {shown(arguments.write_baseline)}.")
@@ -49,12 +52,16 @@ def run(arguments: Namespace, pool: Pool) -> int:
     elif arguments.diff:
         emit(as_patch(changes), arguments.output)
     else:
-        content = _render(report, arguments)
-        emit(content.encode(), arguments.output)
+        if any(group.session.group.settings.sort == "reach" for group in groups):
+            report = report._replace(findings=tuple(nearest_first(report.findings)))
+        content, ending = _render(report, arguments)
+        emit((content + ending if arguments.output else content).encode(), arguments.output)
         if content and arguments.format == "text" and not arguments.output:
             print(file=sys.stderr)
     for line in (*summary(report, arguments.stats), *remarks):
         say(line)
+    if not arguments.output:
+        emit(ending.encode(), None)  # After the summary, so that it is the last thing on the screen.
     return int(report.failing) if report.complete else 2
 
 
@@ -68,23 +75,14 @@ def _entries_elsewhere(baseline: str, paths: list[str]) -> Baseline:
     return old
 
 
-def _render(report: Report, arguments: Namespace) -> str:
-    sources = SourceCache()
-    match arguments.format:
-        case "text":
-            from cudaidxlint.report import text
+def _render(report: Report, arguments: Namespace) -> tuple[str, str]:
+    """The report, and its ending."""
+    if arguments.format != "text":
+        return render(arguments.format, report, SourceCache()), ""
+    from cudaidxlint.report import text
+    from cudaidxlint.report.ending import ending
 
-            notes_fail = report.failing and all(finding.level == "note" for finding in report.findings)
-            all_notes = bool(notes_fail or arguments.strict or arguments.fail_on == "note")
-            return text.render(report, sources, colour=not arguments.output and wants_colour(), all_notes=all_notes)
-        case "concise":
-            from cudaidxlint.report.concise import render
-        case "json":
-            from cudaidxlint.report.json_report import render
-        case "sarif":
-            from cudaidxlint.report.sarif import render
-        case "github":
-            from cudaidxlint.report.github import render
-        case _:
-            from cudaidxlint.report.gitlab import render
-    return render(report, sources)
+    notes_fail = report.failing and all(finding.level == "note" for finding in report.findings)
+    all_notes = bool(notes_fail or arguments.strict or "note" in (arguments.fail_on, arguments.min_level))
+    body = text.render(report, SourceCache(), colour=not arguments.output and wants_colour(), all_notes=all_notes)
+    return body, ending(report.findings, analysis_options(arguments))

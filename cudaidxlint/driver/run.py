@@ -17,7 +17,7 @@ from cudaidxlint.findings.report import Report
 from cudaidxlint.findings.suppressions import suppress
 from cudaidxlint.source.text import SourceCache
 from cudaidxlint.workspace.discovery import discover
-from cudaidxlint.workspace.levels import LEVELS
+from cudaidxlint.workspace.levels import at_least
 from cudaidxlint.workspace.settings_file import SettingsFinder
 from cudaidxlint.workspace.store import Store, default_folder
 
@@ -62,8 +62,13 @@ def lint_group(session: Session, changed_since: str | None = None) -> Report:
     for baseline in baselines:
         new = set(baseline.new(report, sources))
         findings = tuple(finding for finding in findings if finding in new)
-    failing = any(LEVELS.index(finding.level) >= LEVELS.index(settings.fail_on) for finding in findings)
-    return report._replace(findings=findings, known=len(report.findings) - len(findings), failing=failing)
+    shown = tuple(finding for finding in findings if at_least(finding.level, settings.min_level))
+    return report._replace(
+        findings=shown,
+        known=len(report.findings) - len(findings),
+        hidden=len(findings) - len(shown),
+        failing=any(at_least(finding.level, settings.fail_on) for finding in shown),
+    )
 
 
 def _audible(session: Session, report: Report, sources: SourceCache) -> Report:

@@ -42,7 +42,7 @@ class Session:
         self._flags = Flags(settings.include_dirs, settings.defines)
         if settings.build_dir:
             self._flags = with_database(self._flags, settings.build_dir, group.tree.files)
-        self.key = key_of(settings, self._flags)
+        self.key = key_of(settings.for_analysis(), self._flags)
 
     @cached_property
     def reader(self) -> ProjectBackend:
@@ -135,7 +135,12 @@ class Session:
     def _backend_on(self, tree: Index, target: Target) -> ProjectBackend:
         settings = self.group.settings
         options = Options(
-            settings.library, frozenset({target}), settings.strict, settings.max_elements, settings.assume
+            settings.library,
+            frozenset({target}),
+            settings.strict,
+            settings.max_elements,
+            settings.assume,
+            settings.device_memory,
         )
         units = Units(tree, self._flags, settings.library, target, self.machine.store)
         return ProjectBackend(units, options, settings.timeout, self.machine)

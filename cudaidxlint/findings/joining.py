@@ -30,6 +30,7 @@ def merge(reports: Sequence[Report]) -> Report:
         skipped_targets=tuple(sorted({target for report in reports for target in report.skipped_targets})),
         suppressed=sum(report.suppressed for report in reports),
         known=sum(report.known for report in reports),
+        hidden=sum(report.hidden for report in reports),
         failing=any(report.failing for report in reports),
         parts=tuple(part for report in reports for part in report.parts),
     )

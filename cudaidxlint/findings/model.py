@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cudaidxlint.source.places import Location
 from cudaidxlint.workspace.levels import Level
+from cudaidxlint.workspace.quantities import bytes_in_words, elements_in_words
 
 
 class Label(NamedTuple):
@@ -29,6 +30,30 @@ class Witness(NamedTuple):
         sizes, coordinates = (", ".join(f"{n} = {v}" for n, v in part) for part in (self.sizes, self.coordinates))
         where = f"{sizes} ({coordinates})" if sizes and coordinates else sizes or coordinates or "any size"
         return f"breaks at {where}: {self.outcome}"
+
+
+class Needs(NamedTuple):
+    """What it takes to meet a witness."""
+
+    elements: int
+    """Of the largest buffer."""
+    bytes: int | None = None
+    """Of device memory, for all the buffers that the witness implies. None if it implies none that we can size."""
+
+    def __str__(self) -> str:
+        memory = "" if self.bytes is None else f", about {bytes_in_words(self.bytes)}"
+        return f"{elements_in_words(self.elements)} element{'s' * (self.elements != 1)}{memory}"
+
+
+class Verdict(NamedTuple):
+    """What the validator made of a finding."""
+
+    status: str
+    """A word or two, such as `confirmed`."""
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.status}: {self.detail}" if self.detail else self.status
 
 
 class Edit(NamedTuple):
@@ -66,3 +91,7 @@ class Finding(NamedTuple):
     steps: tuple[Location, ...] = ()
     """The 32-bit operations and conversions of the cause that can wrap, innermost first."""
     fix: Fix | None = None
+    needs: Needs | None = None
+    """None where there is no witness."""
+    verdict: Verdict | None = None
+    """Set only by `cudaidxlint validate`."""

@@ -40,6 +40,8 @@ class Report(NamedTuple):
     """A finding is at the `fail-on` level or above."""
     parts: tuple[Part, ...] = ()
     """Internal: what the findings were merged from, for baselines."""
+    hidden: int = 0
+    """The findings left out because they are below `min-level`."""
 
     @property
     def complete(self) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cudaidxlint.findings.nearness import nearest_first
 from cudaidxlint.findings.report import Report
 from cudaidxlint.report.words import inert, sentence, shown
 from cudaidxlint.source.text import SourceCache
@@ -11,13 +12,13 @@ _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 
 
 def render(report: Report, sources: SourceCache) -> str:
-    """GitHub shows only the first few, so the gravest come first."""
+    """GitHub shows only the first few, so the gravest come first, and of those the nearest."""
     lines = [
         _command("error", f"not analysed: {problem.reason}", file=shown(problem.path), title="cudaidxlint")
         for problem in report.problems
         if problem.kind == "file"
     ]
-    for finding in sorted(report.findings, key=lambda finding: -LEVELS.index(finding.level)):
+    for finding in sorted(nearest_first(report.findings), key=lambda finding: -LEVELS.index(finding.level)):
         place = finding.location
         columns = {"col": place.column, "endColumn": place.end_column} if place.line == place.end_line else {}
         keys = {"file": shown(place.path), "line": place.line, "endLine": place.end_line, **columns}

@@ -28,6 +28,7 @@ def render(report: Report, sources: SourceCache) -> str:
         "skipped_targets": report.skipped_targets,
         "suppressed": report.suppressed,
         "known": report.known,
+        "hidden": report.hidden,
     }
     return to_json(document)
 
@@ -42,9 +43,11 @@ def _finding(finding: Finding) -> dict[str, object]:
         "function": finding.function,
         "kernels": finding.kernels,
         "witness": finding.witness and _witness(finding.witness),
+        "needs": finding.needs and finding.needs._asdict(),
         "flow": [_label(label) for label in finding.flow],
         "related": [_label(label) for label in finding.related],
         "fix": finding.fix and _fix(finding.fix),
+        **({"verdict": finding.verdict._asdict()} if finding.verdict else {}),
     }
 
 

@@ -79,6 +79,9 @@ def _result(finding: Finding, source: Source, hashes: LineHashes) -> dict[str, o
         result["codeFlows"] = [{"threadFlows": [{"locations": [{"location": _labelled(label)} for label in flow]}]}]
     if fix := _fix(finding, source):
         result["fixes"] = [fix]
+    properties = {"needs": finding.needs, "verdict": finding.verdict}
+    if any(properties.values()):
+        result["properties"] = {name: value._asdict() for name, value in properties.items() if value}
     return result
 
 

@@ -61,7 +61,8 @@ def _verdict(report: Report) -> str:
     found = ", ".join(counted(levels[level], level) for level in LEVELS[::-1] if levels[level])
     failed = {problem.path for problem in report.problems if problem.kind == "file"}
     files = counted(len(set(report.files) - failed), "file")
-    left_out = [f"{n} {how}" for n, how in ((report.suppressed, "suppressed"), (report.known, "already known")) if n]
+    reasons = {"suppressed": report.suppressed, "already known": report.known, "below --min-level": report.hidden}
+    left_out = [f"{number} {reason}" for reason, number in reasons.items() if number]
     return (
         f"{found or ('No new findings' if report.known else 'No findings')} in {files}"
         + (f" ({', '.join(left_out)})" if left_out else "")

@@ -7,7 +7,7 @@ from unicodedata import combining, east_asian_width
 
 from cudaidxlint.findings.model import Finding, Label
 from cudaidxlint.findings.report import Report
-from cudaidxlint.report.words import counted, inert, one_line, shown
+from cudaidxlint.report.words import counted, evidence, inert, one_line, shown
 from cudaidxlint.source.places import Location
 from cudaidxlint.source.text import SourceCache
 
@@ -67,8 +67,7 @@ def _block(finding: Finding, sources: SourceCache) -> Iterator[_Line]:
         previous = location
     if len(finding.related) > _MOST_RELATED:
         yield [(f"   and {counted(len(finding.related) - _MOST_RELATED, 'more place')}", "")]
-    if finding.witness:
-        yield [(f"   {one_line(str(finding.witness))}", "")]
+    yield from ([(f"   {line}", "")] for line in evidence(finding))
     if fix := finding.fix:
         title = "fix" if fix.edits and fix.safe else "unsafe fix" if fix.edits else "suggestion"
         first, *rest = fix.description.expandtabs(4).split("\n")

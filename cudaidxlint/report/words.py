@@ -42,8 +42,14 @@ def one_line(text: str) -> str:
 
 
 def sentence(finding: Finding) -> str:
-    """The message with its witness."""
-    return one_line(f"{finding.message}; {finding.witness}" if finding.witness else finding.message)
+    """The message with its evidence."""
+    return one_line("; ".join([finding.message, *evidence(finding)]))
+
+
+def evidence(finding: Finding) -> list[str]:
+    """The witness, what it needs and the validator's verdict, as far as there are any."""
+    parts = (("", finding.witness), ("needs ", finding.needs), ("validation: ", finding.verdict))
+    return [one_line(f"{lead}{part}") for lead, part in parts if part]
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from cudaidxlint.ir.nodes import Span, Unit
     from cudaidxlint.workspace.library import Library
 from cudaidxlint.workspace.facts import Fact
+from cudaidxlint.workspace.quantities import DEVICE_MEMORY
 
 
 class Options(NamedTuple):
@@ -19,6 +20,7 @@ class Options(NamedTuple):
     strict: bool = False
     max_elements: int = 2**40
     facts: tuple[Fact, ...] = ()
+    device_memory: int = DEVICE_MEMORY
 
 
 class Sources(Protocol):

@@ -6,3 +6,7 @@ from typing import Literal, TypeAlias
 
 Level: TypeAlias = Literal["note", "warning", "error"]
 LEVELS: tuple[Level, ...] = ("note", "warning", "error")
+
+
+def at_least(level: Level, least: Level) -> bool:
+    return LEVELS.index(level) >= LEVELS.index(least)

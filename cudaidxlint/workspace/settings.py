@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from cudaidxlint.workspace.facts import Fact
 from cudaidxlint.workspace.levels import Level
 from cudaidxlint.workspace.library import Library
+from cudaidxlint.workspace.quantities import DEVICE_MEMORY
 from cudaidxlint.workspace.roots import is_within
 from cudaidxlint.workspace.units import Target
 
@@ -33,6 +34,9 @@ class Settings(NamedTuple):
     defines: tuple[str, ...] = ()
     build_dir: str | None = None
     max_elements: int = 2**40
+    device_memory: int = DEVICE_MEMORY
+    min_level: Level = "note"
+    sort: Literal["path", "reach"] = "path"
     assume: tuple[Fact, ...] = ()
     timeout: int = 60
 
@@ -45,6 +49,10 @@ class Settings(NamedTuple):
             include_dirs=(*overrides.get("include_dirs", ()), *self.include_dirs),
             defines=(*self.defines, *overrides.get("defines", ())),
         )
+
+    def for_analysis(self) -> Settings:
+        """Without the choices that only arrange the report, so that changing one keeps the cache."""
+        return self._replace(fail_on="warning", min_level="note", sort="path", baseline=None)
 
     def excludes(self, path: str) -> bool:
         return bool(self.exclude) and self._matches(self.exclude, path)

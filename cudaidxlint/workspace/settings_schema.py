@@ -11,6 +11,7 @@ from cudaidxlint.errors import LintError
 from cudaidxlint.workspace.facts import Fact, parse_fact
 from cudaidxlint.workspace.levels import LEVELS
 from cudaidxlint.workspace.library import ENTRIES, load_library
+from cudaidxlint.workspace.quantities import parse_memory, parse_size
 from cudaidxlint.workspace.rules import rule_names, unknown
 from cudaidxlint.workspace.settings import Settings, matcher
 
@@ -39,7 +40,10 @@ def to_settings(table: object, path: str) -> Settings:
         "include-dirs": _array(place),
         "defines": _array(_matching(r"[A-Za-z_]\w*([=(][^\0\r\n]*)?", "NAME or NAME=VALUE")),
         "build-dir": place,
-        "max-elements": _between(1, 2**62),
+        "max-elements": _size(parse_size),
+        "device-memory": _size(parse_memory),
+        "min-level": level,
+        "sort": _one_of("order", ("path", "reach")),
         "assume": _array(_fact),
         "timeout": _between(1, 86_400),
         "models": _plain(str),
@@ -73,6 +77,16 @@ def _between(least: int, most: int) -> Reader:
         if not least <= _plain(int)(value, key) <= most:
             raise LintError(f"`{key}` must be from {least} to {most}")
         return value
+
+    return read
+
+
+def _size(parse: Callable[[str], int]) -> Reader:
+    def read(value: object, key: str) -> object:
+        try:
+            return parse(str(value))
+        except LintError as error:
+            raise LintError(f"in `{key}`: {error}") from None
 
     return read
 
