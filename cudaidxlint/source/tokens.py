@@ -1,29 +1,31 @@
-"""Splits source text into tokens. Text is decoded as Latin-1, so that an offset counts bytes."""
+"""The one tokenizer of C++. Text is decoded as Latin-1, so that an offset counts bytes."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import accumulate
 
 from cudaidxlint.errors import LintError
 
 MAX_NESTING = 250
 
-_COMMENT = r"//(?:\\\r?\n|[^\r\n])*|/\*[\s\S]*?(?:\*/|\Z)"
-_STRING = r'"(?:[^"\\\r\n]|\\\r?[\s\S])*"?'
+_COMMENT = r"//[^\r\n]*(?:(?<=[^\x81-\xfe]\\)\r?\n[^\r\n]*)*|/\*(?s:.*?)(?:\*/|\Z)"
+_STRING = r'"[^"\\\r\n]*(?:\\\r?(?s:.)[^"\\\r\n]*)*"?'
+_RAW_STRING = r"""R"(?:\((?s:.*?)(?:\)"|\Z)|[^\s()\\"]{1,16}\((?s:.*?)(?:\)[^\s()\\"]{1,16}"|\Z))"""
+_CHARACTER = r"'(?:[^'\\\r\n]|\\.){1,12}'"
+_PROSE = rf"""{_COMMENT}|{_RAW_STRING}|{_STRING}|'\\?"'"""
 _WORD = r"[\w$\x80-\xff]"
 _PASTE = rf"(?:[\s\\]*\#\#[\s\\]*{_WORD}+)*"
 _DIRECTIVE = rf"""\#(?:[^\r\n/\\"']+|\\[ \t]*\r?\n|{_COMMENT}|{_STRING}|'\\?"'|[/\\"'])*"""
 _PATTERN = rf"""([(),;{{}}\[\]]
-    |(?:u8|[uUL])?R"(?:\([\s\S]*?(?:\)"|\Z)|[^\s()\\"]{{1,16}}\([\s\S]*?(?:\)[^\s()\\"]{{1,16}}"|\Z))
+    |(?:u8|[uUL])?{_RAW_STRING}
     |[A-Za-z_$\x80-\xff]{_WORD}*{_PASTE}
     |\.?\d(?:[eEpP][+-]|'?\w|\.)*{_PASTE}
-    |{_COMMENT}|{_STRING}|'(?:[^'\\\r\n]|\\.){{1,12}}'
+    |{_COMMENT}|{_STRING}|{_CHARACTER}
     |%s
     |<<[ ]?<|::|->\*?|\.\.\.|\.\*|&&|\|\||\+\+|--|<<=?|<=>|[-+*/%%&|^<>=!]=|[^\s\\])"""
-_FILE_TOKEN = re.compile(_PATTERN % _DIRECTIVE, re.VERBOSE | re.ASCII)
-_LINE_TOKEN = re.compile(_PATTERN % r"\#\#", re.VERBOSE | re.ASCII)
 _CLOSERS = {")": "(", "]": "[", "}": "{"}
 _BRACKETS = frozenset("()[]{}")
 _WORD_START = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_$" + "".join(map(chr, range(128, 256))))
@@ -34,11 +36,44 @@ def is_word(text: str) -> bool:
     return text[:1] in _WORD_START
 
 
+@cache
+def _token(whole_file: bool) -> re.Pattern[str]:
+    """Compiled on first use, since a run that the cache answers cuts nothing."""
+    return re.compile(_PATTERN % (_DIRECTIVE if whole_file else r"\#\#"), re.VERBOSE | re.ASCII)
+
+
+def comments(content: bytes) -> Iterator[tuple[int, int]]:
+    """The range of each comment."""
+    return (found.span() for found in re.finditer(_PROSE.encode(), content) if found[0][:1] == b"/")
+
+
+def without_prose(content: bytes) -> bytes:
+    """With one blank for each comment and string. It is many times quicker than cutting the text into tokens."""
+    return re.sub(_PROSE.encode(), b" ", content)
+
+
+def blanked(text: str) -> str:
+    """With blanks over its comments, strings and characters, so that all offsets hold."""
+    return re.sub(rf"{_PROSE}|(?<![\dA-Fa-f]){_CHARACTER}", lambda found: " " * len(found[0]), text)
+
+
+def next_code(content: bytes, offset: int) -> int:
+    """The offset of the first token from here on that is no comment."""
+    gap = re.compile(rf"(?:[\s\\]+|{_COMMENT})*".encode()).match(content, offset)
+    return gap.end() if gap else offset
+
+
+def cut(source: bytes) -> Pieces:
+    """A whole file. A backslash that ends a line of GBK or Shift JIS is half of a character, and continues nothing."""
+    text = re.sub(rb"\\(?<=[\x81-\xfe]\\)(?=\r?\n)", b" ", source).decode("latin-1")
+    return Pieces("   " + text[3:] if text.startswith("\xef\xbb\xbf") else text, whole_file=True)
+
+
 class Pieces:
     """A text cut into alternating gaps and tokens. A comment is one token, and so is a whole directive."""
 
     def __init__(self, text: str, offset: int = 0, whole_file: bool = False) -> None:
-        self.parts: list[str] = (_FILE_TOKEN if whole_file else _LINE_TOKEN).split(text)
+        self.parts: list[str] = _token(whole_file).split(text)
         self.offsets = list(accumulate(map(len, self.parts), initial=offset))
         self.code: list[int] = []
         self.directives: list[int] = []

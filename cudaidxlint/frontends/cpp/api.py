@@ -22,7 +22,7 @@ from cudaidxlint.frontends.cpp.spans import Spans
 from cudaidxlint.frontends.cpp.symbols import Symbols
 from cudaidxlint.ir.nodes import Builtin, Launch, Local, Unit, Variable
 from cudaidxlint.ir.walk import walk
-from cudaidxlint.source.tokens import Tokens
+from cudaidxlint.source.tokens import Tokens, cut
 from cudaidxlint.workspace.library import Library
 
 _RECURSION_LIMIT = 20_000
@@ -53,7 +53,7 @@ def lower(path: str, source: bytes, options: ParseOptions, library: Library) -> 
 
 
 def _lower(path: str, source: bytes, options: ParseOptions, library: Library) -> Unit:
-    pieces, wrapping = drafts.cut(source), wrappers.names(library)
+    pieces, wrapping = cut(source), wrappers.names(library)
     headers = Headers(path, drafts.includes(pieces), options.include_dirs, options.overlay, wrapping)
     parser = Parser(path, headers, options.target, options.defines)
     headers.macro_names.update(define.partition("=")[0].partition("(")[0] for define in options.defines)

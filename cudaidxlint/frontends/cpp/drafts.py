@@ -12,19 +12,13 @@ from typing import NamedTuple
 from cudaidxlint.frontends.cpp import repair
 from cudaidxlint.frontends.cpp.editor import Editor, Names, Surroundings
 from cudaidxlint.frontends.cpp.macros import DEFINITION, Macro
-from cudaidxlint.source.tokens import Pieces, Tokens, is_word
+from cudaidxlint.source.tokens import Pieces, Tokens, cut, is_word
 
 _KEYWORD = re.compile(r"#[\s\\]*(\w*)")
 _INCLUDE = re.compile(r"""#\s*include\s*(["<][^">\r\n\0]+)[">]""")
 _UNLESS_DEFINED = re.compile(r"(?:ifndef|!\s*defined)[\s(]*(\w+)")
 _MACRO_NAME = re.compile(r"\A#\s*(?:define|undef)\s+(\w+)")
 _PASSED_ON = frozenset({"if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "else", "endif", "undef"})
-
-
-def cut(source: bytes) -> Pieces:
-    """A backslash that ends a line of GBK or Shift JIS is half of a character, and continues nothing."""
-    text = re.sub(rb"\\(?<=[\x81-\xfe]\\)(?=\r?\n)", b" ", source).decode("latin-1")
-    return Pieces("   " + text[3:] if text.startswith("\xef\xbb\xbf") else text, whole_file=True)
 
 
 def keyword(directive: str) -> str:
