@@ -6,14 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
+from cudaidxlint.source.tokens import comments
 from cudaidxlint.workspace.facts import Fact, parse_fact
 from cudaidxlint.workspace.rules import rule_names, unknown
 
-# Literals are matched too, so that nothing inside one is taken for a comment.
-COMMENT_OR_LITERAL = re.compile(
-    rb"""//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)|R"([^\s()\\]{0,16})\((?s:.*?)(?:\)\1"|\Z)"""
-    rb"""|"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"?|'\\?"'"""
-)
 _DIRECTIVE = re.compile(rb"cudaidxlint[ \t]*:[ \t]*([\w-]*)((?:(?!\*/|cudaidxlint[ \t]*:)[^\r\n])*)")
 _RULES = re.compile(r"\s*\[([^\]]*)\]")
 _VERBS = ("ignore", "ignore-next-line", "ignore-file", "assume")
@@ -42,11 +38,10 @@ class Directive(NamedTuple):
 def directives_in(content: bytes) -> Iterator[Directive]:
     if b"cudaidxlint" not in content:
         return
-    for comment in COMMENT_OR_LITERAL.finditer(content):
-        if comment[0].startswith(b"/"):
-            for found in _DIRECTIVE.finditer(content, *comment.span()):
-                meaning = _meaning(found[1].decode(), found[2].decode(errors="replace"))
-                yield Directive(meaning, found.start(), found.start() + len(found[0].rstrip()), comment.span())
+    for comment in comments(content):
+        for found in _DIRECTIVE.finditer(content, *comment):
+            meaning = _meaning(found[1].decode(), found[2].decode(errors="replace"))
+            yield Directive(meaning, found.start(), found.start() + len(found[0].rstrip()), comment)
 
 
 def facts_in(content: bytes) -> list[Fact]:

@@ -11,9 +11,9 @@ from cudaidxlint.findings.comments import Directive, Invalid, Suppression, direc
 from cudaidxlint.findings.model import Finding
 from cudaidxlint.source.places import Location
 from cudaidxlint.source.text import Source
+from cudaidxlint.source.tokens import next_code
 from cudaidxlint.workspace.rules import COMMENT_RULES, INVALID_COMMENT, UNUSED_SUPPRESSION, Rule
 
-_GAP = re.compile(rb"(?:[\s\\]+|//[^\r\n]*|/\*(?s:.*?)\*/)*")
 _STATEMENT_ENDS = re.compile(rb"[;{}]|(?:\A|[\r\n])[ \t]*#|//|/\*")
 _LONGEST_STATEMENT = 20
 
@@ -89,9 +89,8 @@ def _lines(verb: str, directive: Directive, source: Source) -> tuple[int, int]:
             first -= 1
         return first, comment.line
     after = comment.end_byte if verb == "ignore" else source.line_range(comment.end_line)[1]
-    gap = _GAP.match(source.content, after)
-    assert gap
-    first = last = source.locate(gap.end(), gap.end()).line
+    code = next_code(source.content, after)
+    first = last = source.locate(code, code).line
     while last - first < _LONGEST_STATEMENT and _continues(source, last):
         last += 1
     return first, last

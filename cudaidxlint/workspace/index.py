@@ -66,7 +66,7 @@ class Index:
     @staticmethod
     def of(root: str, files: Set[str], store: Store) -> Index:
         """Reads only the files that have changed since the last run on this root. A link to one of them is left out."""
-        key = key_of("index", root, version_of("workspace/lexical.py"))
+        key = key_of("index", root, version_of("workspace/lexical.py", "source/tokens.py"))
         known: dict[str, _Entry] = store.load(key) or {}
         entries = {}
         settled = time.time_ns() - _CLOCK_TICK_NS

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-_NOT_CODE = re.compile(rb"""//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)|"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"?|'\\?"'""")
+from cudaidxlint.source.tokens import without_prose
+
 _INCLUDE = re.compile(rb"""\#[ \t]*include[ \t]*(["<][^">\r\n\0]+)[">]""")
 _RECORD = re.compile(rb"(?:struct|class|union)\s([^;{}<:=,]{1,200})(?:[<:][^;{}]{0,1000})?\{")
 # Matched against the reversed text, where the search can skip from brace to brace: `head name<args>(parameters) {`.
@@ -48,7 +49,7 @@ class Scan(NamedTuple):
 def scan(content: bytes) -> Scan:
     # Without its zeros, a UTF-16 file with device code is selected, and so gets its error message.
     content = content.replace(b"\0", b"")
-    code = _NOT_CODE.sub(b" ", content)
+    code = without_prose(content)
     words = set(code.translate(_SPACES).split())
     defines, exports = set(), set()
     for reversed_name, reversed_head in _FUNCTION.findall(code[::-1]):

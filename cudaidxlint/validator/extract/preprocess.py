@@ -95,6 +95,4 @@ class Preprocessor:
         return min((header for header in self._files.headers if header.endswith(tail)), key=len, default=None)
 
 
-@lru_cache(maxsize=1024)
-def _tokenize(content: bytes, path: str) -> list[Token]:
-    return tokenize(content.decode("latin-1"), path)
+_tokenize = lru_cache(maxsize=1024)(tokenize)

@@ -3,19 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-_COMMENT = r"//(?:\\\r?\n|[^\n])*|/\*(?s:.*?)(?:\*/|\Z)"
-_STRING = r'''"(?:\\(?s:.)|[^"\\\n])*"'''
-_BETWEEN = rf"(?P<between>(?:[ \t\r\n\f\v]|\\\r?\n|\A\xef\xbb\xbf|{_COMMENT})*)"
-_WORD = (
-    rf"""(?:u8|[uUL])?R"(?P<fence>[^(\s]*)\((?s:.*?)\)(?P=fence)"|{_STRING}|'(?:\\.|[^'\\\n])*'|[A-Za-z_]\w*"""
-    r"|\.?\d(?:[eEpP][+-]|'\w|[\w.])*|::|->|\.\.\.|##|&&|\|\||[<>=!]=|<<|[^ \t\r\n\f\v]|\Z"
-)
-_DIRECTIVE = rf"\#(?:\\\r?\n|{_COMMENT}|{_STRING}|[^\n])*"
-_IN_FILE = re.compile(rf"{_BETWEEN}(?P<text>{_DIRECTIVE}|{_WORD})", re.ASCII)
-_IN_DIRECTIVE = re.compile(rf"{_BETWEEN}(?P<text>{_WORD})", re.ASCII)
+from cudaidxlint.source.tokens import Pieces, cut, is_word
+
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -28,13 +20,25 @@ class Token(NamedTuple):
     offset: int = -1
 
 
-def tokenize(text: str, path: str = "") -> list[Token]:
-    return [Token(m["text"], _space(m["between"]), path, m.start("text")) for m in _IN_FILE.finditer(text) if m["text"]]
+def tokenize(content: bytes, path: str = "") -> list[Token]:
+    return [Token(text, _space(between), path, offset) for between, text, offset in _spaced(cut(content))]
 
 
 def words(directive: str) -> list[Token]:
     """The tokens after a directive's `#`."""
-    return [Token(m["text"], m["between"] and " ") for m in _IN_DIRECTIVE.finditer(directive, 1) if m["text"]]
+    return [Token(text, between and " ") for between, text, _ in _spaced(Pieces(directive[1:]))]
+
+
+def _spaced(pieces: Pieces) -> Iterator[tuple[str, str, int]]:
+    """Each token with the text before it, and its offset. Words that are pasted together come apart."""
+    previous = -1
+    for number in sorted(pieces.code + pieces.directives):
+        between, text = "".join(pieces.parts[previous + 1 : number]), pieces.parts[number]
+        is_pasted = "##" in text and (is_word(text) or text[0].isdigit()) and '"' not in text
+        for part in re.findall(r"##|[^\s\\#]+", text) if is_pasted else (text,):
+            yield between, part, pieces.offsets[number]
+            between = ""
+        previous = number
 
 
 def closer(tokens: Sequence[Token], start: int) -> int:
