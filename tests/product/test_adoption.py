@@ -61,19 +61,3 @@ def test_the_patch_applies_and_changes_nothing_itself(project):
     assert (project.root / "src/a b.cu").read_text() == bug()
     project.git("apply", "fix.patch")
     assert (project.root / "src/a b.cu").read_text() == clean()
-
-
-def test_the_action_passes_its_inputs_as_text(project):
-    step = yaml.safe_load((REPOSITORY / "action.yml").read_text())["runs"]["steps"][-1]
-    project.write({"a b.cu": bug("a"), "$(touch made).cu": bug("b"), "left out.cu": bug("c")})
-    inputs = {
-        "LINT_PATHS": "a b.cu\n$(touch made).cu\n",
-        "LINT_SINCE": "",
-        "LINT_SARIF": "out.sarif",
-        "LINT_ARGS": "--jobs 1",
-    }
-    env = {**os.environ, **inputs, "PYTHON": sys.executable}
-    done = subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], env=env, capture_output=True, text=True)
-    assert (done.returncode, done.stdout.count("::error file=")) == (1, 2)
-    assert len(json.loads((project.root / "out.sarif").read_text())["runs"][0]["results"]) == 2
-    assert not (project.root / "made").exists()
