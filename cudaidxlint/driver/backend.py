@@ -149,7 +149,7 @@ class ProjectBackend:
                 case "source":
                     return self._content(subject)
                 case "facts":
-                    return facts_in(self._content(subject))
+                    return facts_in(subject, self._content(subject))
                 case "definers":
                     return self.units.index.definers(subject)
                 case "lowering":

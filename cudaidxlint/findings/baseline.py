@@ -13,9 +13,9 @@ from cudaidxlint.findings.model import Finding
 from cudaidxlint.findings.parts import Part, gravest, parts_by_finding
 from cudaidxlint.findings.report import Report
 from cudaidxlint.source.atomic import write_output
+from cudaidxlint.source.dialects import dialect_of
 from cudaidxlint.source.places import Location
 from cudaidxlint.source.text import Source, decode
-from cudaidxlint.source.tokens import without_prose
 from cudaidxlint.workspace.levels import LEVELS, Level
 
 VERSION = 1
@@ -36,7 +36,7 @@ class Entry(NamedTuple):
 
 def code_at(place: Location, sources: Callable[[str], Source]) -> str:
     text = sources(place.path).content[place.start_byte : place.end_byte]
-    return decode(re.sub(rb"[\s\\]+", b"", without_prose(text)))[:_LONGEST_CODE]
+    return decode(re.sub(rb"[\s\\]+", b"", dialect_of(place.path).without_prose(text)))[:_LONGEST_CODE]
 
 
 def _entries(owned: Mapping[Finding, list[Part]], sources: Callable[[str], Source]) -> dict[Part, Entry]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
-from cudaidxlint.source.tokens import comments
+from cudaidxlint.source.dialects import dialect_of
 from cudaidxlint.workspace.facts import Fact, parse_fact
 from cudaidxlint.workspace.rules import rule_names, unknown
 
@@ -35,17 +35,17 @@ class Directive(NamedTuple):
     """The bytes of the comment that holds it."""
 
 
-def directives_in(content: bytes) -> Iterator[Directive]:
+def directives_in(path: str, content: bytes) -> Iterator[Directive]:
     if b"cudaidxlint" not in content:
         return
-    for comment in comments(content):
+    for comment in dialect_of(path).comments(content):
         for found in _DIRECTIVE.finditer(content, *comment):
             meaning = _meaning(found[1].decode(), found[2].decode(errors="replace"))
             yield Directive(meaning, found.start(), found.start() + len(found[0].rstrip()), comment)
 
 
-def facts_in(content: bytes) -> list[Fact]:
-    found = directives_in(content)
+def facts_in(path: str, content: bytes) -> list[Fact]:
+    found = directives_in(path, content)
     return [each.meaning._replace(offset=each.comment[0]) for each in found if isinstance(each.meaning, Fact)]
 
 

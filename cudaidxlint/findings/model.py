@@ -51,6 +51,8 @@ class Verdict(NamedTuple):
     status: str
     """A word or two, such as `confirmed`."""
     detail: str = ""
+    runs: tuple[str, ...] = ()
+    """What was tried, a line each."""
 
     def __str__(self) -> str:
         return f"{self.status}: {self.detail}" if self.detail else self.status

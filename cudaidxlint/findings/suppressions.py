@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from cudaidxlint.findings.comments import Directive, Invalid, Suppression, directives_in
 from cudaidxlint.findings.model import Finding
+from cudaidxlint.source.dialects import dialect_of
 from cudaidxlint.source.places import Location
 from cudaidxlint.source.text import Source
-from cudaidxlint.source.tokens import next_code
 from cudaidxlint.workspace.rules import COMMENT_RULES, INVALID_COMMENT, UNUSED_SUPPRESSION, Rule
 
-_STATEMENT_ENDS = re.compile(rb"[;{}]|(?:\A|[\r\n])[ \t]*#|//|/\*")
 _LONGEST_STATEMENT = 20
 
 
@@ -47,7 +45,7 @@ def suppress(
     for path in {*linted, *(finding.location.path for finding in findings)}:
         source = sources(path)
         covers[path] = []
-        for directive in directives_in(source.content):
+        for directive in directives_in(path, source.content):
             place = source.locate(directive.start, directive.end)
             if isinstance(directive.meaning, Suppression):
                 lines = _lines(directive.meaning.verb, directive, source)
@@ -81,23 +79,16 @@ def _lines(verb: str, directive: Directive, source: Source) -> tuple[int, int]:
     """A formatter may spread a line over several, so a comment holds for all the lines of the statement."""
     if verb == "ignore-file":
         return 1, sys.maxsize
-    comment = source.locate(*directive.comment)
+    comment, dialect = source.locate(*directive.comment), dialect_of(source.path)
     before = source.content[source.line_range(comment.line)[0] : comment.start_byte]
     if verb == "ignore" and before.strip():
         first = comment.line
-        while comment.line - first < _LONGEST_STATEMENT and first > 1 and _continues(source, first - 1):
+        while comment.line - first < _LONGEST_STATEMENT and first > 1 and dialect.continues(source, first - 1):
             first -= 1
         return first, comment.line
     after = comment.end_byte if verb == "ignore" else source.line_range(comment.end_line)[1]
-    code = next_code(source.content, after)
+    code = dialect.next_code(source.content, after)
     first = last = source.locate(code, code).line
-    while last - first < _LONGEST_STATEMENT and _continues(source, last):
+    while last - first < _LONGEST_STATEMENT and dialect.continues(source, last):
         last += 1
     return first, last
-
-
-def _continues(source: Source, number: int) -> bool:
-    """Whether a line stops in the middle of a statement."""
-    start, end = source.line_range(number)
-    line = source.content[start:end].rstrip(b" \t\\")
-    return bool(line) and not line.endswith(b")") and not _STATEMENT_ENDS.search(line)

@@ -16,6 +16,8 @@ FORMATS = {
     "sarif": "sarif",
     "github": "github",
     "gitlab": "gitlab",
+    "html": "page.document",
+    "markdown": "markdown",
 }
 
 

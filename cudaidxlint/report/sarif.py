@@ -9,10 +9,11 @@ from urllib.parse import quote
 
 from cudaidxlint.findings.model import Finding, Label
 from cudaidxlint.findings.report import Report
+from cudaidxlint.report.changes import edited_lines
 from cudaidxlint.report.line_hash import LineHashes
-from cudaidxlint.report.words import one_line, printable, sentence, shown, to_json
+from cudaidxlint.report.words import in_files, one_line, printable, sentence, shown, to_json
 from cudaidxlint.source.places import Location
-from cudaidxlint.source.text import Source, SourceCache, decode
+from cudaidxlint.source.text import Source, SourceCache
 from cudaidxlint.version import __version__
 from cudaidxlint.workspace.problems import Problem
 from cudaidxlint.workspace.rules import Rule, load_rule, rule_names
@@ -60,7 +61,7 @@ def _rule(rule: Rule) -> dict[str, object]:
 
 
 def _result(finding: Finding, source: Source, hashes: LineHashes) -> dict[str, object]:
-    related = list(dict.fromkeys(_in_files(finding.related)))
+    related = list(dict.fromkeys(in_files(finding.related)))
     # GitHub shows a related location only where the message links to it.
     links = ", ".join(f"[line {label.location.line}]({n})" for n, label in enumerate(related[:_MOST_RELATED], 1))
     result: dict[str, Any] = {
@@ -75,7 +76,7 @@ def _result(finding: Finding, source: Source, hashes: LineHashes) -> dict[str, o
         result["locations"][0]["logicalLocations"] = [{"name": finding.function, "kind": "function"}]
     if related:
         result["relatedLocations"] = [{"id": n, **_labelled(label)} for n, label in enumerate(related[:100], 1)]
-    if flow := _in_files(finding.flow):
+    if flow := in_files(finding.flow):
         result["codeFlows"] = [{"threadFlows": [{"locations": [{"location": _labelled(label)} for label in flow]}]}]
     if fix := _fix(finding, source):
         result["fixes"] = [fix]
@@ -90,15 +91,9 @@ def _fix(finding: Finding, source: Source) -> dict[str, object] | None:
     fix = finding.fix
     if not fix or not fix.edits or any(edit.location.path != source.path for edit in fix.edits):
         return None
-    edits = sorted(fix.edits, key=lambda edit: (edit.location.start_byte, edit.location.end_byte))
-    first = min(edits[0].location.line, finding.location.line)
-    last = max(finding.location.line, *(edit.location.end_line for edit in edits))
-    position, end = source.line_range(first)[0], source.line_range(last)[1]
-    text = ""
-    for edit in edits:
-        text += decode(source.content[position : edit.location.start_byte]) + edit.text
-        position = edit.location.end_byte
-    text += decode(source.content[position:end])
+    first = min(finding.location.line, *(edit.location.line for edit in fix.edits))
+    last = max(finding.location.line, *(edit.location.end_line for edit in fix.edits))
+    text = edited_lines(source, fix.edits, first, last)
     if re.search("[\ud800-\udfff]", text):
         return None  # SARIF cannot carry the bytes of another encoding.
     replacement = {"deletedRegion": {"startLine": first, "endLine": last}, "insertedContent": {"text": text}}
@@ -116,10 +111,6 @@ def _notification(problem: Problem) -> dict[str, object]:
         "message": {"text": _literal(printable(problem.reason))},
         "locations": [{"physicalLocation": {"artifactLocation": _artifact(problem.path), **region}}],
     }
-
-
-def _in_files(labels: tuple[Label, ...]) -> list[Label]:
-    return [label for label in labels if not label.location.path.startswith("<")]
 
 
 def _labelled(label: Label) -> dict[str, object]:

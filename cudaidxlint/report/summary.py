@@ -32,14 +32,11 @@ def summary(report: Report, stats: bool) -> Iterator[str]:
         yield _coverage("launches", report.launches)
         yield _coverage("built-ins", report.builtins)
         yield "32-bit index steps: " + ", ".join(f"{n} {status}" for status, n in report.operations._asdict().items())
-    if not report.files and not report.problems:
-        yield "No CUDA or HIP code to lint."
-        return
     if len({finding.rule for finding in report.findings}) > 1:
         yield from _table(report.findings)
-    yield _verdict(report)
-    yield from _fixable(report.findings)
-    yield from _caveats(report, stats)
+    yield headline(report)
+    yield from fixable(report.findings)
+    yield from caveats(report, stats)
 
 
 def _coverage(name: str, count: Count) -> str:
@@ -47,16 +44,22 @@ def _coverage(name: str, count: Count) -> str:
     return f"{name}: {count.analysed} of {count.seen} analysed{share}"
 
 
-def _table(findings: tuple[Finding, ...]) -> Iterator[str]:
+def by_rule(findings: tuple[Finding, ...]) -> list[tuple[str, list[int]]]:
+    """Each rule's errors, warnings and notes. The gravest rule comes first."""
     counts = Counter((finding.rule, finding.level) for finding in findings)
-    levels = LEVELS[::-1]
-    rows = {rule: [counts[rule, level] for level in levels] for rule, _ in sorted(counts)}
-    yield f"{'':22}" + "".join(f"{level + 's':>10}" for level in levels)
-    for rule, row in sorted(rows.items(), key=lambda item: item[1], reverse=True):
+    rows = {rule: [counts[rule, level] for level in LEVELS[::-1]] for rule, _ in sorted(counts)}
+    return sorted(rows.items(), key=lambda item: item[1], reverse=True)
+
+
+def _table(findings: tuple[Finding, ...]) -> Iterator[str]:
+    yield f"{'':22}" + "".join(f"{level + 's':>10}" for level in LEVELS[::-1])
+    for rule, row in by_rule(findings):
         yield f"{rule:22}" + "".join(f"{number or '-':>10}" for number in row)
 
 
-def _verdict(report: Report) -> str:
+def headline(report: Report) -> str:
+    if not report.files and not report.problems:
+        return "No GPU code to lint."
     levels = Counter(finding.level for finding in report.findings)
     found = ", ".join(counted(levels[level], level) for level in LEVELS[::-1] if levels[level])
     failed = {problem.path for problem in report.problems if problem.kind == "file"}
@@ -70,7 +73,7 @@ def _verdict(report: Report) -> str:
     )
 
 
-def _fixable(findings: tuple[Finding, ...]) -> Iterator[str]:
+def fixable(findings: tuple[Finding, ...]) -> Iterator[str]:
     safety = Counter(finding.fix.safe for finding in findings if finding.fix and finding.fix.edits)
     if safety[True]:
         yield f"--fix can mend {safety[True]}" + (
@@ -80,7 +83,7 @@ def _fixable(findings: tuple[Finding, ...]) -> Iterator[str]:
         yield f"--fix --unsafe-fixes can mend {safety[False]}."
 
 
-def _caveats(report: Report, stats: bool) -> Iterator[str]:
+def caveats(report: Report, stats: bool) -> Iterator[str]:
     kinds: Counter[str] = Counter(problem.kind for problem in report.problems)
     kinds["launch"], kinds["builtin"] = (count.seen - count.analysed for count in (report.launches, report.builtins))
     if lost := ", ".join(counted(kinds[kind], *nouns) for kind, nouns in _LOSSES.items() if kinds[kind]):

@@ -7,7 +7,8 @@ from unicodedata import combining, east_asian_width
 
 from cudaidxlint.findings.model import Finding, Label
 from cudaidxlint.findings.report import Report
-from cudaidxlint.report.words import counted, evidence, inert, one_line, shown
+from cudaidxlint.report.changes import title_of
+from cudaidxlint.report.words import counted, evidence, in_files, inert, one_line, shown
 from cudaidxlint.source.places import Location
 from cudaidxlint.source.text import SourceCache
 
@@ -49,9 +50,8 @@ def _block(finding: Finding, sources: SourceCache) -> Iterator[_Line]:
         (f" {one_line(finding.message)}", ""),
     ]
     labels: dict[Location, str] = {place: finding.label}
-    for label in (*finding.flow, *finding.related[:_MOST_RELATED]):
-        if not label.location.path.startswith("<"):
-            labels[label.location] = labels.get(label.location) or label.text
+    for label in in_files((*finding.flow, *finding.related[:_MOST_RELATED])):
+        labels[label.location] = labels.get(label.location) or label.text
     width = max(4, len(str(max(location.end_line for location in labels))) + 2)
     previous = None
     for location, text in labels.items():
@@ -68,10 +68,10 @@ def _block(finding: Finding, sources: SourceCache) -> Iterator[_Line]:
     if len(finding.related) > _MOST_RELATED:
         yield [(f"   and {counted(len(finding.related) - _MOST_RELATED, 'more place')}", "")]
     yield from ([(f"   {line}", "")] for line in evidence(finding))
+    yield from ([(f"     {line}", "")] for line in (finding.verdict.runs if finding.verdict else ()))
     if fix := finding.fix:
-        title = "fix" if fix.edits and fix.safe else "unsafe fix" if fix.edits else "suggestion"
         first, *rest = fix.description.expandtabs(4).split("\n")
-        yield [(f"   {title}:", "fix"), (f" {first}", "")]
+        yield [(f"   {title_of(fix)}:", "fix"), (f" {first}", "")]
         yield from ([(f"     {line.rstrip()}", "")] for line in rest)
 
 

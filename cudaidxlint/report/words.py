@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
-from cudaidxlint.findings.model import Finding
+from cudaidxlint.findings.model import Finding, Label
 
 
 def shown(path: str) -> str:
@@ -50,6 +51,11 @@ def evidence(finding: Finding) -> list[str]:
     """The witness, what it needs and the validator's verdict, as far as there are any."""
     parts = (("", finding.witness), ("needs ", finding.needs), ("validation: ", finding.verdict))
     return [one_line(f"{lead}{part}") for lead, part in parts if part]
+
+
+def in_files(labels: Iterable[Label]) -> list[Label]:
+    """Without those in our own stubs and models."""
+    return [label for label in labels if not label.location.path.startswith("<")]
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

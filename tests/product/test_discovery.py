@@ -23,7 +23,7 @@ def test_a_folder_gives_its_gpu_code_and_the_callers_of_launchers(project):
         }
     )
     assert project.report()["files"] == ["amd.hip", "binding.cpp", "device.h", "kernel.cuh", "run.cu", "wrapped.cc"]
-    assert project.run("plain.cpp") == (0, "", "No CUDA or HIP code to lint.\n")
+    assert project.run("plain.cpp") == (0, "", "No GPU code to lint.\n")
     assert project.found("notes.txt") == [("notes.txt", 2, "late-widening")]
 
 

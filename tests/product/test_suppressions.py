@@ -81,4 +81,4 @@ def test_facts(text, fact):
 
 
 def test_a_fact_knows_where_its_comment_starts():
-    assert facts_in(b"int n; /* cudaidxlint: assume n <= 4 */") == [Fact(("n",), "<=", 4, 7)]
+    assert facts_in("a.cu", b"int n; /* cudaidxlint: assume n <= 4 */") == [Fact(("n",), "<=", 4, 7)]

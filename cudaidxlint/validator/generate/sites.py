@@ -78,7 +78,7 @@ class _Project:
         return self._backend.units.index.definers(name)
 
     def facts(self, path: str) -> Sequence[Fact]:
-        return facts_in(self._source(path).content)
+        return facts_in(path, self._source(path).content)
 
     def locate(self, span: Span) -> Location:
         return self._source(span.path).locate(span.start, span.end)
