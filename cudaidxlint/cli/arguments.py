@@ -17,6 +17,7 @@ from cudaidxlint.workspace.rules import rule_names, unknown
 
 _USAGE = """cudaidxlint [OPTION...] [PATH...]
        cudaidxlint explain [RULE]
+       cudaidxlint server
        cudaidxlint validate [CASE_FOLDER | FILE.cu ...] [--compile-only] [--format text|json] [--keep DIR]"""
 _EXITS = "Exit 0: clean, or only findings below --fail-on. 1: findings. 2: something could not be linted."
 
@@ -49,6 +50,22 @@ def lint_arguments(words: list[str]) -> argparse.Namespace:
     add("--fail-on", choices=LEVELS, help="the lowest level that gives exit 1 (default: warning)")
     add("--min-level", choices=LEVELS, help="leave out the findings below this level")
     add("--sort", choices=["reach", "path"], help="reach: those that need the least memory first (default: path)")
+    _add_analysis(parser)
+    add = parser.add_argument_group("fixes").add_argument
+    add("--fix", action="store_true", help="apply the safe fixes, and report what is left")
+    add("--unsafe-fixes", action="store_true", help="with --fix or --diff: also the fixes that need a review")
+    add("--diff", action="store_true", help="print the fixes as a patch, and change nothing")
+    add = parser.add_argument_group("old findings").add_argument
+    add("--baseline", type=os.path.realpath, metavar="FILE", help="leave out the findings that this file records")
+    add("--write-baseline", type=os.path.realpath, metavar="FILE", help="record today's findings")
+    add("--changed-since", metavar="REV", help="only the findings that are new since a git revision")
+    arguments = parser.parse(words)
+    _check_combinations(arguments)
+    return arguments
+
+
+def _add_analysis(parser: _Parser) -> None:
+    """The options of every command that analyses code."""
     add = parser.add_argument_group("your sizes, written as 2^33, 8G, 80GB or 1e10").add_argument
     add("--max-elements", type=_size(parse_size), metavar="N", help="no size or buffer is larger (default: 2^40)")
     add("--device-memory", type=_size(parse_memory), metavar="SIZE", help="what needs more is a note (default: 192GB)")
@@ -70,17 +87,6 @@ def lint_arguments(words: list[str]) -> argparse.Namespace:
     add("--config", metavar="FILE", help="use these settings, and look for no others")
     add("--jobs", type=_positive, metavar="N", help="worker processes (default: one a core)")
     add("--no-cache", action="store_true", help="neither read nor write the cache")
-    add = parser.add_argument_group("fixes").add_argument
-    add("--fix", action="store_true", help="apply the safe fixes, and report what is left")
-    add("--unsafe-fixes", action="store_true", help="with --fix or --diff: also the fixes that need a review")
-    add("--diff", action="store_true", help="print the fixes as a patch, and change nothing")
-    add = parser.add_argument_group("old findings").add_argument
-    add("--baseline", type=os.path.realpath, metavar="FILE", help="leave out the findings that this file records")
-    add("--write-baseline", type=os.path.realpath, metavar="FILE", help="record today's findings")
-    add("--changed-since", metavar="REV", help="only the findings that are new since a git revision")
-    arguments = parser.parse(words)
-    _check_combinations(arguments)
-    return arguments
 
 
 def _check_combinations(arguments: argparse.Namespace) -> None:
@@ -119,6 +125,14 @@ def analysis_options(arguments: argparse.Namespace) -> list[str]:
 def explain_arguments(words: list[str]) -> argparse.Namespace:
     parser = _Parser(prog="cudaidxlint explain", description="Describes a rule, or lists them all.")
     parser.add_argument("rule", nargs="?", type=rule_name, metavar="RULE")
+    return parser.parse_args(words)
+
+
+def server_arguments(words: list[str]) -> argparse.Namespace:
+    parser = _Parser(prog="cudaidxlint server", description="Speaks the Language Server Protocol on stdin and stdout.")
+    parser.add_argument("--stdio", action="store_true", help="has no effect, but some editors pass it")
+    parser.add_argument("--min-level", choices=LEVELS, help="leave out the findings below this level")
+    _add_analysis(parser)
     return parser.parse_args(words)
 
 

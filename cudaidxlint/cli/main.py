@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from cudaidxlint.driver.failures import describe
+from cudaidxlint.errors import LintError
 
 FAILED = 2
 
@@ -59,8 +60,21 @@ def _dispatch(words: list[str]) -> int:
             from cudaidxlint.validator.command import validate
 
             return validate(given.paths, compile_only=given.compile_only, output_format=given.format, keep=given.keep)
+        case ["server", *rest]:
+            return _serve(arguments.server_arguments(rest))
         case _:
             return _lint(arguments.lint_arguments(words))
+
+
+def _serve(given: Namespace) -> int:
+    from importlib.util import find_spec
+
+    if find_spec("pygls") is None:
+        raise LintError("the server needs pygls; install cudaidxlint with its extra `lsp`, or `pip install pygls`")
+    from cudaidxlint.cli.arguments import overrides
+    from cudaidxlint.server.protocol import serve
+
+    return serve(given.config, overrides(given), given.jobs, cache=not given.no_cache)
 
 
 def _lint(given: Namespace) -> int:

@@ -52,11 +52,11 @@ def _entry(finding: Finding, sources: SourceCache) -> str:
         facts.append(f"breaks at {finding.needs}")
     if finding.verdict:
         facts.append(_prose(finding.verdict.status))
-    diff = _fenced("diff", _diff(finding, sources)) if finding.fix and finding.fix.edits else ""
+    diff = fenced("diff", _diff(finding, sources)) if finding.fix and finding.fix.edits else ""
     parts = [
         f"{', '.join(facts)}: {_prose(finding.message)}",
         f"<details><summary>Chain and witness{', with the fix' * bool(diff)}</summary>",
-        _fenced("text", text.render(Report((finding,)), sources).splitlines()[1:]),
+        fenced("text", text.render(Report((finding,)), sources).splitlines()[1:]),
         diff,
         "</details>",
     ]
@@ -70,7 +70,7 @@ def _diff(finding: Finding, sources: SourceCache) -> Iterator[str]:
         yield from (f"+{line}" for line in change.new)
 
 
-def _fenced(language: str, lines: Iterable[str]) -> str:
+def fenced(language: str, lines: Iterable[str]) -> str:
     kept = [_cut(line.expandtabs(4)) for line in lines]
     body = "\n".join(kept[:_MOST_LINES] + ["..."] * (len(kept) > _MOST_LINES))
     fence = _fence(body, 3)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -30,16 +30,19 @@ class Group(NamedTuple):
     problems: tuple[Problem, ...] = ()
 
 
-def discover(paths: Sequence[str], settings_for: Callable[[str], Settings], store: Store) -> Iterator[Group]:
+def discover(
+    paths: Sequence[str], settings_for: Callable[[str], Settings], store: Store, buffers: Mapping[str, bytes] = {}
+) -> Iterator[Group]:
+    """`buffers` stand in for files, which need not exist yet."""
     by_root: dict[str, list[str]] = {}
     roots: dict[str, str | None] = {}
-    for path in dict.fromkeys(map(_existing, paths)):
+    for path in dict.fromkeys(path if path in buffers else _existing(path) for path in paths):
         folder = path if os.path.isdir(path) else os.path.dirname(path)
         if folder not in roots:
             roots[folder] = project_root(folder)
         by_root.setdefault(roots[folder] or path, []).append(path)
     for root, named in by_root.items():
-        yield from _groups(root, named, settings_for, store)
+        yield from _groups(root, named, settings_for, store, buffers)
 
 
 def _existing(path: str) -> str:
@@ -50,7 +53,9 @@ def _existing(path: str) -> str:
     return os.path.realpath(path)
 
 
-def _groups(root: str, named: list[str], settings_for: Callable[[str], Settings], store: Store) -> Iterator[Group]:
+def _groups(
+    root: str, named: list[str], settings_for: Callable[[str], Settings], store: Store, buffers: Mapping[str, bytes]
+) -> Iterator[Group]:
     if not os.path.isdir(root):
         listing = Listing([], {})
     elif root in named or is_repository(root):
@@ -67,6 +72,7 @@ def _groups(root: str, named: list[str], settings_for: Callable[[str], Settings]
         wanted.update(inside.files)
         problems += [Problem(path, 0, why) for path, why in inside.unreadable.items() if is_within(path, folder)]
     index = Index.of(root, files | wanted, store)
+    index = index.with_overlay({path: text for path, text in buffers.items() if is_within(path, root)})
     chosen: dict[str, tuple[Settings, _Selector, list[str]]] = {}
     for path in sorted(wanted.intersection(index.files)):
         settings = settings_for(os.path.dirname(path))
