@@ -10,7 +10,7 @@ from importlib import import_module
 
 from cudaidxlint.cli.arguments import analysis_options, overrides
 from cudaidxlint.cli.terminal import ProgressBar, emit, say, wants_colour
-from cudaidxlint.driver.mending import as_patch, mend, with_fixes, write_all
+from cudaidxlint.driver.mending import Changes, as_patch, mend, with_fixes, write_all
 from cudaidxlint.driver.pool import Pool
 from cudaidxlint.driver.run import lint, machine_for
 from cudaidxlint.findings.baseline import Baseline, read_baseline, write_baseline
@@ -36,14 +36,16 @@ def run(arguments: Namespace, pool: Pool) -> int:
         machine_for(pool, not arguments.no_cache, bar.update) as machine,
     ):
         groups = lint(paths, finder, machine, arguments.changed_since)
-        changes = mend(groups, arguments.unsafe_fixes) if arguments.fix or arguments.diff else {}
+        changes = mend(groups, arguments.unsafe_fixes) if arguments.fix or arguments.diff else Changes()
         if changes and not arguments.diff:
             before = len(merge([group.report for group in groups]).findings)
             write_all(changes)
             groups = lint(paths, finder, machine, arguments.changed_since)
             after = len(merge([group.report for group in groups]).findings)
             remarks.append(f"Fixed {counted(before - after, 'finding')} in {counted(len(changes), 'file')}.")
-        report = merge([group.report if kept is not None else with_fixes(group) for group in groups])
+        remarks += changes.costs
+        tried = (True, not arguments.unsafe_fixes) if arguments.fix and not arguments.diff else ()
+        report = merge([group.report if kept is not None else with_fixes(group, tried) for group in groups])
     ending = ""
     if kept is not None:
         write_baseline(arguments.write_baseline, Baseline(kept.entries | Baseline.of(report, SourceCache()).entries))

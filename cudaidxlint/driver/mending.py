@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ from cudaidxlint.driver.failures import describe
 from cudaidxlint.driver.run import Linted
 from cudaidxlint.driver.session import Session
 from cudaidxlint.errors import LintError
-from cudaidxlint.findings.model import Finding
+from cudaidxlint.findings.model import Finding, Fix
 from cudaidxlint.findings.report import Report
 from cudaidxlint.report.words import shown
 from cudaidxlint.source.text import read_bytes
@@ -21,24 +21,29 @@ from cudaidxlint.workspace.versions import analysis_version, version_of
 if TYPE_CHECKING:
     from cudaidxlint.ir.nodes import Unit
 
-Changes = Mapping[str, tuple[bytes, bytes]]
-"""Each file's contents before and after."""
+
+class Changes(dict[str, tuple[bytes, bytes]]):
+    """Each file's contents before and after."""
+
+    def __init__(self) -> None:
+        self.costs: list[str] = []
+        """What the edits make slower, a line each."""
 
 
-class _Watched:
-    """A workspace that notes which files were looked at."""
+class _Workspace:
+    """A session as the fixes see it. It notes what they asked, since their results stand as long as the answers do."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self.paths: set[str] = set()
+        self.asked: set[tuple[str, str]] = set()
         self.repeatable = True
 
     def read(self, path: str) -> bytes:
-        self.paths.add(path)
+        self.asked.add(("file", path))
         return self._session.read(path)
 
     def unit(self, path: str, overlay: Mapping[str, bytes] | None = None) -> Unit | None:
-        self.paths.add(path)
+        self.asked.add(("file", path))
         unit = self._session.unit(path, overlay)
         self.repeatable &= unit is not None and not overlay
         return unit
@@ -47,34 +52,54 @@ class _Watched:
         self.repeatable = False
         return self._session.lint(paths, overlay)
 
+    def mentions(self, name: str) -> Sequence[str]:
+        self.asked.add(("mentions", name))
+        return self._session.group.tree.mentions(name)
 
-def with_fixes(group: Linted) -> Report:
+    def is_c(self, path: str) -> bool:
+        self.asked.add(("is_c", path))
+        sources = (each for each in self._session.group.tree.files if each.endswith(".c"))
+        return any(path == each or path in self._session.reader.units.graph.closure(each).headers for each in sources)
+
+    def answers(self, asked: Sequence[tuple[str, str]]) -> list[object]:
+        ask = {"file": self._session.reader.units.key, "mentions": self.mentions, "is_c": self.is_c}
+        return [ask[kind](subject) for kind, subject in asked]
+
+
+def with_fixes(group: Linted, tried: Collection[bool] = ()) -> Report:
+    """`tried` holds the values of `Fix.safe` that `mend` has had its chance at. What is left of those is no fix."""
     findings: list[Finding] = []
     problems = list(group.report.problems)
     for path, run in groupby(group.report.findings, key=lambda finding: finding.location.path):
         own = tuple(run)
         try:
-            findings += _proposed(own, group.session)
+            findings += (_withdrawn(each, tried) for each in _proposed(own, group.session))
         except Exception as error:  # The findings stand without their fixes.
             findings += own
             problems.append(Problem(path, 0, f"no fixes were proposed: {describe(error)}", "fix"))
     return group.report._replace(findings=tuple(findings), problems=tuple(problems))
 
 
+def _withdrawn(finding: Finding, tried: Collection[bool]) -> Finding:
+    if not (fix := finding.fix) or not fix.edits or fix.safe not in tried:
+        return finding
+    advice = "go on from this edit by hand (no edit: it leaves a finding, or reaches a file that is not being linted)"
+    return finding._replace(fix=Fix(f"{advice}:\n{fix.description}", (), False))
+
+
 def _proposed(findings: tuple[Finding, ...], session: Session) -> list[Finding]:
     """One file's findings with their fixes, which are cached for as long as the files behind them stand."""
-    store, units = session.machine.store, session.reader.units
+    store, workspace = session.machine.store, _Workspace(session)
     key = key_of(version_of("fixes"), analysis_version(), session.key, findings)
     match store.load(key):
-        case (paths, state, fixes) if state == [units.key(path) for path in paths]:
+        case (asked, answers, fixes) if answers == workspace.answers(asked):
             return [finding._replace(fix=fix) for finding, fix in zip(findings, fixes, strict=True)]
     from cudaidxlint.fixes.proposals import propose
 
-    watched = _Watched(session)
-    proposed = list(propose(findings, watched))
-    if watched.repeatable:
-        paths = sorted(watched.paths)
-        store.save(key, (paths, [units.key(path) for path in paths], [finding.fix for finding in proposed]))
+    proposed = list(propose(findings, workspace))
+    if workspace.repeatable:
+        asked = sorted(workspace.asked)
+        store.save(key, (asked, workspace.answers(asked), [finding.fix for finding in proposed]))
     return proposed
 
 
@@ -82,13 +107,27 @@ def mend(groups: Sequence[Linted], unsafe: bool) -> Changes:
     """Writes nothing. A header that two groups would edit gets the edits of the first."""
     from cudaidxlint.fixes.repair import repair
 
-    changes: dict[str, tuple[bytes, bytes]] = {}
-    for group in groups:
-        findings, session = group.report.findings, group.session
-        repaired = repair(findings, session, session.group.files, unsafe) if findings else {}
-        if changes.keys().isdisjoint(repaired):
-            changes |= {path: (session.read(path), content) for path, content in repaired.items()}
+    changes = Changes()
+    for session, report in (group for group in groups if group.report.findings):
+        workspace = _Workspace(session)
+        try:
+            contents, costs = repair(report.findings, workspace, session.group.files, unsafe)
+            if changes.keys().isdisjoint(contents):
+                changes.update({path: (session.read(path), new) for path, new in contents.items()})
+                changes.costs += [f"{shown(path)}: {cost}." for path, cost in costs]
+        finally:
+            # An edit by the user explains whatever went wrong, and what was planned no longer fits the file.
+            read = {subject for kind, subject in workspace.asked if kind == "file"}
+            for path in sorted(read.union(finding.location.path for finding in report.findings)):
+                _require_unchanged(path, session)
     return changes
+
+
+def _require_unchanged(path: str, session: Session) -> None:
+    try:
+        session.read(path)
+    except LintError as error:
+        raise LintError(f"{shown(path)}: {error}, so nothing was fixed") from None
 
 
 def write_all(changes: Changes) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from cudaidxlint.errors import LintError
 from cudaidxlint.fixes.body import Body
 from cudaidxlint.fixes.workspace import Workspace
 from cudaidxlint.ir import nodes as ir
@@ -29,12 +28,13 @@ class Code:
         self.text = cache(self._text)
         self.unit = cache(self._unit)
         self.definitions = cache(self._definitions)
+        self.mentions = workspace.mentions
+        self.is_c = workspace.is_c
 
     def _text(self, path: str) -> str:
-        try:
-            return (self._overlay[path] if path in self._overlay else self._workspace.read(path)).decode("latin-1")
-        except LintError:
+        if path.startswith("<"):
             return ""
+        return (self._overlay[path] if path in self._overlay else self._workspace.read(path)).decode("latin-1")
 
     def _unit(self, path: str) -> ir.Unit:
         return (None if path.startswith("<") else self._workspace.unit(path, self._overlay)) or ir.Unit(path)

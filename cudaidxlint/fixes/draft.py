@@ -68,6 +68,8 @@ class Draft:
         """The nodes that a widened value reaches, by identity and reach."""
         self.cautions: list[str] = []
         """Why the edits are not safe."""
+        self.costs: dict[Span, str] = {}
+        """What the edits make slower."""
         self.summary: list[str] = []
         self.agreements: list[Agreement] = []
 

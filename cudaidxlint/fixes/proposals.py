@@ -10,9 +10,9 @@ from cudaidxlint.fixes import spelling
 from cudaidxlint.fixes.code import Code
 from cudaidxlint.fixes.draft import Context, Draft
 from cudaidxlint.fixes.goals import Goal
+from cudaidxlint.fixes.languages import fixer_for
 from cudaidxlint.fixes.planning import plan
 from cudaidxlint.fixes.splices import Unsure, collide
-from cudaidxlint.fixes.suggestions import suggest
 from cudaidxlint.fixes.workspace import Workspace
 from cudaidxlint.source.text import SourceCache, decode
 
@@ -32,7 +32,7 @@ def _fix(context: Context, sources: SourceCache, goal: Goal) -> Fix:
         if collide(draft.splices):
             raise Unsure("")
     except Unsure as obstacle:
-        advice, code = suggest(context, goal)
+        advice, code = fixer_for(goal).suggest(context, goal)
         return Fix(_readable(f"{advice}{f' (no edit: {obstacle})' if str(obstacle) else ''}:\n{code}"), (), False)
     edits = []
     # Readers of a report need not agree on the order of two insertions at one place.

@@ -16,7 +16,8 @@ from cudaidxlint.fixes import spelling
 from cudaidxlint.fixes.code import Code
 from cudaidxlint.fixes.draft import Context, Draft
 from cudaidxlint.fixes.goals import Goal, Place
-from cudaidxlint.fixes.planning import REMEDIES, plan
+from cudaidxlint.fixes.languages import fixer_for
+from cudaidxlint.fixes.planning import plan
 from cudaidxlint.fixes.splices import Edited, Splice, Unsure, collide
 from cudaidxlint.fixes.workspace import Workspace
 from cudaidxlint.ir import nodes as ir
@@ -45,9 +46,15 @@ class _Job:
         del self.goals[1:]
 
 
-def repair(findings: Sequence[Finding], workspace: Workspace, targets: Sequence[str], unsafe: bool) -> dict[str, bytes]:
-    """Passes are repeated until one changes nothing, so that a second run changes nothing either."""
+def repair(
+    findings: Sequence[Finding], workspace: Workspace, targets: Sequence[str], unsafe: bool
+) -> tuple[dict[str, bytes], list[tuple[str, str]]]:
+    """The new contents of files, and what the edits cost, with the path of each.
+
+    Passes are repeated until one changes nothing, so that a second run changes nothing either.
+    """
     contents: dict[str, bytes] = {}
+    costs: list[tuple[str, str]] = []
     wanted = {Goal.of(finding) for finding in findings}
     analysis = workspace.lint(targets, contents)
     while wanted:
@@ -63,7 +70,8 @@ def repair(findings: Sequence[Finding], workspace: Workspace, targets: Sequence[
         marks = {mark for goal in wanted for mark in _marks(goal)}
         wanted = {Goal.of(each) for each in after[0] if not marks.isdisjoint(_marks(_mapped(each, edited)))}
         contents, analysis = overlay, after
-    return contents
+        costs += [(span.path, cost) for span, cost in sorted(attempt.costs.items(), key=lambda each: each[0][:3])]
+    return contents, costs
 
 
 class _Pass:
@@ -71,6 +79,7 @@ class _Pass:
         self, context: Context, before: tuple[list[Finding], list[Problem]], targets: set[str], unsafe: bool
     ) -> None:
         self.jobs: list[_Job] = []
+        self.costs: Mapping[ir.Span, str] = {}
         self._context = context
         self._known = {mark for finding in before[0] for mark in _marks(Goal.of(finding))}
         self._losses = _losses(before[1])
@@ -84,6 +93,7 @@ class _Pass:
             self.jobs.sort(key=lambda job: min(map(_position, job.goals)))
             self.jobs = [job for job in self.jobs if self._add(draft, job)]
             spelling.settle(draft)
+            self.costs = draft.costs
             files: dict[str, list[Splice]] = defaultdict(list)
             for splice in draft.splices:
                 files[splice.path].append(splice)
@@ -94,7 +104,7 @@ class _Pass:
 
     def _add(self, draft: Draft, job: _Job) -> bool:
         """False once the job has no remedy left."""
-        while job.remedy < len(REMEDIES.get(job.goals[0].rule, ())):
+        while job.remedy < len(fixer_for(job.goals[0]).remedies.get(job.goals[0].rule, ())):
             mark = draft.mark()
             with suppress(Unsure):
                 for goal in sorted(job.goals, key=_position):

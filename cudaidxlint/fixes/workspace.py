@@ -25,3 +25,9 @@ class Workspace(Protocol):
         Gives every finding whose chain touches one of the paths, before any is suppressed or deselected, and the
         files, launches and built-ins that were lost.
         """
+
+    def mentions(self, name: str) -> Sequence[str]:
+        """The project's files that have a word, whether they are being linted or not."""
+
+    def is_c(self, path: str) -> bool:
+        """Whether it is a C file, or one of the project's C files includes it."""

@@ -3,6 +3,7 @@
 import os
 import stat
 import subprocess
+from pkgutil import resolve_name
 
 import pytest
 from hypothesis import given, settings
@@ -63,3 +64,25 @@ def test_every_kept_byte_maps_back_to_its_place(edits):
     for offset, byte in enumerate(edited.content):
         if byte in original:
             assert edited.original(offset, offset + 1) == (byte, byte + 1)
+
+
+@pytest.mark.parametrize("moment", ["cudaidxlint.fixes.repair.repair", "cudaidxlint.fixes.spelling.settle"])
+@pytest.mark.parametrize("saved", [b"// all gone\n", BAD + b"\n// more\n"])
+def test_a_file_that_is_edited_meanwhile_stays_as_it_was_saved(tmp_path, monkeypatch, capsys, moment, saved):
+    path, original = tmp_path / "a.cu", resolve_name(moment)
+    path.write_bytes(BAD)
+    monkeypatch.setattr(moment, lambda *arguments: path.write_bytes(saved) and original(*arguments))
+    assert main(["a.cu", "--fix"]) == 2
+    assert path.read_bytes() == saved
+    assert "a.cu: changed while it was being linted, so nothing was fixed" in capsys.readouterr().err
+
+
+def test_after_fix_the_summary_offers_only_what_was_not_tried(tmp_path, capsys):
+    (tmp_path / "k.cuh").write_bytes(BAD)
+    (tmp_path / "run.cu").write_text('#include "k.cuh"\nvoid run(float* p, int n) { k<<<n, 256>>>(p); }\n')
+    main(["run.cu"])
+    assert "--fix can mend 1" in capsys.readouterr().err
+    main(["run.cu", "--fix"])
+    out, err = capsys.readouterr()
+    assert "can mend" not in err
+    assert "not being linted" in out
