@@ -4,38 +4,16 @@ import re
 
 import jsonschema
 import pytest
+from examples import CODE, example
 from samples import bug, clean
 
-from cudaidxlint.findings.model import Edit, Finding, Fix, Label, Witness
-from cudaidxlint.findings.report import Count, Operations, Report
-from cudaidxlint.report import concise, github, gitlab, json_report, sarif, text
+from cudaidxlint.findings.model import Needs, Verdict
+from cudaidxlint.findings.report import Count, Operations
+from cudaidxlint.report import concise, github, gitlab, json_report, markdown, sarif, text
 from cudaidxlint.report.line_hash import LineHashes
+from cudaidxlint.report.page import document
 from cudaidxlint.report.summary import summary
-from cudaidxlint.source.text import Source, SourceCache
 from cudaidxlint.workspace.problems import Problem
-
-CODE = "void k() {\n\t/* 行 */ long i = a * b;\n  p[i] = 0;\n}\n".encode()
-
-
-def example(name="k.cu", code=CODE, message="the product wraps"):
-    path = os.path.abspath(name)
-
-    def at(words):
-        return Source(path, code).locate(code.index(words), code.index(words) + len(words))
-
-    finding = Finding(
-        "late-widening",
-        "error",
-        message,
-        at(b"a * b"),
-        label="computed as int",
-        function="k",
-        witness=Witness((("a", 65536), ("b", 32768)), (), "it is negative", -(2**31), 2**31),
-        flow=(Label(at(b"a * b"), "wraps"), Label(at(b"p[i]"), "used as an offset")),
-        related=(Label(at(b"p[i]"), message),) * 2,
-        fix=Fix("long(a) * b", (Edit(at(b"a "), "long(a) "),), safe=True),
-    )
-    return Report((finding,), files=(path,)), SourceCache(lambda _: code)
 
 
 def test_text_marks_the_place_under_tabs_and_wide_characters():
@@ -116,7 +94,7 @@ def test_line_hashes_ignore_spacing_and_count_repeats():
     assert LineHashes(b"same\n" * 99).of(3).endswith(":3")
 
 
-@pytest.mark.parametrize("form", [text, concise, github, gitlab, json_report, sarif])
+@pytest.mark.parametrize("form", [text, concise, github, gitlab, json_report, sarif, markdown, document])
 def test_source_text_and_file_names_stay_text(form):
     nasty = "\x1b[2J\x9b\u202e\r\n::stop-commands::x ##[error] [link](1) {0} \udcff"
     code = CODE.replace("行".encode(), nasty.replace("\r\n", "").encode(errors="surrogateescape"))
@@ -154,3 +132,15 @@ def test_the_summary_counts_and_admits_what_was_lost():
         "k.cu:7: a launch was not analysed",
         "launches: 3 of 4 analysed (75.0%)",
     ]
+
+
+@pytest.mark.parametrize("form", [text, concise, github, gitlab, json_report, sarif, markdown, document])
+def test_every_format_tells_what_a_finding_needs_and_its_verdict(form):
+    report, sources = example()
+    verdict = Verdict("confirmed", "the fix mends it", ("at n = 7, 3 items were missed",))
+    finding = report.findings[0]._replace(needs=Needs(2**31, 2**33), verdict=verdict)
+    out = form.render(report._replace(findings=(finding,)), sources)
+    assert ('"bytes": 8589934592' if form is json_report else "2.1 G elements, about 8.6 GB") in out
+    assert "confirmed" in out
+    assert "the fix mends it" in out
+    assert (verdict.runs[0] in out) == (form in (text, json_report, sarif, markdown, document))
