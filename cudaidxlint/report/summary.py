@@ -27,7 +27,7 @@ def summary(report: Report, stats: bool) -> Iterator[str]:
         elif problem.kind == "fix":
             yield f"warning: {shown(problem.path)}: {problem.reason}"
         elif stats:
-            yield f"{shown(problem.path)}:{problem.line}: {problem.reason}"
+            yield f"{shown(problem.path)}{f':{problem.line}' if problem.line else ''}: {problem.reason}"
     if stats:
         yield _coverage("launches", report.launches)
         yield _coverage("built-ins", report.builtins)
@@ -60,6 +60,8 @@ def _table(findings: tuple[Finding, ...]) -> Iterator[str]:
 def headline(report: Report) -> str:
     if not report.files and not report.problems:
         return "No GPU code to lint."
+    if not report.files and report.complete:
+        return "Nothing was checked."
     levels = Counter(finding.level for finding in report.findings)
     found = ", ".join(counted(levels[level], level) for level in LEVELS[::-1] if levels[level])
     failed = {problem.path for problem in report.problems if problem.kind == "file"}
@@ -88,6 +90,9 @@ def caveats(report: Report, stats: bool) -> Iterator[str]:
     kinds["launch"], kinds["builtin"] = (count.seen - count.analysed for count in (report.launches, report.builtins))
     if lost := ", ".join(counted(kinds[kind], *nouns) for kind, nouns in _LOSSES.items() if kinds[kind]):
         yield f"Not analysed in full: {lost}" + ("." if stats else "; --stats lists them.")
+    if kinds["unread"]:
+        files = counted(kinds["unread"], "file")
+        yield f"Not checked: {files} with kernels in strings or templates" + ("." if stats else "; --stats lists them.")
     if report.operations.undecided and not stats:
         steps = counted(report.operations.undecided, "index step")
         yield f"{steps} could be neither proved nor broken; --strict lists them."

@@ -16,6 +16,7 @@ from cudaidxlint.workspace.problems import Problem
 from cudaidxlint.workspace.roots import is_repository, is_within, project_root
 from cudaidxlint.workspace.settings import Settings
 from cudaidxlint.workspace.store import Store
+from cudaidxlint.workspace.unread import is_script, may_hold_kernels, unread
 
 _GPU_WORD = re.compile(rb"(?i:cuda|gpu|rocm)| hip| dim3 ")
 _LARGEST_GUESSED_PROJECT = 100_000
@@ -62,14 +63,15 @@ def _groups(
         listing = list_project(root)
     else:
         listing = walk(root, _LARGEST_GUESSED_PROJECT)
-    files = set(listing.files)
+    files = set(filter(is_source, listing.files))
     explicit = {path for path in named if not os.path.isdir(path)}
-    wanted, problems = set(explicit), []
+    wanted, others, problems = set(explicit), set(filter(is_script, explicit)), []
     for folder in (path for path in named if path not in explicit):
         inside = Listing([path for path in listing.files if is_within(path, folder)], listing.unreadable)
-        if not inside.files and folder != root:
+        if not any(map(is_source, inside.files)) and folder != root:
             inside = walk(folder)  # It is ignored, and yet the user asks for it.
-        wanted.update(inside.files)
+        wanted.update(filter(is_source, inside.files))
+        others.update(path for path in inside.files if may_hold_kernels(path) and path not in explicit)
         problems += [Problem(path, 0, why) for path, why in inside.unreadable.items() if is_within(path, folder)]
     index = Index.of(root, files | wanted, store)
     index = index.with_overlay({path: text for path, text in buffers.items() if is_within(path, root)})
@@ -83,10 +85,14 @@ def _groups(
             selected.append(path)
     for settings, _, selected in chosen.values():
         yield Group(root, index, settings, tuple(selected))
-    for problem in problems:
+    others.update(path for path in wanted if is_source(path) and index.scan(path).quotes_a_kernel)
+    gaps: dict[str, tuple[Settings, list[Problem]]] = {}
+    for problem in (*problems, *unread(others)):
         settings = settings_for(os.path.dirname(problem.path))
-        if not settings.excludes(problem.path + "/"):
-            yield Group(root, index, settings, (), (problem,))
+        if not settings.excludes(problem.path + "/" * (problem.kind == "file")):
+            gaps.setdefault(settings.path, (settings, []))[1].append(problem)
+    for settings, own in gaps.values():
+        yield Group(root, index, settings, (), tuple(own))
 
 
 class _Selector:

@@ -17,6 +17,7 @@ _FUNCTION = re.compile(
 _CONSTRUCTOR = re.compile(rb"::(\w+)\([^(){};?]*\)\s*:\s")
 _MACRO = re.compile(rb"\#[ \t]*define[ \t]+(\w+)((?:[^\\\r\n]+|\\\r\n|\\(?s:.))*)")
 _INDEXES = re.compile(rb"[bB]lockIdx|[gG]ridDim|<<<")
+_QUOTED_KERNEL = re.compile(rb'R"(\w{0,16})\((?:(?!\)\1")(?s:.)){0,20000}?__global__')
 _PRIVATE = re.compile(rb"static|__global__|(?i:device)_*\s")
 _KEYWORDS = frozenset(b"if for while switch catch constexpr decltype noexcept requires alignas __attribute__".split())
 _DEVICE = frozenset(
@@ -44,6 +45,8 @@ class Scan(NamedTuple):
     """A comment may address us."""
     gpu_macros: tuple[str, ...] = ()
     """The macros that compute with the grid or launch a kernel, whose faults show only where they are used."""
+    quotes_a_kernel: bool = False
+    """In a raw string, to be compiled at run time."""
 
 
 def scan(content: bytes) -> Scan:
@@ -70,6 +73,7 @@ def scan(content: bytes) -> Scan:
         launches=b"<<<" in code or b"<< <" in code,
         directives=b"cudaidxlint" in content,
         gpu_macros=tuple(name.decode() for name, body in _MACRO.findall(code) if _INDEXES.search(body)),
+        quotes_a_kernel=b"__global__" in content and bool(_QUOTED_KERNEL.search(content)),
     )
 
 

@@ -6,6 +6,7 @@ import os
 from typing import TYPE_CHECKING, NamedTuple
 
 from cudaidxlint.errors import LintError
+from cudaidxlint.workspace.unread import may_hold_kernels
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -16,12 +17,17 @@ SUFFIXES = (*GPU_SUFFIXES, ".h", ".hh", ".hpp", ".hxx", ".inl", ".inc", ".ipp", 
 
 class Listing(NamedTuple):
     files: list[str]
+    """The sources, and the scripts and templates that may hold kernels."""
     unreadable: dict[str, str]
     """The folders that could not be listed, each with the reason."""
 
 
 def is_source(name: str) -> bool:
     return name.lower().endswith(SUFFIXES)
+
+
+def _is_listed(name: str) -> bool:
+    return is_source(name) or may_hold_kernels(name)
 
 
 def list_project(root: str) -> Listing:
@@ -35,7 +41,7 @@ def list_project(root: str) -> Listing:
         except LintError:
             return walk(root)
         if not closed:
-            return Listing([os.path.join(root, name.replace("/", os.sep)) for name in names if is_source(name)], {})
+            return Listing([os.path.join(root, name.replace("/", os.sep)) for name in names if _is_listed(name)], {})
     return walk(root)
 
 
@@ -59,7 +65,7 @@ def walk(root: str, budget: float = float("inf")) -> Listing:
             if entry.is_dir(follow_symlinks=False):
                 if entry.name != ".git" and not _is_ignored(entry.path + "/", ignores):
                     pending.append((entry.path, ignores))
-            elif is_source(entry.name) and not _is_ignored(entry.path, ignores):
+            elif _is_listed(entry.name) and not _is_ignored(entry.path, ignores):
                 found.files.append(entry.path)
     return found
 

@@ -101,3 +101,33 @@ void prototype(int);
     )
     assert set(found.defines.split()) == {b"Tile", b"size", b"launch", b"load", b"hidden"}
     assert found.exports.split() == [b"launch"]
+
+
+@pytest.mark.parametrize("with_git", [False, True])
+def test_kernels_in_strings_and_templates_are_counted_as_not_checked(project, with_git):
+    project.write(
+        {
+            "jit/kernels.py": f'SOURCE = """{bug()}"""\n',
+            "jit/fill.cu.jinja": bug("{{ name }}"),
+            "jit/launch.cu.in": "void run() { fill<@TYPE@><<<grid, 256>>>(out, n); }\n",
+            "jit/compiled.cpp": f'const char* source = R"cu({bug()})cu";\n',
+            "jit/help.cpp": f'const char* help = R"(usage)"; /* {bug()} */\n',
+            "jit/build.py": 'KEYWORDS = ["__global__"]\n',
+            "jit/MANIFEST.in": "include *.cu\n",
+            "old/fill.cu.j2": bug(),
+            "ignored/fill.cu.j2": bug(),
+            "src/a.cu": clean(),
+            ".gitignore": "ignored/\n",
+            "cudaidxlint.toml": 'exclude = ["old/"]',
+        }
+    )
+    if with_git:
+        project.git("init")
+    owned_up = "Not checked: 4 files with kernels in strings or templates; --stats lists them.\n"
+    assert project.run("jit") == (0, "", "Nothing was checked.\n" + owned_up)
+    assert project.run() == (0, "", "No findings in 1 file.\n" + owned_up)
+    assert project.run("src") == (0, "", "No findings in 1 file.\n")
+    assert "jit/kernels.py: it has CUDA code in strings" in project.run("--stats").err
+    assert [(each["path"], each["kind"]) for each in project.report()["problems"]] == [
+        (f"jit/{name}", "unread") for name in ("compiled.cpp", "fill.cu.jinja", "kernels.py", "launch.cu.in")
+    ]
