@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from cudaidxlint.driver.tasks import Outline
-from cudaidxlint.engine.control import LARGE
 from cudaidxlint.engine.entries import modelled
 from cudaidxlint.engine.program import holder_of, last_name
 from cudaidxlint.engine.syntax import needs_caller
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
+from cudaidxlint.limits import LARGE
 from cudaidxlint.workspace.library import Library
 
 _TELLING = frozenset({ir.Global, ir.Named, ir.Call, ir.Launch, ir.Builtin, ir.Index, ir.Binary, ir.Assign, ir.Const})

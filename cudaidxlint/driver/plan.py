@@ -15,11 +15,8 @@ from functools import cache
 from cudaidxlint.driver.tasks import Backend, Outline, Task
 from cudaidxlint.judge.merge import merge
 from cudaidxlint.judge.outcomes import Outcome, Result
+from cudaidxlint.limits import MOST_CALLER_FILES, MOST_HOPS
 
-_MOST_HOPS = 4
-"""How many files away from a target we look for callers."""
-_MOST_FILES = {"kernel": 12, "host": 4, "device": 3, "both": 3}
-"""How many files that mention a function we read, the nearest first."""
 _DEMONSTRATION = re.compile(r"(^|[/_.-])(tests?|bench|benchmarks?|examples?|samples?)([/_.-]|$)")
 
 _COMMON_WORD = re.compile("[A-Z]?[a-z]{1,8}")
@@ -151,7 +148,7 @@ def _nearness(path: str, other: str) -> int:
 
 
 def _files_to_search(path: str, function: Outline, hops: int, backend: Backend) -> list[str]:
-    if not (function.needs_caller or (function.acts and not hops)) or hops >= _MOST_HOPS or not function.name:
+    if not (function.needs_caller or (function.acts and not hops)) or hops >= MOST_HOPS or not function.name:
         return [path]
     others = []
     for other in backend.mentions(function.name):
@@ -161,6 +158,6 @@ def _files_to_search(path: str, function: Outline, hops: int, backend: Backend) 
     for _, other in sorted(others):
         if not (function.local or _COMMON_WORD.fullmatch(function.name)) or backend.includes(other, path):
             found.append(other)
-            if len(found) > _MOST_FILES[function.kind]:
+            if len(found) > MOST_CALLER_FILES[function.kind]:
                 break
     return found

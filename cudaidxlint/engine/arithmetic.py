@@ -5,19 +5,20 @@ from __future__ import annotations
 from typing import Literal
 
 from cudaidxlint.engine import memory
-from cudaidxlint.engine.facts import Step
 from cudaidxlint.engine.machine import Machine
-from cudaidxlint.engine.values import FOREIGN, ORDERED, Num, Obj, Operation, Ptr, Value
+from cudaidxlint.engine.recorder import StepDraft
+from cudaidxlint.engine.values import Num, Obj, Ptr, Value
 from cudaidxlint.ir.integers import BOOL, I32, U32, common, limits, promote, wrap
 from cudaidxlint.ir.nodes import Float, Int, Span
+from cudaidxlint.limits import SCRAMBLER
 from cudaidxlint.solver.terms import Symbol, Term, bits, exact, subterms
+from cudaidxlint.trace.flags import FOREIGN, ORDERED
+from cudaidxlint.trace.records import Operation, StepKind
 
 COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!="})
 _RING = {"+": "add", "-": "sub", "*": "mul"}
 _REAL = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
 _EXACT_IN_FLOAT = 1 << 24
-_SCRAMBLER = 1 << 19
-"""An odd factor of at least this size is a hash's, and wraps on purpose."""
 
 
 def literal(m: Machine, value: int, kind: Int | None = I32) -> Num:
@@ -26,7 +27,7 @@ def literal(m: Machine, value: int, kind: Int | None = I32) -> Num:
 
 def new_step(
     m: Machine,
-    kind: Literal["arithmetic", "narrowing", "divider", "float"],
+    kind: StepKind,
     node: Term,
     operand: Num,
     operations: tuple[Operation, ...],
@@ -35,8 +36,8 @@ def new_step(
 ) -> int:
     if m.frame.function.span.path[0] == "<":
         operations = tuple(operation._replace(span=m.site(operation.span)) for operation in operations)
-    step = Step(kind, node, operand, operations, (m.path, m.frame, m.statement, m.launch))
-    return operand.steps | m.record(step, is_open=is_open)
+    step = StepDraft(kind, node, operand, operations, (m.state.path, m.frame, m.statement, m.launch))
+    return operand.steps | m.record.add_step(step, is_open=is_open)
 
 
 def _fitted(
@@ -45,7 +46,7 @@ def _fitted(
     term = number.term
     lo, hi = limits(to)
     is_open = term.hi > hi or (term.lo < lo and to.signed)
-    if is_open or term.lo < lo or number.steps & m.open:
+    if is_open or term.lo < lo or number.steps & m.record.open:
         term = m.terms.fit(term, lo, hi, to)
     return Num(term, to, new_step(m, kind, term, number, ops, is_open=is_open), number.flags)
 
@@ -94,7 +95,7 @@ def to_int(m: Machine, number: Num, to: Int, span: Span) -> Num:
         return Num(terms.const(wrap(term.lo, to)), to, number.steps, number.flags)
     lo, hi = limits(to)
     if to.bits == 32 and source is not None and source.bits == 32:
-        if not number.chain and lo <= term.lo and term.hi <= hi and not number.steps & m.open:
+        if not number.chain and lo <= term.lo and term.hi <= hi and not number.steps & m.record.open:
             return _retyped(number, to)
         result = _retyped(number, to)
         result.chain = (*number.chain, Operation("=", span, term))
@@ -113,9 +114,9 @@ def to_int(m: Machine, number: Num, to: Int, span: Span) -> Num:
         return narrowed
     if to.bits < 32 and (term.lo < lo or term.hi > hi):
         return Num(memory.opaque(m, to, "low bits"), to, 0, FOREIGN)
-    if to.bits > 32 and source.bits == 32 and (pending := number.steps & m.open):
+    if to.bits > 32 and source.bits == 32 and (pending := number.steps & m.record.open):
         for position in bits(pending):
-            step = m.steps[position]
+            step = m.record.steps[position]
             step.wide = True
             step.widened |= step.statement is m.statement and step.node is term
         if source.signed and not to.signed:
@@ -215,7 +216,7 @@ def _whole(m: Machine, number: Num, source: Int | Float | None) -> Num:
     if kind == U32 and source != U32:
         if number.term.op == "const":
             return literal(m, wrap(number.term.lo, U32), U32)
-        if number.term.lo < 0 or number.steps & m.open:
+        if number.term.lo < 0 or number.steps & m.record.open:
             return Num(m.terms.fit(number.term, *limits(U32), U32), U32, number.steps, number.flags)
     return number
 
@@ -238,7 +239,7 @@ def compare(m: Machine, op: str, a: Num, b: Num, spans: tuple[Span, Span] | None
     else:
         a, b = settle(m, a), settle(m, b)
     x, y, steps = a.term, b.term, a.steps | b.steps
-    fold = not steps & m.open
+    fold = not steps & m.record.open
     if op in ("==", "!="):
         term = _equality(m, x, y, fold=fold)
     else:
@@ -308,7 +309,7 @@ def binary(m: Machine, op: str, a: Num, b: Num, span: Span, spans: tuple[Span, S
 
 def _result(m: Machine, op: str, a: Num, b: Num, kind: Int | None) -> Num:
     steps = a.steps | b.steps
-    term = m.terms.make(op, a.term, b.term, fold=not steps & m.open)
+    term = m.terms.make(op, a.term, b.term, fold=not steps & m.record.open)
     if kind and term.op == "const" and not a.term.symbols | b.term.symbols:
         term = m.terms.const(wrap(term.lo, kind))
     return Num(term, kind, steps, a.flags | b.flags)
@@ -316,7 +317,7 @@ def _result(m: Machine, op: str, a: Num, b: Num, kind: Int | None) -> Num:
 
 def _ring(m: Machine, op: str, a: Num, b: Num, kind: Int | None, span: Span) -> Num:
     result = _result(m, _RING[op], a, b, kind)
-    scrambles = op == "*" and any(x.op == "const" and x.lo & 1 and abs(x.lo) >= _SCRAMBLER for x in (a.term, b.term))
+    scrambles = op == "*" and any(x.op == "const" and x.lo & 1 and abs(x.lo) >= SCRAMBLER for x in (a.term, b.term))
     if scrambles and kind and result.term.hi > limits(kind)[1]:
         return Num(memory.opaque(m, kind, "hash"), kind, 0, FOREIGN)
     if kind and kind.bits == 32 and result.term.op != "const":
@@ -351,7 +352,7 @@ def _shift(m: Machine, op: str, a: Num, b: Num, span: Span) -> Num:
             result.chain = (*a.chain, Operation("<<", span, result.term, kind))
         return result
     a = settle(m, a)
-    if a.term.lo >= 0 and not (a.steps & m.open and kind and kind.signed):
+    if a.term.lo >= 0 and not (a.steps & m.record.open and kind and kind.signed):
         return _result(m, "div", a, power, kind)
     return _result(m, "shr", a, b, kind)
 
@@ -364,13 +365,13 @@ def _bitwise(m: Machine, op: str, a: Num, b: Num, kind: Int | None) -> Num:
         if a.term.lo >= 0 and b.term.op == "const" and a.term.op != "const":
             mask = b.term.lo
             low = wrap(~mask, kind or I32)
-            if mask > 0 and mask & mask + 1 == 0 and not a.steps & m.open:
+            if mask > 0 and mask & mask + 1 == 0 and not a.steps & m.record.open:
                 return _result(m, "mod", a, literal(m, mask + 1), kind)
-            if 0 < low < _SCRAMBLER and low & low + 1 == 0:
+            if 0 < low < SCRAMBLER and low & low + 1 == 0:
                 unit = terms.const(low + 1)
                 return Num(terms.make("mul", terms.make("div", a.term, unit), unit), kind, a.steps, a.flags)
         return _result(m, "band", a, b, kind)
-    if op == "^" and (a.steps | b.steps) & m.open:
+    if op == "^" and (a.steps | b.steps) & m.record.open:
         return Num(memory.opaque(m, kind, "hash", 0, 2 * max(a.term.hi, b.term.hi)), kind, 0, FOREIGN)
     return _result(m, "bor" if op == "|" else "xor", a, b, kind)
 
@@ -388,15 +389,15 @@ def _real(m: Machine, op: str, a: Num, b: Num, spans: tuple[Span, Span]) -> Valu
     )
     if kind.bits == 32 and term.symbols:
         term = m.terms.apply("single", term)
-        if term.hi > _EXACT_IN_FLOAT and not (x.steps | y.steps) & m.open and term.op == "single":
+        if term.hi > _EXACT_IN_FLOAT and not (x.steps | y.steps) & m.record.open and term.op == "single":
             both = Num(term.args[0], kind, x.steps | y.steps, x.flags | y.flags)
             return _rounded(m, both, spans[0], is_exact=False)
     return Num(term, kind, x.steps | y.steps, x.flags | y.flags)
 
 
 def _mark_dividend(m: Machine, dividend: Num) -> None:
-    for position in bits(dividend.steps & m.open):
-        step = m.steps[position]
+    for position in bits(dividend.steps & m.record.open):
+        step = m.record.steps[position]
         step.divides |= step.node is dividend.term or dividend.term.args[:1] == (step.node,)
 
 
@@ -431,7 +432,7 @@ def divide_fast(m: Machine, dividend: Num, divisor: Term | None, most: int, span
     is_open = dividend.term.hi > safe
     node = terms.fit(dividend.term, min(dividend.term.lo, 0), safe) if is_open else dividend.term
     steps = new_step(m, "divider", node, dividend, (Operation("/", span, dividend.term),), is_open=is_open)
-    m.steps[-1].divisor = divisor
+    m.record.steps[-1].divisor = divisor
     quotient = Num(terms.make("magic", node, divisor, fold=False), U32, steps, dividend.flags | FOREIGN)
     m.use(quotient, "divider", span)
     if not seen:

@@ -37,7 +37,7 @@ def apply_to_variable(m: Machine, name: str) -> None:
             else:
                 truth = _compare(m, product, fact)
                 if truth is not m.terms.zero:
-                    m.assume(truth, None)
+                    m.state.assume(truth, None)
 
 
 def _unassuming(term: Term) -> Term:

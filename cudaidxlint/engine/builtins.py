@@ -3,35 +3,34 @@
 from __future__ import annotations
 
 from cudaidxlint.engine import templates
-from cudaidxlint.engine.facts import Launched
 from cudaidxlint.engine.machine import Machine
-from cudaidxlint.engine.values import ALONG_X, BLOCK, GRID, Cell, Num, Obj, Scope
+from cudaidxlint.engine.recorder import LaunchDraft
+from cudaidxlint.engine.values import Cell, Num, Obj, Scope
 from cudaidxlint.ir.integers import BOOL, I32, U32
 from cudaidxlint.ir.nodes import Function
 from cudaidxlint.solver.terms import Term, bits
-
-MOST_BLOCKS = (2**31 - 1, 65535, 65535)
-MOST_THREADS = 1024
-HIP_THREADS = 2**32 - 1
-"""On one axis of a launch."""
+from cudaidxlint.trace.flags import ALONG_X, BLOCK, GRID
+from cudaidxlint.trace.hardware import HIP_THREADS, MOST_BLOCKS, MOST_THREADS, most_threads
 
 
-def most_threads(m: Machine) -> tuple[int, int, int]:
-    return MOST_THREADS, MOST_THREADS, 64 if "cuda" in m.options.targets else MOST_THREADS
-
-
-def any_launch(m: Machine) -> Launched:
+def any_launch(m: Machine) -> LaunchDraft:
     """Stands for every launch that the hardware accepts."""
     symbol = m.terms.symbol
     grid = [Num(symbol(f"gridDim.{a}", "grid", 1, most), U32) for a, most in zip("xyz", MOST_BLOCKS, strict=True)]
-    block = [Num(symbol(f"blockDim.{a}", "threads", 1, n), U32) for a, n in zip("xyz", most_threads(m), strict=True)]
-    return Launched(None, grid, block, m.path, None)
+    block = [
+        Num(symbol(f"blockDim.{a}", "threads", 1, n), U32)
+        for a, n in zip("xyz", most_threads(m.options.targets), strict=True)
+    ]
+    return LaunchDraft(None, grid, block, m.state.path, None)
 
 
-def assume_legal(m: Machine, launched: Launched) -> None:
+def assume_legal(m: Machine, launched: LaunchDraft) -> None:
     """A kernel runs only if its launch is accepted."""
     terms = m.terms
-    for name, extents, most in (("gridDim", launched.grid, MOST_BLOCKS), ("blockDim", launched.block, most_threads(m))):
+    for name, extents, most in (
+        ("gridDim", launched.grid, MOST_BLOCKS),
+        ("blockDim", launched.block, most_threads(m.options.targets)),
+    ):
         launched.extents[name] = []
         for axis, number, limit in zip("xyz", extents, most, strict=True):
             term = number.term
@@ -40,12 +39,14 @@ def assume_legal(m: Machine, launched: Launched) -> None:
             legal = terms.within(term, 1, limit)
             launched.extents[name].append(legal)
             if legal is not term:
-                m.assume(terms.make("le", terms.one, term), launched.span)
-                m.assume(terms.make("le", term, terms.const(limit)), launched.span)
+                m.state.assume(terms.make("le", terms.one, term), launched.span)
+                m.state.assume(terms.make("le", term, terms.const(limit)), launched.span)
     _limit_block(m, launched, terms.const(MOST_THREADS))
     if "cuda" not in m.options.targets:
         for blocks, threads in zip(launched.extents["gridDim"], launched.extents["blockDim"], strict=True):
-            m.assume(terms.make("le", terms.make("mul", blocks, threads), terms.const(HIP_THREADS)), launched.span)
+            m.state.assume(
+                terms.make("le", terms.make("mul", blocks, threads), terms.const(HIP_THREADS)), launched.span
+            )
 
 
 def note_launch(m: Machine, grid: list[Num], block: list[Num]) -> None:
@@ -54,25 +55,25 @@ def note_launch(m: Machine, grid: list[Num], block: list[Num]) -> None:
     tests = [terms.make("le", n.term, terms.const(most)) for n, most in zip(grid[1:], MOST_BLOCKS[1:], strict=True)]
     if "cuda" not in m.options.targets:
         tests.append(terms.make("le", terms.make("mul", grid[0].term, block[0].term), terms.const(HIP_THREADS)))
-    m.write(m.accepted, Num(terms.all(tests), BOOL))
+    m.state.write(m.accepted, Num(terms.all(tests), BOOL))
 
 
 def last_error(m: Machine) -> Num:
     """Zero only if the last launch was accepted."""
     accepted = m.accepted.value
     assert isinstance(accepted, Num)
-    m.write(m.accepted, Num(m.terms.one, BOOL))
+    m.state.write(m.accepted, Num(m.terms.one, BOOL))
     return Num(m.terms.negate(m.terms.both(accepted.term, m.terms.symbol("no error", "flag", 0, 1))), I32)
 
 
-def _limit_block(m: Machine, launched: Launched, most: Term) -> None:
+def _limit_block(m: Machine, launched: LaunchDraft, most: Term) -> None:
     x, y, z = launched.extents["blockDim"]
     legal = m.terms.make("le", m.terms.make("mul", m.terms.make("mul", x, y), z), most)
     if legal is not m.terms.zero:
-        m.assume(legal, None)
+        m.state.assume(legal, None)
 
 
-def respect_launch_bounds(m: Machine, launched: Launched, kernel: Function, scope: Scope) -> None:
+def respect_launch_bounds(m: Machine, launched: LaunchDraft, kernel: Function, scope: Scope) -> None:
     if kernel.launch_bounds is not None:
         with templates.inside(m, scope):
             most = m.eval(kernel.launch_bounds)
@@ -97,7 +98,7 @@ def read(m: Machine, name: str, axis: int) -> Num:
             is_doubtful = (
                 of_grid
                 and not axis
-                and any(m.steps[at].kind == "narrowing" for at in bits(launched.grid[0].steps & m.open))
+                and any(m.record.steps[at].kind == "narrowing" for at in bits(launched.grid[0].steps & m.record.open))
             )
             if extent.hi > 1:
                 most = MOST_BLOCKS[0] if is_doubtful and extent.hi >> 16 else extent.hi
@@ -115,5 +116,5 @@ def read(m: Machine, name: str, axis: int) -> Num:
 def read_vector(m: Machine, name: str) -> Obj:
     vector = m.fresh(templates.DIM3, name, "opaque")
     for at, axis in enumerate("xyz"):
-        vector.cells[axis] = Cell(read(m, name, at), U32, m.clock, axis)
+        vector.cells[axis] = Cell(read(m, name, at), U32, m.state.clock, axis)
     return vector

@@ -42,6 +42,9 @@ from cudaidxlint.engine.values import (
 )
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
+from cudaidxlint.limits import MOST_ITEMS
+from cudaidxlint.trace.conditions import limit_comparisons, tests_a_limit
+from cudaidxlint.trace.imprecision import Imprecision, Reason
 
 _DEBUG_ONLY = re.compile("DEBUG|DCHECK")
 
@@ -150,7 +153,7 @@ def operator(m: Machine, obj: Obj, op: str, args: list[Argument], span: ir.Span)
 
 
 def call_value(m: Machine, callee: Value, args: list[Argument], span: ir.Span, result: CType = ir.UNKNOWN) -> Value:
-    if isinstance(callee, Either) and m.may_choose(callee, span):
+    if isinstance(callee, Either) and control.may_choose(m, callee, span):
         arms = (lambda: call_value(m, callee.first, args, span), lambda: call_value(m, callee.second, args, span))
         return control.fork(m, callee.condition, callee.span or span, arms, "dispatch") or m.unknown()
     if isinstance(callee, Closure):
@@ -176,21 +179,22 @@ def invoke(
     function, scope = callee
     key = None if this or outer else constant_call(callee, args)
     if key in m.memo:
-        return memory.copy(m.memo[key], m.clock)
-    if key and not templates.too_deep(m) and m.may_repeat(key):
-        before = m.aborts
+        return memory.copy(m.memo[key], m.state.clock)
+    if key and not m.budget.is_too_deep and m.budget.may_repeat(key, m.state.path):
+        before = m.state.aborts
         value = execute(m, callee, parameters(m, callee, args), span)
         parts = [cell.value for cell in value.cells.values()] if isinstance(value, Obj) else [value]
         is_constant = bool(parts) and all(isinstance(part, Num) and part.term.op == "const" for part in parts)
-        if is_constant and m.live and m.aborts == before:
+        if is_constant and m.state.live and m.state.aborts == before:
             m.memo[key] = value
         return value
     if not outer and not worth_running(m, callee, args, span, this):
         with templates.inside(m, scope):
             result = resolve(m, function.result)
         return unknown_call(m, function.name, args, result, span, this, seen=True)
-    if templates.too_deep(m):
-        m.gaps[m.site(span)] = "calls are nested too deeply to follow"
+    if m.budget.is_too_deep:
+        message = "calls are nested too deeply to follow"
+        m.record.imprecisions.append(Imprecision(Reason.DEPTH, m.site(span), message=message))
         return unknown_call(m, function.name, [], ir.UNKNOWN, span)
     return execute(m, callee, parameters(m, callee, args), span, this, outer)
 
@@ -211,31 +215,30 @@ def execute(
     outer: Frame | None = None,
 ) -> Value:
     function, scope = callee
-    m.reached.add(function.span[:2])
-    caller, breaks, continues = m.frame, m.breaks, m.continues
+    m.record.reached.add(function.span[:2])
+    caller = m.frame
     with templates.inside(m, scope):
         result = resolve(m, function.result)
-    mark = m.mark()
+    mark = m.state.mark()
     m.frame = frame = Frame(function, scope, caller, span, mark)
     frame.this, frame.result = this, result
     if outer:
         frame.locals.update(outer.locals)
-    m.depth += 2
-    m.breaks = m.continues = None
+    m.budget.depth += 2
     try:
         for param, cell in zip(function.params, cells, strict=True):
             frame.locals[param.slot] = cell
             assumptions.apply_to_variable(m, param.name)
         m.run(function.body)
     finally:
-        m.frame, m.breaks, m.continues = caller, breaks, continues
-        m.depth -= 2
+        m.frame = caller
+        m.budget.depth -= 2
     exits = frame.returns.exits
     if not exits:
         return m.unknown()
-    if m.live:
-        exits.append(m.leave(mark))
-    return control.join(m, mark, exits, total=m.aborts == mark.aborts) or m.unknown()
+    if m.state.live:
+        exits.append(m.state.leave(mark))
+    return control.join(m, mark, exits, total=m.state.aborts == mark.aborts) or m.unknown()
 
 
 def _parameter(m: Machine, function: ir.Function, at: int, kind: CType, args: Sequence[Argument], scope: Scope) -> Cell:
@@ -257,7 +260,7 @@ def _parameter(m: Machine, function: ir.Function, at: int, kind: CType, args: Se
             return cell
         value = received(m, value, kind, span, param.name)
     else:
-        value = memory.copy(received(m, value, kind, span, param.name), m.clock)
+        value = memory.copy(received(m, value, kind, span, param.name), m.state.clock)
     return m.cell(value, kind if kind != ir.AUTO else type_of(value), param.name)
 
 
@@ -271,16 +274,16 @@ def received(m: Machine, value: Value, kind: CType, span: ir.Span, name: str) ->
     """Convert implicitly, which may call a constructor."""
     if isinstance(kind, Class) and kind.record and isinstance(value, Num):
         # A copy constructor would ask for the same conversion again.
-        if m.visits["converting", kind]:
+        if m.budget.visits["converting", kind]:
             return m.unknown()
-        m.visits["converting", kind] += 1
+        m.budget.visits["converting", kind] += 1
         built = construct(m, kind, [Argument(m.cell(value, ir.UNKNOWN), span)], span)
-        m.visits["converting", kind] -= 1
+        m.budget.visits["converting", kind] -= 1
         return built
     if isinstance(value, Obj) and value.type == ir.AUTO and isinstance(kind, Class):
         if kind.record and m.program.derived(kind.record, syntax.takes_a_list):
             # Its items are the elements, not a constructor's arguments.
-            return Obj(kind, m.unknown(name).origin, m.clock)
+            return Obj(kind, m.unknown(name).origin, m.state.clock)
         items = [Argument(cell, span) for cell in value.cells.values()]
         return construct(m, kind, items, span, tuple(key for key in value.cells if isinstance(key, str)))
     return conversions.stored(m, value, kind, span, name)
@@ -301,7 +304,7 @@ def construct(m: Machine, kind: CType, args: list[Argument], span: ir.Span, fiel
     if len(args) == 1 and isinstance(first, Obj) and isinstance(kind, Class):
         is_same = isinstance(first.type, Class) and first.type.name == kind.name
         if is_same or (kind is DIM3 and first.type == ir.UNKNOWN and first.origin.source == "opaque"):
-            return memory.copy(conversions.convert(m, first, kind, span), m.clock)
+            return memory.copy(conversions.convert(m, first, kind, span), m.state.clock)
     if kind is DIM3:
         return conversions.make_dim3(m, [(arg.cell.value, arg.span) for arg in args])
     if isinstance(kind, Class) and kind.record:
@@ -318,9 +321,9 @@ def construct(m: Machine, kind: CType, args: list[Argument], span: ir.Span, fiel
     if isinstance(kind, Class) and kind.name not in ("array", "vector", "initializer_list", "pair", "tuple"):
         return unknown_call(m, kind.name, args, kind, span)
     items = m.fresh(kind, "list", "zero" if isinstance(kind, Indirect) else "opaque")
-    items.origin.fast = True
+    items.origin.fast = items.origin.is_list = True
     element = memory.element_type(kind)
-    for at, (cell, where) in enumerate(args[:64]):
+    for at, (cell, where) in enumerate(args[:MOST_ITEMS]):
         value = received(m, cell.value, element if element != ir.UNKNOWN else ir.AUTO, where, "")
         items.cells[fields[at] if at < len(fields) else m.terms.const(at)] = m.cell(value, element)
     return items
@@ -331,7 +334,7 @@ def _construct_record(
 ) -> Value:
     constructors = Overloads(record.name, m.program.constructors(record, anywhere=bool(args and not fields)), (), kind)
     obj = m.fresh(kind, record.name, "zero" if args and not constructors.candidates else "opaque")
-    if templates.too_deep(m):
+    if m.budget.is_too_deep:
         return obj
     members = [item for item in record.fields if item.storage != "static"]
     caller_this, m.frame.this = m.frame.this, obj
@@ -347,7 +350,7 @@ def _construct_record(
         return obj
     for name, (cell, where) in zip(fields or [item.name for item in members], args, strict=False):
         own = memory.field_type(m, kind, name) or ir.UNKNOWN
-        obj.cells[name] = m.cell(memory.copy(received(m, cell.value, own, where, name), m.clock), own, name)
+        obj.cells[name] = m.cell(memory.copy(received(m, cell.value, own, where, name), m.state.clock), own, name)
     return obj
 
 
@@ -368,7 +371,9 @@ def _read_attribute(m: Machine, args: Sequence[Argument]) -> None:
         and symbol.name == numbers[0].name
     ):
         cell = numbers[0]
-        m.write(cell, memory.initial(m, cell.type, m.fresh(cell.type, cell.name, "outside", symbol.span).origin, 0))
+        m.state.write(
+            cell, memory.initial(m, cell.type, m.fresh(cell.type, cell.name, "outside", symbol.span).origin, 0)
+        )
 
 
 def _fill(m: Machine, obj: Obj, *, seen: bool) -> None:
@@ -396,10 +401,10 @@ def unknown_call(
         value = cell.value
         if isinstance(value, Num):
             symbols |= value.term.symbols
-            for comparison in control.limit_comparisons(value.term):
+            for comparison in limit_comparisons(value.term):
                 checked |= m.roots(comparison.symbols)
             if value.term is m.terms.zero and cell.name and not m.launch and not seen:
-                m.write(
+                m.state.write(
                     cell,
                     Num(
                         memory.opaque(m, value.type if isinstance(value.type, ir.Int) else None, cell.name), value.type
@@ -411,23 +416,23 @@ def unknown_call(
             _fill(m, value.target, seen=seen)
             pointee = value.target.cells.get(m.terms.zero)
             if pointee and value.target.origin.fast and (isinstance(pointee.value, Num) or pointee.type is DIM3):
-                m.write(pointee, memory.initial(m, pointee.type, m.unknown(pointee.name).origin, pointee.born))
+                m.state.write(pointee, memory.initial(m, pointee.type, m.unknown(pointee.name).origin, pointee.born))
         elif isinstance(value, Obj):
             hints |= value.origin.root | value.origin.hints
             _fill(m, value, seen=seen)
             if value.type is DIM3 and cell.name and not m.launch and not seen:
-                m.write(cell, Obj(DIM3, m.unknown(cell.name).origin, cell.born))
+                m.state.write(cell, Obj(DIM3, m.unknown(cell.name).origin, cell.born))
         elif isinstance(value, Closure):
-            mark = m.mark()
+            mark = m.state.mark()
             answer = call_value(m, value, [], span)
-            m.rewind(mark)
-            if isinstance(answer, Num) and control.tests_a_limit(answer.term):
+            m.state.rewind(mark)
+            if isinstance(answer, Num) and tests_a_limit(answer.term):
                 checked |= pointed | hints
     if checked and not m.launch and not seen and not _DEBUG_ONLY.search(name):
         # Code that is handed a test of a 32-bit limit is likely to enforce it.
         flag = m.terms.symbol("checked", "flag", 0, 1)
         flag.depends = checked
-        m.assume(flag, None)
+        m.state.assume(flag, None)
     if m.launch and not seen:
         m.launch.escaped |= symbols
     if isinstance(result, ir.Float):
@@ -438,4 +443,4 @@ def unknown_call(
         origin.source = "constant"
     origin.depends = m.roots(symbols) if not m.launch else 0
     origin.hints = hints | (this.origin.root if this else 0)
-    return memory.initial(m, result if result not in (ir.AUTO, ir.VOID) else ir.UNKNOWN, origin, m.clock)
+    return memory.initial(m, result if result not in (ir.AUTO, ir.VOID) else ir.UNKNOWN, origin, m.state.clock)

@@ -23,7 +23,7 @@ def convert(m: Machine, value: Value, to: CType, span: Span) -> Value:
     if to is DIM3 and not (isinstance(value, Obj) and value.type is DIM3):
         if isinstance(value, Num) or (isinstance(value, Obj) and "#" in value.origin.made):
             return make_dim3(m, [(value, span)])
-        return Obj(DIM3, value.origin if isinstance(value, Obj) else m.unknown().origin, m.clock)
+        return Obj(DIM3, value.origin if isinstance(value, Obj) else m.unknown().origin, m.state.clock)
     if isinstance(value, Num) and to != AUTO:
         if isinstance(value.type, Float):
             return m.data
@@ -36,12 +36,12 @@ def convert(m: Machine, value: Value, to: CType, span: Span) -> Value:
 
 def stored(m: Machine, value: Value, to: CType, span: Span, name: str = "") -> Value:
     """The value as a variable holds it."""
-    before = len(m.steps)
+    before = len(m.record.steps)
     value = convert(m, value, to, span)
     if isinstance(value, Num):
         value = arithmetic.settle(m, value)
-        if m.steps and (len(m.steps) > before or m.steps[-1].statement is m.statement):
-            step = m.steps[-1]
+        if m.record.steps and (len(m.record.steps) > before or m.record.steps[-1].statement is m.statement):
+            step = m.record.steps[-1]
             if step.node is value.term and not step.name:
                 step.name = name
     return value
@@ -51,7 +51,7 @@ def make_dim3(m: Machine, extents: list[tuple[Value, Span]]) -> Obj:
     result = m.fresh(DIM3, "dim3", "opaque")
     for at, axis in enumerate("xyz"):
         number = extent(m, *extents[at]) if at < len(extents) else arithmetic.literal(m, 1, U32)
-        result.cells[axis] = Cell(number, U32, m.clock, axis)
+        result.cells[axis] = Cell(number, U32, m.state.clock, axis)
     return result
 
 

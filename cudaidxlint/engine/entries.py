@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from cudaidxlint.engine.program import Program
 from cudaidxlint.ir import nodes as ir
+from cudaidxlint.limits import MOST_INSTANCES
 from cudaidxlint.workspace.inputs import Options, Sources
-
-_MOST_INSTANCES = 3
 
 
 class Entry(NamedTuple):
@@ -45,7 +44,7 @@ def entries(program: Program, path: str, keys: tuple[int, ...]) -> Iterator[Entr
     for instance in unit.instantiations:
         seen = widths.setdefault(instance.of.name, set())
         own = tuple(arg for arg in instance.of.args if isinstance(arg, ir.Int) and arg.bits >= 32)
-        if own not in seen and len(seen) < _MOST_INSTANCES:
+        if own not in seen and len(seen) < MOST_INSTANCES:
             seen.add(own)
             by_key.setdefault(instance.span.start, []).extend(_instantiated(program, instance))
     for key in keys:

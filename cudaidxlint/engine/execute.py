@@ -17,10 +17,14 @@ from cudaidxlint.engine import (
     syntax,
     templates,
 )
-from cudaidxlint.engine.machine import Machine, OutOfBudget
+from cudaidxlint.engine.budget import OutOfBudget
+from cudaidxlint.engine.freeze import freeze
+from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import Program, last_name
 from cudaidxlint.engine.values import Argument, Cell, Class, Obj, Scope
 from cudaidxlint.ir import nodes as ir
+from cudaidxlint.trace.imprecision import Imprecision, Reason
+from cudaidxlint.trace.records import Trace
 from cudaidxlint.workspace.inputs import Options
 
 _HANDLERS: dict[type, Callable[[Machine, Any], Any]] = {
@@ -68,7 +72,7 @@ _PLACES: dict[type, Callable[[Machine, Any], Cell]] = {
 
 def execute(
     program: Program, options: Options, entry: ir.Function, owner: ir.Record | None, instance: ir.Instantiation | None
-) -> Machine:
+) -> Trace:
     """Its parameters come from outside. Device code gets any legal launch."""
     m = Machine(program, options, entry, _HANDLERS, _PLACES)
     given = templates.arguments(m, instance.of.args) if instance else ()
@@ -95,14 +99,15 @@ def execute(
         if entry.kind == "host":
             body()
         elif entry.kind == "kernel":
-            m.launches.append(launched := builtins.any_launch(m))
+            m.record.launches.append(launched := builtins.any_launch(m))
             launches.run_kernel(m, launched, callee, args, entry.span)
         else:
-            m.launches.append(launched := builtins.any_launch(m))
+            m.record.launches.append(launched := builtins.any_launch(m))
             launches.run_device_code(m, launched, body)
     except OutOfBudget:
-        m.gaps[entry.span._replace(end=entry.span.start)] = f"{entry.name} is too large to follow to its end"
-    return m
+        start, message = entry.span._replace(end=entry.span.start), f"{entry.name} is too large to follow to its end"
+        m.record.imprecisions.append(Imprecision(Reason.BUDGET, start, message=message))
+    return freeze(m, entry)
 
 
 def _establish_invariants(m: Machine, method: ir.Function, kind: Class, this: Obj) -> None:
@@ -112,7 +117,7 @@ def _establish_invariants(m: Machine, method: ir.Function, kind: Class, this: Ob
         scope = Scope(kind.scope.path, constructors[0].scope, kind.scope)
         templates.complete(m, constructors[0].template, scope)
         calls.invoke(m, overloading.Callee(constructors[0], scope), [], method.span, this)
-        m.live = True
+        m.state.live = True
 
 
 def _class_of(m: Machine, entry: ir.Function, owner: ir.Record | None, args: tuple[Any, ...]) -> Class | None:

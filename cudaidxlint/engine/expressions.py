@@ -22,6 +22,7 @@ from cudaidxlint.engine.templates import DIM3, resolve
 from cudaidxlint.engine.values import Argument, Cell, Class, Closure, Either, Indirect, Num, Obj, Overloads, Ptr, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, U32, U64, common, promote, wrap
+from cudaidxlint.limits import LARGEST_ELEMENT, MOST_OFFSETS
 
 
 def const(m: Machine, node: ir.Const) -> Value:
@@ -56,7 +57,7 @@ def this(m: Machine, node: ir.This) -> Value:
 def member_cell(m: Machine, node: ir.Member) -> Cell:
     base = calls.receiver(m, m.eval(node.base), node.span)
     if base is m.data:
-        return Cell(m.data, ir.UNKNOWN, m.clock + 1)
+        return m.temporary(m.data)
     cell = base.cells.get(node.name)
     if cell is not None:
         return cell
@@ -65,7 +66,7 @@ def member_cell(m: Machine, node: ir.Member) -> Cell:
             for declared in holder.record.fields if holder.record else ():
                 if declared.name == node.name and declared.storage == "static":
                     value = global_variable(m, declared, holder.scope, ir.Global(node.name, node.span))
-                    return Cell(value, ir.UNKNOWN, m.clock + 1)
+                    return m.temporary(value)
     return memory.field(m, base, node.name, resolve(m, node.type), m.site(node.span))
 
 
@@ -80,7 +81,7 @@ def _indexed(m: Machine, node: ir.Index) -> Ptr | Cell:
         operand = Argument(m.cell(offset, ir.UNKNOWN), node.offset.span)
         result = calls.operator(m, base, "[]", [operand], node.span)
         if result is not None:
-            return Cell(result, ir.UNKNOWN, m.clock + 1)
+            return m.temporary(result)
     pointer = _advance(m, _pointer(m, base, node.base.span), "+", offset, node.span)
     memory.access(m, pointer, node.span)
     return pointer
@@ -109,19 +110,19 @@ def _advance(m: Machine, pointer: Ptr, op: str, amount: Value, span: ir.Span) ->
     if isinstance(number.type, ir.Float):
         return pointer
     offset = m.terms.make("add" if op == "+" else "sub", pointer.offset, number.term)
-    pending = (*pointer.pending[-7:], (number, m.site(span))) if number.steps else pointer.pending
+    pending = (*pointer.pending[1 - MOST_OFFSETS :], (number, m.site(span))) if number.steps else pointer.pending
     return Ptr(pointer.target, offset, pending)
 
 
 def unary_cell(m: Machine, node: ir.Unary) -> Cell:
     if node.op != "*":
-        return Cell(unary(m, node), ir.UNKNOWN, m.clock + 1)
+        return m.temporary(unary(m, node))
     value = m.eval(node.operand)
     if isinstance(value, Obj) and not isinstance(value.type, Indirect):
         result = calls.operator(m, value, "*", [], node.span)
-        return Cell(result or value, ir.UNKNOWN, m.clock + 1)
+        return m.temporary(result or value)
     if isinstance(value, Closure | Overloads):
-        return Cell(value, ir.UNKNOWN, m.clock + 1)
+        return m.temporary(value)
     pointer = _pointer(m, value, node.span)
     memory.access(m, pointer, node.span)
     return memory.element(m, pointer.target, pointer.offset, m.site(node.span))
@@ -192,10 +193,10 @@ def _logical(m: Machine, node: ir.Binary, left: Num) -> Value:
     needed = left.term if node.op == "&&" else terms.negate(left.term)
     if needed is terms.zero:
         return left
-    path = m.path
-    m.assume(needed, node.left.span)
+    path = m.state.path
+    m.state.assume(needed, node.left.span)
     right = arithmetic.truth(m, m.eval(node.right))
-    m.path, m.live = path, True
+    m.state.path, m.state.live = path, True
     term = (terms.both if node.op == "&&" else terms.either)(left.term, right.term)
     return Num(term, BOOL, left.steps | right.steps, left.flags | right.flags)
 
@@ -227,7 +228,12 @@ def _operate(m: Machine, op: str, a: Value, b: Value, span: ir.Span, spans: tupl
 
 def _is_null(m: Machine, value: Value) -> bool:
     if isinstance(value, Ptr):
-        return value.target.origin.name == "nullptr" and value.present is None
+        return (
+            value.target.origin.source == "zero"
+            and not value.target.origin.is_list
+            and not value.target.cells
+            and value.present is None
+        )
     return isinstance(value, Num) and value.term is m.terms.zero
 
 
@@ -275,10 +281,10 @@ def assign(m: Machine, node: ir.Assign) -> Value:
     if isinstance(value, Num) and not m.launch and cell.born == 0 and not isinstance(target, ir.Local):
         m.use(value, "stored", node.span)
     if pointer is None:
-        m.write(cell, value)
+        m.state.write(cell, value)
     elif not m.launch or pointer.target.origin.fast or pointer.target.origin.source not in ("outside", "memory"):
         if pointer.offset.op == "const" and memory.ANY_ELEMENT not in pointer.target.cells:
-            m.write(cell, value)
+            m.state.write(cell, value)
         elif value is not m.data:
             memory.store_anywhere(m, pointer.target, value)
     return old if node.postfix else value
@@ -288,7 +294,7 @@ def _unpack_into(m: Machine, tie: ir.Call, value: Value) -> Value:
     whole = calls.receiver(m, value, tie.span)
     for at, (cell, span) in enumerate(calls.evaluate(m, tie.args)):
         part = memory.element(m, whole, m.terms.const(at), span).value
-        m.write(cell, memory.copy(conversions.stored(m, part, cell.type, span, cell.name), cell.born))
+        m.state.write(cell, memory.copy(conversions.stored(m, part, cell.type, span, cell.name), cell.born))
     return value
 
 
@@ -343,20 +349,20 @@ def size_of(m: Machine, node: ir.SizeOf) -> Value:
         return arithmetic.literal(m, known, U64)
     if kind is DIM3 or (isinstance(kind, Class) and kind.record) or isinstance(kind, Indirect):
         return Num(templates.constant(m, f"sizeof({getattr(kind, 'name', '…')})", U64).term, U64)
-    return memory.bounded(m, f"sizeof({getattr(node.of, 'name', 'T')})", 1, 16, U64)
+    return memory.bounded(m, f"sizeof({getattr(node.of, 'name', 'T')})", 1, LARGEST_ELEMENT, U64)
 
 
 def guard(m: Machine, node: ir.Guard) -> Value:
     condition = control.decide(m, arithmetic.truth(m, m.eval(node.condition)), node.span)
-    m.aborts += condition is not m.terms.one
-    before = m.path
-    m.assume(condition, m.site(node.span), "guard")
+    m.state.aborts += condition is not m.terms.one
+    before = m.state.path
+    m.state.assume(condition, m.site(node.span), "guard")
     m.mark_loud(before)
     return m.data
 
 
 def abort(m: Machine, node: ir.Abort) -> Value:
-    m.abort()
+    m.state.abort()
     return m.data
 
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from cudaidxlint.engine import arithmetic, conversions, memory, syntax
 from cudaidxlint.engine.machine import Machine
-from cudaidxlint.engine.values import FOREIGN, Argument, Class, CType, Num, Obj, Ptr, Value, symbol_of
+from cudaidxlint.engine.values import Argument, Class, CType, Num, Obj, Ptr, Value, symbol_of
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, I32, I64, U32, limits, spell
+from cudaidxlint.trace.flags import FOREIGN
 from cudaidxlint.workspace.library import BoundedEntry, DividerEntry
 
 _DIVISOR = "divisor"
@@ -97,7 +98,7 @@ def _give(m: Machine, name: str, limit: BoundedEntry, args: Sequence[Argument], 
         return None
     cell = memory.element(m, pointer.target, pointer.offset, span)
     symbol = m.terms.symbol(cell.name or name, "bounded", limit.min, limit.max)
-    m.write(cell, Num(symbol, ir.Int(limit.bits, limit.signed)))
+    m.state.write(cell, Num(symbol, ir.Int(limit.bits, limit.signed)))
     return m.unknown()
 
 
@@ -106,7 +107,7 @@ def _accessor(m: Machine, name: str, tensor: Obj, bits: int, span: ir.Span) -> V
     view.origin.shape, view.origin.root = memory.shape_of(tensor), tensor.origin.root
     if bits == 32:
         count = memory.size(m, tensor, "count", None, I64, f"the count of {tensor.origin.name}", m.site(span))
-        m.assume(m.terms.make("le", count.term, m.terms.const(limits(I32)[1])), None)
+        m.state.assume(m.terms.make("le", count.term, m.terms.const(limits(I32)[1])), None)
     return view
 
 
@@ -120,13 +121,13 @@ def _fits(m: Machine, tensor: Obj, most: int, span: ir.Span) -> Value:
 
 
 def _allocate(m: Machine, name: str, args: Sequence[Argument], span: ir.Span) -> Obj:
-    m.allocates = True
+    m.record.allocates = True
     result = m.fresh(ir.UNKNOWN, f"{name}(…)", "opaque", m.site(span))
     for at, (cell, where) in enumerate(args):
         value = cell.value
         if isinstance(value, Ptr):
             memory.access(m, value, where)
-        is_list = isinstance(value, Obj) and value.origin.name == "list"
+        is_list = isinstance(value, Obj) and value.origin.is_list
         items = [item.value for item in value.cells.values()] if isinstance(value, Obj) and is_list else [value]
         sizes = [_widened(m, item, where) for item in items if isinstance(item, Num)]
         for size in sizes:
@@ -151,7 +152,7 @@ def _resize(m: Machine, tensor: Obj, args: Sequence[Argument], span: ir.Span) ->
     elif tensor.origin.source != "outside":
         tensor.origin.shape = shape = memory.shape_of(result)
         # Extents that were merely copied from somewhere are as free as the original's.
-        shape.is_derived = not isinstance(given, Obj) or given.origin.name == "list" or bool(given.origin.depends)
+        shape.is_derived = not isinstance(given, Obj) or given.origin.is_list or bool(given.origin.depends)
     return result
 
 
@@ -206,7 +207,7 @@ def _divide_method(
     for (cell, where), part in zip(args[1:], (quotient, remainder), strict=False):
         if isinstance(cell.value, Ptr):
             cell = memory.element(m, cell.value.target, cell.value.offset, where)
-        m.write(cell, conversions.stored(m, part, cell.type, where))
+        m.state.write(cell, conversions.stored(m, part, cell.type, where))
     lowered = name.lower()
     if "div" in lowered and "mod" in lowered:
         both = m.unknown(name)

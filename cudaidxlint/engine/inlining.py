@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from cudaidxlint.engine import control, syntax, templates
+from cudaidxlint.engine import syntax, templates
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.overloading import Callee
 from cudaidxlint.engine.values import Argument, Class, Frame, Num, Obj, Ptr, Scope, Value
 from cudaidxlint.ir import nodes as ir
+from cudaidxlint.limits import CONTEXTS_FOR_A_RESULT, LARGE_EXECUTION
 from cudaidxlint.solver.terms import Symbol
-
-_LARGE_EXECUTION = 5_000
-"""After so many statements, host functions of other files are left to executions of their own."""
+from cudaidxlint.trace.conditions import limit_comparisons
 
 
 def constant_call(callee: Callee, args: Sequence[Argument]) -> object:
@@ -38,7 +37,7 @@ def worth_running(m: Machine, callee: Callee, args: Sequence[Argument], span: ir
         return False
     traits = m.program.derived(function, syntax.traits)
     if m.launch and traits.is_float_math and all(arg.cell.value is m.data for arg in args):
-        m.reached.add(function.span[:2])
+        m.record.reached.add(function.span[:2])
         return False
     if function.kind == "kernel" or traits.is_small:
         return True
@@ -47,11 +46,10 @@ def worth_running(m: Machine, callee: Callee, args: Sequence[Argument], span: ir
         # It is analysed on its own, and this caller knows nothing that it does not.
         return False
     is_elsewhere = not m.launch and function.span.path != span.path and function.result == ir.VOID
-    if is_elsewhere and m.spent > _LARGE_EXECUTION and not function.template and not traits.only_checks:
+    if is_elsewhere and m.budget.spent > LARGE_EXECUTION and not function.template and not traits.only_checks:
         return False
-    return m.may_repeat(
-        (span[:2], function.span[:2], widths(callee.scope), m.launch), 1 if function.result == ir.VOID else 6
-    )
+    key = (span[:2], function.span[:2], widths(callee.scope), m.launch)
+    return m.budget.may_repeat(key, m.state.path, 1 if function.result == ir.VOID else CONTEXTS_FOR_A_RESULT)
 
 
 def _is_filled(value: Value) -> bool:
@@ -67,7 +65,7 @@ def _is_filled(value: Value) -> bool:
 def _is_guarded(m: Machine, value: Value) -> bool:
     """Whether the path has tested a size of this tensor against a 32-bit limit."""
     obj = value.target if isinstance(value, Ptr) else value
-    tests = (test for known in m.path for test in control.limit_comparisons(known.term))
+    tests = (test for known in m.state.path for test in limit_comparisons(known.term))
     return isinstance(obj, Obj) and any(m.roots(test.symbols) & obj.origin.root for test in tests)
 
 

@@ -9,9 +9,12 @@ from functools import reduce
 from cudaidxlint.engine import arithmetic, builtins, conversions, memory, templates
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import last_name
-from cudaidxlint.engine.values import FOREIGN, Argument, Class, Indirect, Num, Obj, Ptr, Value
+from cudaidxlint.engine.values import Argument, Class, Indirect, Num, Obj, Ptr, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import I32, I64, U32, U64, limits
+from cudaidxlint.limits import HIGHEST_RANK
+from cudaidxlint.trace.flags import FOREIGN
+from cudaidxlint.trace.hardware import MOST_THREADS
 
 UNIVERSAL = frozenset({"min", "max", "forward", "move"})
 """These mean the same wherever they are defined."""
@@ -180,7 +183,7 @@ def method(m: Machine, obj: Obj, name: str, args: Sequence[Argument], span: ir.S
         return Ptr(obj, m.terms.zero)
     if name == "size":
         if obj.origin.sizes:
-            return memory.bounded(m, f"{obj.origin.name}.size()", 1, 64, None)
+            return memory.bounded(m, f"{obj.origin.name}.size()", 1, HIGHEST_RANK, None)
         element = memory.element_type(kind)
         if isinstance(element, ir.Float) or (isinstance(element, ir.Int) and element.bits < 32):
             return memory.size(m, obj, "count", None, U64, f"{obj.origin.name}.size()", m.site(span))
@@ -235,8 +238,8 @@ def _group(m: Machine, kind: Class, name: str, span: ir.Span) -> Value | None:
         return builtins.read_vector(m, vector[name])
     if name not in ("thread_rank", "size", "num_threads", "meta_group_rank", "meta_group_size"):
         return None
-    thread = within_block(rank("threadIdx", "blockDim", U64), builtins.MOST_THREADS - 1)
-    threads = within_block(volume("blockDim", U64), builtins.MOST_THREADS)
+    thread = within_block(rank("threadIdx", "blockDim", U64), MOST_THREADS - 1)
+    threads = within_block(volume("blockDim", U64), MOST_THREADS)
     if kind.name == "thread_block":
         return thread if name == "thread_rank" else threads
     size = next((arg for arg in kind.args if isinstance(arg, Num)), None) or memory.bounded(m, "tile size", 1, 32, U32)

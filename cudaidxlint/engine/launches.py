@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from cudaidxlint.engine import arithmetic, builtins, calls, control, conversions, inlining, memory, overloading
-from cudaidxlint.engine.facts import Launched
 from cudaidxlint.engine.machine import Machine
+from cudaidxlint.engine.recorder import LaunchDraft
 from cudaidxlint.engine.templates import DIM3
 from cudaidxlint.engine.values import Argument, Either, Num, Obj, Overloads, Value
 from cudaidxlint.ir import nodes as ir
+from cudaidxlint.limits import CONTEXTS_FOR_A_KERNEL
 
 
 def launch(m: Machine, node: ir.Launch) -> Value:
@@ -36,7 +37,7 @@ def _start(
 ) -> None:
     span = node.span
     if isinstance(kernel, Either):
-        if not m.may_choose(kernel, span):
+        if not control.may_choose(m, kernel, span):
             return
         arms = (
             lambda: _start(m, kernel.first, grid, block, args, node),
@@ -64,27 +65,29 @@ def _run(
     node: ir.Launch,
 ) -> None:
     span = node.span
-    launched = Launched(m.site(span), grid, block, m.path, m.frame)
+    launched = LaunchDraft(m.site(span), grid, block, m.state.path, m.frame)
     launched.in_loop, launched.limits_all_axes = m.loop_depth > 0, node.limits_all_axes
     launched.name = callee.function.name if callee else ""
     key = (span[:2], callee and (callee.function.span[:2], inlining.widths(callee.scope)))
-    if not m.live or m.launch or not m.may_repeat(key):
+    if not m.state.live or m.launch or not m.budget.may_repeat(key, m.state.path):
         return
-    m.launches.append(launched)
+    m.record.launches.append(launched)
     if callee is None:
         for cell, where in args or ():
             if isinstance(cell.value, Num):
                 m.use(arithmetic.settle(m, cell.value), "stored", where)
         run_device_code(m, launched, lambda: calls.unknown_call(m, "kernel", args or [], ir.VOID, span))
-    elif m.may_repeat(key[1], 2):
+    elif m.budget.may_repeat(key[1], m.state.path, CONTEXTS_FOR_A_KERNEL):
         run_kernel(m, launched, callee, args or [], span)
 
 
-def run_kernel(m: Machine, launched: Launched, callee: overloading.Callee, args: list[Argument], span: ir.Span) -> None:
+def run_kernel(
+    m: Machine, launched: LaunchDraft, callee: overloading.Callee, args: list[Argument], span: ir.Span
+) -> None:
     # The host converts the arguments, so that is where a narrowing belongs.
     cells = calls.parameters(m, callee, args)
     launched.kernel, launched.scope, launched.name = callee.function, callee.scope, callee.function.name
-    launched.arguments = [Argument(m.cell(cell.value, cell.type, cell.name), span) for cell in cells]
+    launched.arguments = [m.cell(cell.value, cell.type, cell.name) for cell in cells]
 
     def body() -> None:
         builtins.respect_launch_bounds(m, launched, callee.function, callee.scope)
@@ -93,12 +96,12 @@ def run_kernel(m: Machine, launched: Launched, callee: overloading.Callee, args:
     run_device_code(m, launched, body)
 
 
-def run_device_code(m: Machine, launched: Launched, body: control.Arm) -> None:
-    mark, depth = m.mark(), m.loop_depth
+def run_device_code(m: Machine, launched: LaunchDraft, body: control.Arm) -> None:
+    mark, depth = m.state.mark(), m.loop_depth
     builtins.assume_legal(m, launched)
     m.launch, m.loop_depth = launched, 0
     try:
         body()
     finally:
-        m.launch, m.loop_depth, m.aborts = None, depth, mark.aborts
-        m.rewind(mark)
+        m.launch, m.loop_depth, m.state.aborts = None, depth, mark.aborts
+        m.state.rewind(mark)

@@ -9,13 +9,17 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from cudaidxlint.engine import arithmetic, calls, control, memory, statements, syntax
-from cudaidxlint.engine.facts import LoopRun
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.templates import resolve, type_of
-from cudaidxlint.engine.values import FOREIGN, Cell, Exit, Mark, Num, Obj, Operation, Ptr, Target
+from cudaidxlint.engine.values import Cell, Exit, Mark, Num, Obj, Ptr, Target
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, I64, limits
+from cudaidxlint.ir.updates import Update, assigns, place_key, slots, updates_of
+from cudaidxlint.limits import LARGEST_TILE, MOST_BRANCHES
 from cudaidxlint.solver.terms import Symbol, Term, bits, exact, subterms
+from cudaidxlint.trace.conditions import tests_a_limit
+from cudaidxlint.trace.flags import FOREIGN
+from cudaidxlint.trace.records import LoopRun, Operation
 
 _ITERATOR, _END = -2, -3
 
@@ -32,7 +36,7 @@ class Induction(NamedTuple):
 def loop(m: Machine, node: ir.Loop) -> None:
     for statement in node.init:
         m.run([statement])
-    if m.live:
+    if m.state.live:
         statements.begin(m, node.span)
         _iterate(m, m.program.derived(node, syntax.with_condition), None)
 
@@ -67,10 +71,10 @@ def _as_loop(node: ir.ForEach) -> ir.Loop:
 
 def _stepped_fields(m: Machine, step: ir.Expr) -> list[Induction]:
     """Try an iterator's `++`, to see which of its fields it moves, and by how much."""
-    mark = m.mark()
+    mark = m.state.mark()
     m.eval(step)
-    changes = m.leave(mark).changes
-    m.rewind(mark)
+    changes = m.state.leave(mark).changes
+    m.state.rewind(mark)
     found: list[Induction] = []
     for cell, new in changes.items():
         old = cell.value
@@ -86,14 +90,14 @@ def _stepped_fields(m: Machine, step: ir.Expr) -> list[Induction]:
 
 def _iterate(m: Machine, node: ir.Loop, given: list[Induction] | None, own: dict[int, Cell] | None = None) -> None:
     terms, condition = m.terms, node.condition
-    is_plain = condition is not None and not m.program.derived(condition, syntax.assigns)
+    is_plain = condition is not None and not m.program.derived(condition, assigns)
     entry = terms.one
     if condition is not None and is_plain and node.test_first:
         entry = control.decide(m, arithmetic.truth(m, m.eval(condition)), condition.span, ends_a_loop=True)
         if entry is terms.zero:
             return
-    mark = m.mark()
-    updates: list[syntax.Update] = m.program.derived(node, syntax.updates)
+    mark = m.state.mark()
+    updates: list[Update] = m.program.derived(node, updates_of)
     inductions, others = _classify(m, node, updates, is_plain)
     inductions += given or []
     if given is None and isinstance(node.step, ir.Call) and not inductions:
@@ -107,38 +111,40 @@ def _iterate(m: Machine, node: ir.Loop, given: list[Induction] | None, own: dict
         if counter and m.launch and _tested(inductions).amount.term.hi > 1:
             m.use(Num(tested.term, tested.type, _narrowed_counts(m, tested)), "bound", condition.span)
         _tighten(test, [*fresh, *([counter] if counter else [])])
-        m.assume(test, m.site(condition.span))
+        m.state.assume(test, m.site(condition.span))
     elif counter and condition is not None:
         again = arithmetic.truth(m, m.eval(condition)).term
-        m.assume(terms.either(terms.make("eq", counter, _tested(inductions).first.term), again), m.site(condition.span))
+        m.state.assume(
+            terms.either(terms.make("eq", counter, _tested(inductions).first.term), again), m.site(condition.span)
+        )
     if m.launch:
         lead = _tested(inductions) if counter else None
         second, flags = (terms.make("add", lead.first.term, lead.amount.term), lead.amount.flags) if lead else (None, 0)
-        m.launch.loops.append(LoopRun(node, m.frame, m.path, test, counter, second, flags))
+        m.launch.loops.append(LoopRun(node, m.frame.function, m.state.path, test, counter, second, flags))
     exits = _turn(m, node, mark, own)
     broken = bool(exits)
-    if m.live and counter and condition is not None:
+    if m.state.live and counter and condition is not None:
         _test_again(m, node, condition, _tested(inductions).cell)
-    if m.live:
-        exits.append(m.leave(mark))
+    if m.state.live:
+        exits.append(m.state.leave(mark))
     guarded = [known.term for way in exits for known in way.path if known.role == "guard"] if not m.launch else []
-    m.rewind(mark)
+    m.state.rewind(mark)
     _afterwards(m, exits, {induction.cell for induction in inductions if induction.is_tested or m.launch})
     if condition is not None and is_plain and not counter and not broken:
-        written = {key[0] for update in updates if (key := syntax.place_key(update.target))}
-        if written and syntax.slots((condition,)) == written:
-            m.assume(terms.negate(arithmetic.truth(m, m.eval(condition)).term), None)
-            m.live = True
-    for truth in filter(control.tests_a_limit, guarded):
+        written = {key[0] for update in updates if (key := place_key(update.target))}
+        if written and slots((condition,)) == written:
+            m.state.assume(terms.negate(arithmetic.truth(m, m.eval(condition)).term), None)
+            m.state.live = True
+    for truth in filter(tests_a_limit, guarded):
         # The loop checked one element at a time, and later code reads the same elements under other symbols.
         checked = terms.symbol("checked", "flag", 0, 1)
         checked.depends = m.roots(truth.symbols)
-        m.assume(checked, None)
+        m.state.assume(checked, None)
 
 
 def _narrowed_counts(m: Machine, test: Num) -> int:
     """The steps that cut a 64-bit bound, but for one axis of a tensor. Threads that share such a loop drop work."""
-    steps = (m.steps[at] for at in bits(test.steps & m.open))
+    steps = (m.record.steps[at] for at in bits(test.steps & m.record.open))
     sources = (
         (step, exact(step.node)) for step in steps if step.kind == "narrowing" or (step.wide and not step.launch)
     )
@@ -150,42 +156,42 @@ def _test_again(m: Machine, node: ir.Loop, condition: ir.Expr, counter: Cell) ->
     moved = counter.value
     if not isinstance(moved, Num):
         return
-    m.used |= moved.steps
-    if not moved.steps & m.open:
+    m.record.used |= moved.steps
+    if not moved.steps & m.record.open:
         return
-    last = m.steps[moved.steps.bit_length() - 1]
+    last = m.record.steps[moved.steps.bit_length() - 1]
     last.counts = last.node is moved.term
     again = arithmetic.truth(m, m.eval(condition))
-    path = m.path
-    m.assume(again.term, None)
+    path = m.state.path
+    m.state.assume(again.term, None)
     m.use(moved, "counter", node.span)
-    m.path, m.live = path, True
+    m.state.path, m.state.live = path, True
     m.use(Num(again.term, again.type, moved.steps), "bound", condition.span)
 
 
 def _turn(m: Machine, node: ir.Loop, mark: Mark, own: dict[int, Cell] | None) -> list[Exit]:
-    outer = m.breaks, m.continues
-    m.breaks, m.continues = breaks, continues = Target(mark, []), Target(m.mark(), [])
+    outer = m.frame.breaks, m.frame.continues
+    m.frame.breaks, m.frame.continues = breaks, continues = Target(mark, []), Target(m.state.mark(), [])
     m.loop_depth += 1
     statement = m.statement
     m.run(node.body)
     if continues.exits:
-        ways = [*continues.exits, *([m.leave(continues.mark)] if m.live else [])]
+        ways = [*continues.exits, *([m.state.leave(continues.mark)] if m.state.live else [])]
         control.join(m, continues.mark, ways, total=True)
     m.loop_depth -= 1
-    m.breaks, m.continues = outer
+    m.frame.breaks, m.frame.continues = outer
     if own:
         m.frame.locals.update({slot: own[slot] for slot in (_ITERATOR, _END)})
-    if m.live and node.step is not None:
+    if m.state.live and node.step is not None:
         m.statement = statement
         m.eval(node.step)
     return breaks.exits
 
 
 def _classify(
-    m: Machine, node: ir.Loop, updates: list[syntax.Update], is_plain: bool
-) -> tuple[list[Induction], list[tuple[syntax.Update, Cell]]]:
-    tested = syntax.slots((node.condition,)) if is_plain else set()
+    m: Machine, node: ir.Loop, updates: list[Update], is_plain: bool
+) -> tuple[list[Induction], list[tuple[Update, Cell]]]:
+    tested = slots((node.condition,)) if is_plain else set()
     inductions: list[Induction] = []
     others = []
     for update in updates:
@@ -197,7 +203,7 @@ def _classify(
             amount = arithmetic.settled(m, m.eval(update.step[1]))
             if not isinstance(amount.type, ir.Float):
                 term = amount.term if update.step[0] == "+" else m.terms.make("sub", m.terms.zero, amount.term)
-                key = syntax.place_key(update.target)
+                key = place_key(update.target)
                 is_tested = bool(key and key[0] in tested) and not any(other.is_tested for other in inductions)
                 moved = Num(term, amount.type, amount.steps, amount.flags)
                 inductions.append(Induction(cell, old, moved, update.assignments[0].span, is_tested))
@@ -234,11 +240,11 @@ def _advance(m: Machine, node: ir.Loop, inductions: list[Induction], entry: Term
             else:
                 moved = terms.make("add", first.term, terms.make("mul", turn, amount.term))
                 counter.facts.append(terms.make("eq", counter, moved))
-            path = m.path
-            m.assume(entry, None)
+            path = m.state.path
+            m.state.assume(entry, None)
             m.use(first, "counter", node.span)
-            m.path = path
-            m.write(cell, Num(counter, kind, 0, flags))
+            m.state.path = path
+            m.state.write(cell, Num(counter, kind, 0, flags))
         else:
             term = terms.make("add", first.term, terms.make("mul", turn, amount.term))
             value = Num(term, kind, first.steps | amount.steps, flags)
@@ -247,13 +253,13 @@ def _advance(m: Machine, node: ir.Loop, inductions: list[Induction], entry: Term
                 statement = m.statement
                 statements.begin(m, span)
                 value = arithmetic.settle(m, value)
-                m.steps[-1].name = cell.name
+                m.record.steps[-1].name = cell.name
                 m.statement = statement
-            m.write(cell, value)
+            m.state.write(cell, value)
     return counter
 
 
-def _forget(m: Machine, update: syntax.Update, cell: Cell) -> Symbol | None:
+def _forget(m: Machine, update: Update, cell: Cell) -> Symbol | None:
     """Give a variable that is no induction variable the value that it may have at the start of any turn."""
     old = cell.value
     if update.follows and isinstance(old, Num):
@@ -264,7 +270,7 @@ def _forget(m: Machine, update: syntax.Update, cell: Cell) -> Symbol | None:
     if not isinstance(old, Num):
         return None
     if isinstance(old.type, ir.Float):
-        m.write(cell, m.data)
+        m.state.write(cell, m.data)
         return None
     ops = {assignment.op for assignment in update.assignments}
     term, terms = old.term, m.terms
@@ -278,13 +284,13 @@ def _forget(m: Machine, update: syntax.Update, cell: Cell) -> Symbol | None:
     if is_total and not m.launch and not isinstance(update.assignments[0].value, ir.Const):
         # What the host has multiplied or added up so far is a count of its own.
         symbol.kind, symbol.degree, symbol.hi = "count", 1, min(symbol.hi, m.options.max_elements)
-        m.totals |= symbol.symbols
+        m.record.totals |= symbol.symbols
         symbol.span = m.site(update.assignments[0].span)
     if term.op == "const":
-        m.write(cell, Num(symbol, old.type, 0, old.flags | FOREIGN))
+        m.state.write(cell, Num(symbol, old.type, 0, old.flags | FOREIGN))
         return symbol
     value = terms.choose(terms.symbol("first turn", "flag", 0, 1), term, symbol)
-    m.write(cell, Num(value, old.type, old.steps, old.flags | FOREIGN))
+    m.state.write(cell, Num(value, old.type, old.steps, old.flags | FOREIGN))
     return None
 
 
@@ -309,7 +315,7 @@ def _tighten(test: Term, fresh: list[Symbol]) -> None:
         small, large = comparison.args[:: -1 if strict else 1]
         if (own := exact(small)) in fresh:
             own.hi = max(own.lo, min(own.hi, large.hi - strict))
-            own.degree = min(own.degree, int(own.hi > 1024))
+            own.degree = min(own.degree, int(own.hi > LARGEST_TILE))
         elif (own := exact(large)) in fresh:
             own.lo = min(own.hi, max(own.lo, small.lo + strict))
 
@@ -339,13 +345,13 @@ def _afterwards(m: Machine, exits: list[Exit], inductions: set[Cell]) -> None:
             # Of the conditions of that turn, the value needs those that bound its symbols.
             own = [known.term for known in ways[-1].path if known.term.symbols & new.term.symbols]
             taken = terms.all([terms.symbol("last turn", "flag", 0, 1), *own])
-            if cell in inductions or taken.branches > 2 * control.MOST_BRANCHES:
-                m.write(cell, Num(symbol, new.type, 0, new.flags))
+            if cell in inductions or taken.branches > 2 * MOST_BRANCHES:
+                m.state.write(cell, Num(symbol, new.type, 0, new.flags))
                 continue
-            m.write(cell, Num(terms.choose(taken, new.term, symbol), new.type, new.steps, new.flags))
+            m.state.write(cell, Num(terms.choose(taken, new.term, symbol), new.type, new.steps, new.flags))
         elif isinstance(new, Num):
-            m.write(cell, m.data)
+            m.state.write(cell, m.data)
         elif isinstance(new, Ptr) and isinstance(old, Ptr) and old.target is new.target:
-            m.write(cell, old)
+            m.state.write(cell, old)
         else:
-            m.write(cell, new)
+            m.state.write(cell, new)

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from cudaidxlint.engine import assumptions
-from cudaidxlint.engine.builtins import MOST_BLOCKS
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.templates import DIM3, inside, lineage, resolve
 from cudaidxlint.engine.values import (
-    FOREIGN,
     Cell,
     Class,
     Closure,
@@ -24,10 +22,12 @@ from cudaidxlint.engine.values import (
 )
 from cudaidxlint.ir.integers import BOOL, U32, limits
 from cudaidxlint.ir.nodes import UNKNOWN, Float, Int, Span
+from cudaidxlint.limits import LARGEST_TILE, MOST_CHOICES, MOST_OFFSETS
 from cudaidxlint.solver.terms import Kind, Symbol, Term
+from cudaidxlint.trace.flags import FOREIGN
+from cudaidxlint.trace.hardware import MOST_BLOCKS
 
 ANY_ELEMENT = "*"
-_MOST_BRANCHES = 48
 _VECTORS = {
     f"{sign}{name}{length}": Int(bits, not sign)
     for sign in ("", "u")
@@ -61,7 +61,7 @@ def unwritten_number(m: Machine, kind: Int | None, origin: Origin) -> Num:
     if kind == BOOL:
         symbol = m.terms.symbol(origin.name, "flag", 0, 1, origin.span)
     elif origin.source == "constant":
-        return Num(m.terms.symbol(origin.name, "constant", 0, 1024), kind)
+        return Num(m.terms.symbol(origin.name, "constant", 0, LARGEST_TILE), kind)
     else:
         most = min(limits(kind)[1], m.options.max_elements) if kind else m.options.max_elements
         symbol = m.terms.symbol(origin.name, _KINDS[origin.source], 0, most, origin.span)
@@ -204,7 +204,7 @@ def _relate(m: Machine, shape: Shape) -> None:
 
 def element(m: Machine, obj: Obj, at: Term, span: Span | None) -> Cell:
     if obj is m.data:
-        return Cell(m.data, UNKNOWN, m.clock + 1)
+        return m.temporary(m.data)
     cell = obj.cells.get(at) if at.op == "const" else None
     if cell is not None:
         return cell
@@ -212,14 +212,14 @@ def element(m: Machine, obj: Obj, at: Term, span: Span | None) -> Cell:
     kind = element_type(obj.type)
     label = f"{origin.name}[{at.lo if at.op == 'const' else at.name if isinstance(at, Symbol) else '…'}]"
     if ANY_ELEMENT in obj.cells:
-        return Cell(obj.cells[ANY_ELEMENT].value, kind, m.clock + 1)
+        return m.temporary(obj.cells[ANY_ELEMENT].value, kind)
     if origin.sizes:
-        return Cell(size(m, obj, origin.sizes[0], at, origin.sizes[1], label, span), kind, m.clock + 1)
+        return m.temporary(size(m, obj, origin.sizes[0], at, origin.sizes[1], label, span), kind)
     if isinstance(kind, Float):
-        return Cell(m.data, kind, m.clock + 1)
+        return m.temporary(m.data, kind)
     written = [cell.value for cell in obj.cells.values() if isinstance(cell.value, Num) and cell.value.steps]
     if written and at.op != "const":
-        return Cell(_any_of(m, written), kind, m.clock + 1)
+        return m.temporary(_any_of(m, written), kind)
     value = origin.made.get(at)
     if value is None:
         child = _child(origin, origin.name if isinstance(kind, Class) and at is m.terms.zero else label, span)
@@ -272,7 +272,7 @@ def store_anywhere(m: Machine, obj: Obj, value: Value) -> None:
         cell = obj.cells[ANY_ELEMENT] = Cell(m.unknown(obj.origin.name), UNKNOWN, obj.born, obj.origin.name)
         for key in [key for key in obj.cells if key != ANY_ELEMENT]:
             del obj.cells[key]
-    m.write(cell, merge(m, m.terms.symbol("element", "flag", 0, 1), value, cell.value))
+    m.state.write(cell, merge(m, m.terms.symbol("element", "flag", 0, 1), value, cell.value))
 
 
 def copy(value: Value, born: int) -> Value:
@@ -298,7 +298,7 @@ def access(m: Machine, pointer: Ptr, span: Span) -> None:
     for offset, where in pointer.pending:
         m.use(offset, "offset", where)
     if m.launch:
-        m.launch.accesses.append((pointer, m.path))
+        m.launch.accesses.append((pointer, m.state.path))
 
 
 def distance(m: Machine, first: Ptr, last: Ptr, span: Span) -> Num:
@@ -358,7 +358,7 @@ def merge(m: Machine, condition: Term, first: Value, second: Value) -> Value:
         offset = m.terms.choose(condition, pointers[0].offset, pointers[-1].offset)
         sides = [_presence(m, value) for value in (first, second)]
         present = m.terms.choose(condition, sides[0], sides[1]) if sides[0] and sides[1] else None
-        return Ptr(main.target, offset, tuple(pending)[-8:], present)
+        return Ptr(main.target, offset, tuple(pending)[-MOST_OFFSETS:], present)
     if first is m.data or second is m.data:
         return m.data
     if isinstance(first, Obj) and isinstance(second, Obj):
@@ -379,7 +379,7 @@ def merge(m: Machine, condition: Term, first: Value, second: Value) -> Value:
     if isinstance(first.type, Float) or isinstance(second.type, Float):
         return m.data
     term = m.terms.choose(condition, first.term, second.term)
-    if term.branches > _MOST_BRANCHES:
+    if term.branches > MOST_CHOICES:
         own = first.type or second.type
         symbol = opaque(m, own, "one of many values", term.lo, term.hi)
         symbol.depends = m.roots(term.symbols) if not m.launch else 0

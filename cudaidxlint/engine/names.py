@@ -68,7 +68,7 @@ def global_variable(m: Machine, declared: ir.Variable, scope: Scope, use: ir.Glo
         with templates.inside(m, scope):
             kind = resolve(m, declared.type)
             value: Value | None = None
-            if declared.init is not None and not use.args and not templates.too_deep(m):
+            if declared.init is not None and not use.args and not m.budget.is_too_deep:
                 value = calls.initialise(m, declared.init, kind)
         if isinstance(value, Num) and not memory.mentions_only_constants(m, value.term):
             value = None

@@ -11,6 +11,7 @@ from cudaidxlint.engine.program import last_name
 from cudaidxlint.engine.templates import resolve, type_of
 from cudaidxlint.engine.values import TYPES, Argument, Class, CType, Indirect, Num, Obj, Overloads, Ptr, Scope
 from cudaidxlint.ir import nodes as ir
+from cudaidxlint.limits import MOST_OVERLOADS
 
 
 class Callee(NamedTuple):
@@ -43,7 +44,7 @@ def choose(m: Machine, functions: Overloads, args: Sequence[Argument] | None) ->
     """The candidate that fits best. With `args` None, any number of arguments fits."""
     best: tuple[int, Callee] | None = None
     viable = [function for function in functions.candidates if args is None or _takes(function, len(args))]
-    for function in viable[:12]:
+    for function in viable[:MOST_OVERLOADS]:
         has_too_many = len(functions.args) > len(function.template) and not _variadic(function)
         if function.specializes or (has_too_many and (len(viable) > 1 or not function.template)):
             continue

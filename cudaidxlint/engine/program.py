@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from cudaidxlint.ir.nodes import Alias, Function, Global, Named, Record, Unit, Variable
+from cudaidxlint.limits import MOST_DEFINERS
 from cudaidxlint.workspace.inputs import Sources
 
 MODELS = "<models>"
-_MOST_DEFINERS = 6
 _HEADERS = (".h", ".hpp", ".cuh", ".inl", ".inc")
 
 Definition = Function | Record | Alias | Variable
@@ -72,13 +72,13 @@ class Program:
         if kind in (Function, Record) and user != MODELS:
             definers = self.sources.definers(simple)
             included = self._includes.get(user, frozenset())
-            yield within([path for path in definers if path in included][:_MOST_DEFINERS])
+            yield within([path for path in definers if path in included][:MOST_DEFINERS])
             if kind is Record and user.endswith(_HEADERS):
                 # A header may lean on what its includer defined before it.
                 yield within(self._includers(user, definers)[:1])
             if kind is Function and (homes or simple not in self._modelled):
                 nearest = sorted(definers, key=lambda path: -_shared_prefix(path, user))
-                for path in nearest[:_MOST_DEFINERS] if homes or len(definers) <= 2 else ():
+                for path in nearest[:MOST_DEFINERS] if homes or len(definers) <= 2 else ():
                     # Far away, it is more likely another backend's function of the same name.
                     if homes or os.path.dirname(user).startswith(os.path.dirname(os.path.dirname(path))):
                         yield tuple(item for item in within([path]) if not item.internal)
@@ -116,7 +116,7 @@ class Program:
         return max((end for end in ends if end <= function.span.start), default=0)
 
     def _includers(self, header: str, candidates: Sequence[str]) -> list[str]:
-        near = [path for path in candidates if os.path.dirname(path) == os.path.dirname(header)][:_MOST_DEFINERS]
+        near = [path for path in candidates if os.path.dirname(path) == os.path.dirname(header)][:MOST_DEFINERS]
         return [path for path in near if self._table(path) and header in self._includes[path]]
 
     def _table(self, path: str) -> dict[str, list[Definition]]:

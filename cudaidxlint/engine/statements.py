@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from cudaidxlint.engine import arithmetic, assumptions, calls, control, memory, syntax
-from cudaidxlint.engine.facts import Statement
 from cudaidxlint.engine.machine import Machine
+from cudaidxlint.engine.recorder import Statement
 from cudaidxlint.engine.templates import resolve, type_of
 from cudaidxlint.engine.values import Cell, Class, CType, Indirect, Num, Obj, Ptr, Target, Value
 from cudaidxlint.ir import nodes as ir
+from cudaidxlint.limits import LARGEST_TILE, MOST_CASES
+from cudaidxlint.trace.records import Role
 
 
 def begin(m: Machine, span: ir.Span) -> None:
@@ -31,7 +33,7 @@ def declare(m: Machine, node: ir.Variable) -> None:
     else:
         value = calls.initialise(m, node.init, kind, node.name)
         if not isinstance(node.type, ir.Reference):
-            value = memory.copy(value, m.clock)
+            value = memory.copy(value, m.state.clock)
     if isinstance(value, Obj) and value.origin.source != "outside" and value is not m.data and node.init is None:
         value.origin.name = node.name
         value.origin.fast |= bool(m.launch)
@@ -47,7 +49,7 @@ def _as_constant(m: Machine, name: str, value: Value) -> Value:
     if not isinstance(value, Num) or memory.mentions_only_constants(m, value.term):
         return value
     is_number = isinstance(value.type, ir.Int) and value.type.bits > 1
-    return Num(m.terms.symbol(name, "constant", 1, 1024), value.type) if is_number else value
+    return Num(m.terms.symbol(name, "constant", 1, LARGEST_TILE), value.type) if is_number else value
 
 
 def _unset(m: Machine, node: ir.Variable, kind: CType) -> Value:
@@ -58,7 +60,7 @@ def _unset(m: Machine, node: ir.Variable, kind: CType) -> Value:
         return Ptr(nowhere, m.terms.zero)
     origin = m.fresh(ir.UNKNOWN, node.name, "opaque", m.site(node.span)).origin
     origin.fast = node.storage == "shared" or (isinstance(kind, Indirect) and kind.array)
-    return memory.initial(m, kind, origin, m.clock)
+    return memory.initial(m, kind, origin, m.state.clock)
 
 
 def bind(m: Machine, node: ir.Variable, cell: Cell) -> None:
@@ -91,13 +93,13 @@ def branch(m: Machine, node: ir.If) -> None:
     span = node.condition.span
     begin(m, span)
     condition = control.decide(m, arithmetic.truth(m, m.eval(node.condition)), span)
-    role: control.Role = "branch"
+    role: Role = "branch"
     if condition.op != "const":
         if not m.launch and m.program.derived(node, syntax.dispatches):
             role = "dispatch"
         elif syntax.refuses(node):
             role = "guard"
-    before = m.path
+    before = m.state.path
     control.fork(m, condition, m.site(span), (lambda: m.run(node.then), lambda: m.run(node.otherwise)), role)
     if role == "guard" and syntax.raises(node):
         m.mark_loud(before)
@@ -120,11 +122,11 @@ def switch(m: Machine, node: ir.Switch) -> None:
                 test = terms.either(test, equal)
         tests.append(test)
     unmatched = terms.all(map(terms.negate, tests))
-    if len(tests) > 4 and unmatched.symbols:
+    if len(tests) > MOST_CASES and unmatched.symbols:
         unmatched = arithmetic.flag(m).term
-    mark = m.mark()
-    outer, m.breaks = m.breaks, Target(mark, [])
-    exits, returned = m.breaks.exits, len(m.frame.returns.exits)
+    mark = m.state.mark()
+    outer, m.frame.breaks = m.frame.breaks, Target(mark, [])
+    exits, returned = m.frame.breaks.exits, len(m.frame.returns.exits)
     entries = [
         terms.either(test, unmatched) if None in case.labels else test
         for case, test in zip(node.cases, tests, strict=True)
@@ -132,15 +134,18 @@ def switch(m: Machine, node: ir.Switch) -> None:
     if not any(None in case.labels for case in node.cases):
         entries.append(unmatched)
     for at, entry in enumerate(entries):
-        m.assume(entry, m.site(node.value.span))
+        m.state.assume(entry, m.site(node.value.span))
         for case in node.cases[at : at + 4]:
             m.run(case.body)
-        if m.live:
-            exits.append(m.leave(mark))
-        m.rewind(mark)
-    m.breaks = outer
+        if m.state.live:
+            exits.append(m.state.leave(mark))
+        m.state.rewind(mark)
+    m.frame.breaks = outer
     control.join(
-        m, mark, exits, total=len(exits) > 4 or (m.aborts == mark.aborts and returned == len(m.frame.returns.exits))
+        m,
+        mark,
+        exits,
+        total=len(exits) > MOST_CASES or (m.state.aborts == mark.aborts and returned == len(m.frame.returns.exits)),
     )
 
 
@@ -152,16 +157,18 @@ def give_back(m: Machine, node: ir.Return) -> None:
         value = calls.initialise(m, node.value, ir.AUTO if frame.result == ir.VOID else frame.result)
         if isinstance(value, Ptr) and frame.caller and frame.caller.caller is None:
             memory.access(m, value, node.span)
-    if m.live:
-        frame.returns.exits.append(m.leave(frame.returns.mark, value))
-    m.live = False
+    if m.state.live:
+        frame.returns.exits.append(m.state.leave(frame.returns.mark, value))
+    m.state.live = False
 
 
 def jump(m: Machine, node: ir.Jump) -> None:
-    target = m.breaks if node.kind == "break" else m.continues if node.kind == "continue" else m.frame.returns
+    target = (
+        m.frame.breaks if node.kind == "break" else m.frame.continues if node.kind == "continue" else m.frame.returns
+    )
     if target:
-        target.exits.append(m.leave(target.mark))
-    m.live = False
+        target.exits.append(m.state.leave(target.mark))
+    m.state.live = False
 
 
 def label(m: Machine, node: ir.Label) -> None:

@@ -29,9 +29,9 @@ from cudaidxlint.ir.nodes import (
     TemplateParam,
     Type,
 )
+from cudaidxlint.limits import LARGEST_TILE
 
 _TYPE_NODES = (Int, Float, Pointer, Reference, Array, Named, DeclType, Special)
-_DEEPEST = 64
 _UNCHANGED = frozenset({"decay", "remove_cv", "remove_const", "remove_reference", "remove_cvref", "type_identity"})
 _SCALAR_BYTES = {"char": 1, "short": 2, "half": 2, "bfloat16": 2, "int": 4, "float": 4, "longlong": 8, "double": 8}
 _VECTOR = re.compile(rf"(?:u|__|__nv_|nv_)?({'|'.join(_SCALAR_BYTES)})([1-4])")
@@ -43,16 +43,12 @@ def inside(m: Machine, scope: Scope) -> Iterator[None]:
     """Evaluate with the names of another scope."""
     frame = m.frame
     outer, frame.scope = frame.scope, scope
-    m.depth += 1
+    m.budget.depth += 1
     try:
         yield
     finally:
         frame.scope = outer
-        m.depth -= 1
-
-
-def too_deep(m: Machine) -> bool:
-    return m.depth > _DEEPEST
+        m.budget.depth -= 1
 
 
 def resolve(m: Machine, node: Type) -> CType:
@@ -99,7 +95,7 @@ def lineage(m: Machine, kind: Class) -> list[Class]:
     """A class that we can see, and its bases."""
     if kind.record is None:
         return []
-    if not kind.record.bases or too_deep(m):
+    if not kind.record.bases or m.budget.is_too_deep:
         return [kind]
     key = ("lineage", kind)
     if key not in m.memo:
@@ -132,18 +128,18 @@ def _named(m: Machine, node: Named) -> Binding:
     scope = m.frame.scope
     if scope.owner is None and scope.names:
         return _look_up(m, node)
-    key = (id(node), scope if scope.owner or scope.parent else None)
-    known: Binding | None = m.resolved.get(key)
+    key = ("named", id(node), scope if scope.owner or scope.parent else None)
+    known: Binding | None = m.memo.get(key)
     if known is None:
-        m.resolved[key] = UNKNOWN
-        known = m.resolved[key] = _look_up(m, node)
+        m.memo[key] = UNKNOWN
+        known = m.memo[key] = _look_up(m, node)
     return known
 
 
 def _look_up(m: Machine, node: Named) -> Binding:
     scope = m.frame.scope
     name = last_name(node.name)
-    if too_deep(m):
+    if m.budget.is_too_deep:
         return UNKNOWN
     if node.owner is not None:
         owner = resolve(m, node.owner)
@@ -182,16 +178,16 @@ def _member_type(m: Machine, classes: Sequence[Class], name: str, args: tuple[Bi
 
 
 def _alias(m: Machine, alias: Alias, scope: Scope, args: tuple[Binding, ...]) -> CType:
-    key = (id(alias), scope if scope.owner else None, tuple(map(identity, args)))
-    if key not in m.resolved:
-        m.resolved[key] = (UNKNOWN, args)
+    key = ("alias", id(alias), scope if scope.owner else None, tuple(map(identity, args)))
+    if key not in m.memo:
+        m.memo[key] = (UNKNOWN, args)
         if alias.template:
             scope = Scope(scope.path, scope.namespace, scope)
             bind(alias.template, args, scope)
             complete(m, alias.template, scope)
         with inside(m, scope):
-            m.resolved[key] = (resolve(m, alias.type), args)
-    kind: CType = m.resolved[key][0]
+            m.memo[key] = (resolve(m, alias.type), args)
+    kind: CType = m.memo[key][0]
     return kind
 
 
@@ -285,7 +281,7 @@ def complete(m: Machine, params: Sequence[TemplateParam], scope: Scope) -> None:
     with inside(m, header):
         for param in params:
             value = scope.names.get(param.name)
-            if value is None and param.default is not None and not too_deep(m):
+            if value is None and param.default is not None and not m.budget.is_too_deep:
                 value = argument(m, param.default)
             if param.type is None:
                 scope.names[param.name] = UNKNOWN if value is None else value
@@ -307,7 +303,7 @@ def constant(m: Machine, name: str, kind: Int | None) -> Num:
     key = ("constant", name, kind)
     if key not in m.memo:
         is_flag = kind == integers.BOOL
-        symbol = m.terms.symbol(name, "flag", 0, 1) if is_flag else m.terms.symbol(name, "constant", 1, 1024)
+        symbol = m.terms.symbol(name, "flag", 0, 1) if is_flag else m.terms.symbol(name, "constant", 1, LARGEST_TILE)
         m.memo[key] = Num(symbol, kind)
     number: Num = m.memo[key]
     return number

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from cudaidxlint.ir.node import Node
 from cudaidxlint.ir.nodes import Float, Function, Int, Record, Span, Special
 from cudaidxlint.solver.terms import Kind, Symbol, Term
+from cudaidxlint.trace.records import Operation, Path
 
 
 class Indirect(Node):
@@ -42,25 +43,6 @@ class Scope:
         self.parent = parent
         self.owner = owner
         self.names: dict[str, Binding] = {}
-
-
-# Where a number came from.
-FOREIGN = 1  # something other than built-ins and constants
-BLOCK = 2  # blockIdx or gridDim
-ORDERED = 4  # a comparison such as <
-GRID = (8, 16, 32)  # gridDim, by axis
-ANY_GRID = sum(GRID)
-ALONG_X = 64  # blockIdx.x or gridDim.x
-
-
-class Operation(NamedTuple):
-    """One 32-bit operation. `op` is `=` for a conversion."""
-
-    op: str
-    span: Span
-    term: Term
-    type: Int | None = None
-    """Given where it may differ from that of the whole run."""
 
 
 class Num:
@@ -103,7 +85,20 @@ Source: TypeAlias = Literal["outside", "memory", "opaque", "zero", "constant"]
 class Origin:
     """What an object held before the code wrote to it. Its copies share this, so they read the same symbols."""
 
-    __slots__ = ("depends", "fast", "hints", "made", "merged", "name", "root", "shape", "sizes", "source", "span")
+    __slots__ = (
+        "depends",
+        "fast",
+        "hints",
+        "is_list",
+        "made",
+        "merged",
+        "name",
+        "root",
+        "shape",
+        "sizes",
+        "source",
+        "span",
+    )
 
     def __init__(self, name: str, source: Source, span: Span | None = None, root: int = 0) -> None:
         self.name = name
@@ -114,6 +109,8 @@ class Origin:
         self.hints = 0
         self.fast = False
         """It lies in shared memory or in a local array, where no offset is large."""
+        self.is_list = False
+        """Its elements were written out between braces."""
         self.made: dict[object, Value] = {}
         self.shape: Shape | None = None
         self.sizes: tuple[Kind, Int] | None = None
@@ -191,18 +188,6 @@ class Argument(NamedTuple):
     span: Span
 
 
-class Condition(NamedTuple):
-    term: Term
-    span: Span | None
-    role: Literal["branch", "guard", "dispatch"] = "branch"
-    """A guard refuses what fails it. A dispatch hands that to other code."""
-    is_loud: bool = False
-    """What fails it ends in an error on the host."""
-
-
-Path: TypeAlias = tuple[Condition, ...]
-
-
 class Exit(NamedTuple):
     """One way out of a branch, a `switch` or a function."""
 
@@ -228,7 +213,7 @@ class Target(NamedTuple):
 
 
 class Frame:
-    __slots__ = ("call", "caller", "function", "locals", "result", "returns", "scope", "this")
+    __slots__ = ("breaks", "call", "caller", "continues", "function", "locals", "result", "returns", "scope", "this")
 
     def __init__(self, function: Function, scope: Scope, caller: Frame | None, call: Span, mark: Mark) -> None:
         self.function = function
@@ -236,6 +221,8 @@ class Frame:
         self.caller = caller
         self.call = call
         self.returns = Target(mark, [])
+        self.breaks: Target | None = None
+        self.continues: Target | None = None
         self.result: CType = Special("auto")
         self.this: Obj | None = None
         self.locals: dict[int, Cell] = {}

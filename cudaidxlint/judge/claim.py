@@ -2,9 +2,18 @@
 
 from typing import NamedTuple
 
-from cudaidxlint.engine.facts import Step
 from cudaidxlint.ir.integers import spell
 from cudaidxlint.ir.nodes import Int, Span
+from cudaidxlint.trace.records import Step, Use
+
+
+class Fault(NamedTuple):
+    """What a rule is asked about."""
+
+    step: Step
+    use: Use
+    place: Span
+    """The operation at fault."""
 
 
 class Claim(NamedTuple):

@@ -1,17 +1,16 @@
-"""Turns symbols, frames and launches into the words and labelled places of a finding."""
+"""Turns symbols, calls and launches into the words and labelled places of a finding."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cudaidxlint.engine.facts import Launched
-from cudaidxlint.engine.machine import Machine
-from cudaidxlint.engine.values import Frame
 from cudaidxlint.findings.model import Label, Witness
 from cudaidxlint.ir.nodes import Span
+from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.search import Values
 from cudaidxlint.solver.terms import SIZES, Symbol, Term
+from cudaidxlint.trace.records import Call, Launch
 
 _NOTABLE = 2
 """An input that the failing value is not made of is named from this value up."""
@@ -19,12 +18,12 @@ _LONGEST_QUOTE = 48
 _STAND_INS = ("load", "constant", "bounded", "opaque", "grid", "threads")
 
 
-def label(m: Machine, span: Span, text: str) -> Label:
-    return Label(m.program.sources.locate(span), text)
+def label(inquiry: Inquiry, span: Span, text: str) -> Label:
+    return Label(inquiry.sources.locate(span), text)
 
 
-def quote(m: Machine, span: Span) -> str:
-    text = " ".join(m.program.sources.text(span).split())
+def quote(inquiry: Inquiry, span: Span) -> str:
+    text = " ".join(inquiry.sources.text(span).split())
     return f"`{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 1] + '…'}`"
 
 
@@ -54,25 +53,25 @@ def _largest(pairs: list[tuple[Symbol, int]], kinds: tuple[str, ...], most: int)
     return sorted(chosen, key=lambda pair: -pair[1])[:most]
 
 
-def origin(m: Machine, values: Values) -> list[Label]:
+def origin(inquiry: Inquiry, values: Values) -> list[Label]:
     """Where the witness's largest size comes from."""
     sizes = [(value, -s.id, s) for s, value in values.items() if (s.kind in SIZES or s.kind == "load") and s.span]
     if not sizes:
         return []
     value, _, symbol = max(sizes)
     assert symbol.span
-    return [label(m, symbol.span, f"{symbol.name} = {value}")] if symbol.span.path[0] != "<" and value > 1 else []
+    return [label(inquiry, symbol.span, f"{symbol.name} = {value}")] if symbol.span.path[0] != "<" and value > 1 else []
 
 
-def launch(m: Machine, launched: Launched | None, values: Values) -> list[Label]:
+def launch(inquiry: Inquiry, launched: Launch | None, values: Values) -> list[Label]:
     if launched is None or launched.span is None:
         return []
     meant, actual = (_shape(launched, Replay(values, hardware=hardware)) for hardware in (False, True))
     text = f"launched with {meant}" if actual == meant else f"should launch {meant}, but asks for {actual}"
-    return [label(m, launched.span, text)]
+    return [label(inquiry, launched.span, text)]
 
 
-def _shape(launched: Launched, replay: Replay) -> str:
+def _shape(launched: Launch, replay: Replay) -> str:
     shapes = []
     for extents in (launched.grid, launched.block):
         numbers = [int(replay(extent.term)) for extent in extents]
@@ -82,23 +81,23 @@ def _shape(launched: Launched, replay: Replay) -> str:
     return f"{shapes[0]} blocks of {shapes[1]} threads"
 
 
-def frames(frame: Frame | None) -> Iterator[Frame]:
+def calls(call: Call | None) -> Iterator[Call]:
     """From the innermost outwards, without the code that we ship."""
-    while frame and frame.caller:
-        if frame.function.span.path[0] != "<":
-            yield frame
-        frame = frame.caller
+    while call and call.caller:
+        if call.function.span.path[0] != "<":
+            yield call
+        call = call.caller
 
 
-def function_of(frame: Frame | None) -> Frame | None:
-    """The innermost frame that is no lambda's."""
-    return next((outer for outer in frames(frame) if outer.function.name), None)
+def function_of(call: Call | None) -> Call | None:
+    """The innermost call that is no lambda's."""
+    return next((outer for outer in calls(call) if outer.function.name), None)
 
 
-def function_name(frame: Frame | None) -> str:
-    named = function_of(frame)
+def function_name(call: Call | None) -> str:
+    named = function_of(call)
     return named.function.name if named else ""
 
 
-def files(*innermost: Frame | None) -> frozenset[str]:
-    return frozenset(outer.function.span.path for frame in innermost for outer in frames(frame))
+def files(*innermost: Call | None) -> frozenset[str]:
+    return frozenset(outer.function.span.path for call in innermost for outer in calls(call))

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from cudaidxlint.engine.facts import Step, Use
-from cudaidxlint.engine.machine import Machine
 from cudaidxlint.findings.model import Finding, Label, Witness
 from cudaidxlint.ir.nodes import Span
 from cudaidxlint.judge import describe
-from cudaidxlint.judge.claim import Claim
+from cudaidxlint.judge.claim import Claim, Fault
+from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.outcomes import Candidate
 from cudaidxlint.judge.rules import (
     dim3_narrowing,
@@ -24,6 +23,7 @@ from cudaidxlint.judge.rules import (
 from cudaidxlint.judge.verdicts import Failure, culprits, is_product, is_thread_index, place_of
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.terms import SIZES, Symbol, exact
+from cudaidxlint.trace.records import Step, Use
 from cudaidxlint.workspace.levels import Level
 
 _RULES = (
@@ -51,39 +51,43 @@ _USED_AS = {
 }
 
 
-def _claim(m: Machine, step: Step, use: Use) -> Claim:
-    return next(claim for rule in _RULES if (claim := rule(m, step, use)))
+def _claim(inquiry: Inquiry, fault: Fault) -> Claim:
+    return next(claim for rule in _RULES if (claim := rule(inquiry, fault)))
 
 
-def failed(m: Machine, failure: Failure) -> Candidate:
+def failed(inquiry: Inquiry, failure: Failure) -> Candidate:
     step, use, found = failure
-    claim = _claim(m, step, use)
+    fault = Fault(step, use, place_of(step, found))
+    claim = _claim(inquiry, fault)
     # Unless each block takes one element, 2^31 blocks are some 2^36 elements.
     source = exact(step.node)
     is_per_element = isinstance(source, Symbol) and source.kind == "count"
     level = "note" if claim.rule == "dim3-narrowing" and not is_per_element else _level(failure)
-    flow = [*describe.origin(m, found.values)]
-    sized = (each for each in m.launches if use.kind == "launch" and use.value in (n.term for n in each.grid))
-    launch = describe.launch(m, use.launch or next(sized, None), found.values)
-    own = describe.label(m, place_of(step), claim.label if claim.place is None else "goes wrong here")
+    flow = [*describe.origin(inquiry, found.values)]
+    sized = (
+        each for each in inquiry.trace.launches if use.kind == "launch" and use.value in (n.term for n in each.grid)
+    )
+    launch = describe.launch(inquiry, use.launch or next(sized, None), found.values)
+    own = describe.label(inquiry, fault.place, claim.label if claim.place is None else "goes wrong here")
     if claim.place:
-        flow.append(describe.label(m, claim.place, claim.label))
+        flow.append(describe.label(inquiry, claim.place, claim.label))
     flow += [*launch, own] if step.launch else [own, *launch]
-    if use.span[:3] != place_of(step)[:3] and not (launch and use.kind == "launch"):
-        flow.append(describe.label(m, use.span, _USED_AS[use.kind]))
-    candidate = _candidate(m, step, use, claim, level, _witness(m, failure), tuple(flow), _driver(failure))
+    if use.span[:3] != fault.place[:3] and not (launch and use.kind == "launch"):
+        flow.append(describe.label(inquiry, use.span, _USED_AS[use.kind]))
+    candidate = _candidate(inquiry, fault, claim, level, _witness(inquiry, failure), tuple(flow), _driver(failure))
     return candidate._replace(remoteness=max(found.values.values(), default=0))
 
 
-def doubted(m: Machine, step: Step) -> Candidate:
+def doubted(inquiry: Inquiry, step: Step) -> Candidate:
     """For `--strict`: a step without a proof, or a thread index in 32 bits whatever the launch."""
-    use = step.uses[0] if step.uses else Use("offset", step.node, step.path, place_of(step), step.frame, step.launch)
-    claim = _claim(m, step, use)
-    what = describe.quote(m, place_of(step))
+    use = step.uses[0] if step.uses else Use("offset", step.node, step.path, place_of(step), step.call, step.launch)
+    fault = Fault(step, use, place_of(step))
+    claim = _claim(inquiry, fault)
+    what = describe.quote(inquiry, fault.place)
     message = (
         f"the thread index {what} has 32 bits" if is_thread_index(step) else f"{what} is not proved to fit 32 bits"
     )
-    return _candidate(m, step, use, claim._replace(message=message, place=None), "warning", None, (), "")
+    return _candidate(inquiry, fault, claim._replace(message=message, place=None), "warning", None, (), "")
 
 
 def _level(failure: Failure) -> Level:
@@ -106,7 +110,7 @@ def _meets_a_wide_size(failure: Failure) -> bool:
     )
 
 
-def _witness(m: Machine, failure: Failure) -> Witness:
+def _witness(inquiry: Inquiry, failure: Failure) -> Witness:
     step, use, found = failure
     if step.kind in ("divider", "float"):
         shown = use.value
@@ -136,27 +140,26 @@ def _driver(failure: Failure) -> str:
 
 
 def _candidate(
-    m: Machine,
-    step: Step,
-    use: Use,
+    inquiry: Inquiry,
+    fault: Fault,
     claim: Claim,
     level: Level,
     witness: Witness | None,
     flow: tuple[Label, ...],
     driver: str,
 ) -> Candidate:
-    locate = m.program.sources.locate
-    place = claim.place or place_of(step)
+    step, use, locate = fault.step, fault.use, inquiry.sources.locate
+    place = claim.place or fault.place
     related: tuple[Label, ...] = ()
-    holder = describe.function_of(step.frame)
+    holder = describe.function_of(step.call)
     function = holder.function.name if holder else ""
     if claim.place:
-        around = (f.function for f in describe.frames(step.frame) if f.function.name and _holds(f.function.span, place))
+        around = (f.function for f in describe.calls(step.call) if f.function.name and _holds(f.function.span, place))
         function = next((outer.name for outer in around), function)
-    statement = step.statement.span if _holds(step.statement.span, place) else place
+    statement = step.statement if _holds(step.statement, place) else place
     cause = (place.path, statement.start, "")
-    if claim.place is None and (macro := _macro_at_fault(step)):
-        related = (describe.label(m, place, "used here"),)
+    if claim.place is None and (macro := _macro_at_fault(step, place)):
+        related = (describe.label(inquiry, place, "used here"),)
         place, function = macro, ""
         cause = (place.path, locate(place).line, "macro")
     elif claim.rule in ("unguarded-divmod32", "wrong-guard"):
@@ -168,12 +171,12 @@ def _candidate(
     finding = Finding(
         claim.rule, level, claim.message, locate(place), claim.label, function, witness, flow, related, (kernel,), steps
     )
-    return Candidate(finding, cause, 0, describe.files(step.frame, use.frame) | {place.path})
+    return Candidate(finding, cause, 0, describe.files(step.call, use.call) | {place.path})
 
 
-def _macro_at_fault(step: Step) -> Span | None:
+def _macro_at_fault(step: Step, place: Span) -> Span | None:
     """The place in a `#define`, if its own text is wrong and not what this use passes to it."""
-    place, statement = place_of(step), step.statement.span
+    statement = step.statement
     if place.macro and (is_thread_index(step) or step.counts):
         return place.macro
     own = place.macro or statement.macro

@@ -6,26 +6,32 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import Literal, NamedTuple
 
-from cudaidxlint.engine.control import LARGE, limit_test, tests_a_limit
-from cudaidxlint.engine.machine import Machine
-from cudaidxlint.engine.values import Condition, Path
 from cudaidxlint.ir.integers import I32, limits
+from cudaidxlint.judge.inquiry import Inquiry
+from cudaidxlint.limits import (
+    GUESSED_FACTOR,
+    GUESSED_OTHER,
+    GUESSED_TILE,
+    LARGE,
+    LARGEST_ELEMENT,
+    LARGEST_FACTOR,
+    MARGIN,
+    MODEST_SIZE,
+    MOST_SOLVING,
+    MOST_TERMS,
+    QUICK_SEARCH,
+    SHORTEST_ROW,
+    THOROUGH_SEARCH,
+    WITHIN_REACH,
+)
 from cudaidxlint.solver.bounds import Prover
 from cudaidxlint.solver.network import Network
 from cudaidxlint.solver.operators import FAR, Number
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.search import Search, Values
-from cudaidxlint.solver.terms import SIZES, Symbol, Term, exact, subterms
-
-WITHIN_REACH = 1 << 36
-"""A witness that needs more elements is remote."""
-MARGIN = 1 << 26
-"""So is one that needs a 32-bit value this close to its maximum: a block, or a modest grid's stride."""
-
-_LARGE_FACTOR, _SHORT_ROW = 1 << 26, 64
-_QUICK, _THOROUGH = 100, 4_000
-_MOST_TERMS = 400
-_MOST_SOLVING = 1_500_000
+from cudaidxlint.solver.terms import SIZES, Symbol, Term, Terms, exact, subterms
+from cudaidxlint.trace.conditions import limit_test, tests_a_limit
+from cudaidxlint.trace.records import Condition, Path
 
 
 class Question(NamedTuple):
@@ -54,36 +60,33 @@ class Found(NamedTuple):
 Answer = Found | Literal["proved", "undecided"]
 
 
-def answer(m: Machine, question: Question, *, wants_witness: bool = True) -> Answer:
-    terms = m.terms
+def answer(inquiry: Inquiry, question: Question, *, wants_witness: bool = True) -> Answer:
+    terms = inquiry.terms
     small, large = (question.quantity, question.most) if question.below else (question.most, question.quantity)
     goal = terms.less(small, large, fold=False)
     # A goal between two constants is itself one, and no longer holds them.
     extra = [small, large, question.value or goal]
-    truths = relevant(m, [known.term for known in question.path], goal.symbols | (question.value or goal).symbols)
-    key = ("answer", goal, question.released, question.value, frozenset(truths), wants_witness, question[6:])
-    known: Answer | None = m.memo.get(key)
+    truths = relevant(terms, [known.term for known in question.path], goal.symbols | (question.value or goal).symbols)
+    key = (goal, question.released, question.value, frozenset(truths), wants_witness, question[6:])
+    known: Answer | None = inquiry.answers.get(key)
     if known is None:
-        if m.solving > _MOST_SOLVING:
-            entry = m.frame.function
-            m.gaps[entry.span._replace(end=entry.span.start)] = (
-                f"{entry.name} leads to too many steps to decide them all"
-            )
+        if inquiry.solving > MOST_SOLVING:
+            inquiry.ran_out = True
             return "undecided"
         net = Network([*truths, goal], extra, question.released)
-        known = m.memo[key] = _solve(m, question, net, [*truths, goal], wants=wants_witness)
-        m.solving += net.work + 4 * len(net.terms)
-    return "undecided" if isinstance(known, Found) and _is_blocked(m, question.path, known.values) else known
+        known = inquiry.answers[key] = _solve(inquiry, question, net, [*truths, goal], wants=wants_witness)
+        inquiry.solving += net.work + 4 * len(net.terms)
+    return "undecided" if isinstance(known, Found) and _is_blocked(inquiry, question.path, known.values) else known
 
 
-def relevant(m: Machine, conditions: Sequence[Term], symbols: int) -> list[Term]:
+def relevant(terms: Terms, conditions: Sequence[Term], symbols: int) -> list[Term]:
     """The conditions and facts that share symbols with a question, directly or through each other."""
     chosen: dict[Term, None] = {}
     waiting = list(conditions)
     done = 0
     while done != symbols:
         new, done = symbols & ~done, symbols
-        for symbol in m.terms.members(new):
+        for symbol in terms.members(new):
             waiting += symbol.facts
         rest = []
         for truth in waiting:
@@ -96,10 +99,10 @@ def relevant(m: Machine, conditions: Sequence[Term], symbols: int) -> list[Term]
     return list(chosen)
 
 
-def _solve(m: Machine, question: Question, net: Network, truths: list[Term], *, wants: bool) -> Answer:
+def _solve(inquiry: Inquiry, question: Question, net: Network, truths: list[Term], *, wants: bool) -> Answer:
     if not net.start():
         return "proved"
-    if len(net.terms) > _MOST_TERMS:
+    if len(net.terms) > MOST_TERMS:
         return "undecided"
     out_of_reach: set[bool] = set()
     unknown = (t for t in net.terms if isinstance(t, Symbol) and t.kind == "opaque")
@@ -109,7 +112,7 @@ def _solve(m: Machine, question: Question, net: Network, truths: list[Term], *, 
 
     def search(remote: bool, budget: int) -> Found | None:
         values = None
-        if not wants or remote in out_of_reach or not net.restrict(_caps(m, question, net, remote=remote)):
+        if not wants or remote in out_of_reach or not net.restrict(_caps(inquiry, question, net, remote=remote)):
             out_of_reach.add(remote)
         else:
             values = Search(net, question.quantity, accept, question.divisors, last=question.last).run(
@@ -118,12 +121,12 @@ def _solve(m: Machine, question: Question, net: Network, truths: list[Term], *, 
         net.restore(open_ended)
         return Found(values, remote) if values is not None else None
 
-    if found := search(False, _QUICK):
+    if found := search(False, QUICK_SEARCH):
         return found
     small, large = (question.most, question.quantity) if question.below else (question.quantity, question.most)
     if Prover(net).at_most(small, large):
         return "proved"
-    return search(False, _THOROUGH) or search(True, _THOROUGH) or "undecided"
+    return search(False, THOROUGH_SEARCH) or search(True, THOROUGH_SEARCH) or "undecided"
 
 
 def _judge(question: Question, truths: Sequence[Term], doubtful: int) -> Callable[[Values], bool]:
@@ -160,7 +163,7 @@ def _is_a_check(known: Condition) -> bool:
 
 def _is_power_of_two(symbol: Symbol) -> bool:
     """The size of an element, or a tile's."""
-    return (symbol.kind == "bounded" and (symbol.lo, symbol.hi) == (1, 16)) or symbol.kind == "constant"
+    return (symbol.kind == "bounded" and (symbol.lo, symbol.hi) == (1, LARGEST_ELEMENT)) or symbol.kind == "constant"
 
 
 def _depends_on(term: Term, released: Sequence[Term]) -> bool:
@@ -174,9 +177,9 @@ def _depends_on(term: Term, released: Sequence[Term]) -> bool:
     return False
 
 
-def _caps(m: Machine, question: Question, net: Network, *, remote: bool) -> list[tuple[int, Number, Number]]:
+def _caps(inquiry: Inquiry, question: Question, net: Network, *, remote: bool) -> list[tuple[int, Number, Number]]:
     """What a witness may assume. It must not lean on a large value of something that we merely failed to follow."""
-    elements = m.options.max_elements if remote else min(WITHIN_REACH, m.options.max_elements)
+    elements = inquiry.options.max_elements if remote else min(WITHIN_REACH, inquiry.options.max_elements)
     caps: list[tuple[int, Number, Number]] = [(net.place[question.quantity], -elements, elements)]
     for term in subterms([question.value]) if question.value else ():
         if term.op == "mul" and term in net.free and term in net.certain:
@@ -184,13 +187,15 @@ def _caps(m: Machine, question: Question, net: Network, *, remote: bool) -> list
             others = (net.place[arg] for arg in term.args if arg not in net.free)
             caps += [(at, 1, FAR) for at in others if net.lo[at] == 0 < net.hi[at]]
     if not remote:
-        caps += _real_shape(m, question, net)
+        caps += _real_shape(inquiry, question, net)
     for term, at in net.place.items():
         least, most = -FAR, elements
         if isinstance(term, Symbol) and term.kind in ("opaque", "constant"):
             is_factor = term.symbols & question.quantity.symbols
             least = min(0, term.hi)
-            most = max(term.lo, (2 if term.kind == "opaque" else 16) if is_factor else 256)
+            most = max(
+                term.lo, (GUESSED_FACTOR if term.kind == "opaque" else GUESSED_TILE) if is_factor else GUESSED_OTHER
+            )
         elif isinstance(term, Symbol) and term.kind == "counter":
             pass
         elif isinstance(term, Symbol) or (term.op == "fit" and term not in net.free and term in net.certain):
@@ -209,29 +214,31 @@ def _caps(m: Machine, question: Question, net: Network, *, remote: bool) -> list
     return caps
 
 
-def _real_shape(m: Machine, question: Question, net: Network) -> list[tuple[int, Number, Number]]:
+def _real_shape(inquiry: Inquiry, question: Question, net: Network) -> list[tuple[int, Number, Number]]:
     """A witness within reach has no product that one absurd factor overflows, and no count of rows of one element."""
     quantity = question.quantity
     caps: list[tuple[int, Number, Number]] = []
-    for symbol in m.terms.members(quantity.symbols):
+    for symbol in inquiry.terms.members(quantity.symbols):
         at = net.place[symbol]
         if symbol.kind not in ("input", "axis"):
             continue
         if exact(quantity).op == "div" and symbol.symbols & quantity.inverse:
-            if question.most.lo >> 30 and symbol.kind == "axis" and symbol.hi >= _SHORT_ROW:
-                caps.append((at, _SHORT_ROW, FAR))
+            if question.most.lo >> 30 and symbol.kind == "axis" and symbol.hi >= SHORTEST_ROW:
+                caps.append((at, SHORTEST_ROW, FAR))
         elif quantity.degree > 1 and question.released:
-            caps.append((at, -FAR, _LARGE_FACTOR))
+            caps.append((at, -FAR, LARGEST_FACTOR))
     return caps
 
 
-def _bounds_an_index(m: Machine, truth: Term, symbol: Symbol, values: Values) -> bool:
+def _bounds_an_index(inquiry: Inquiry, truth: Term, symbol: Symbol, values: Values) -> bool:
     """Whether a witness has guessed at a value which decides how far a kernel's index goes."""
     is_guess = values.get(symbol, 0) > 1 and truth.op in ("le", "not")
-    return is_guess and any(s.kind in ("counter", "block") and s in values for s in m.terms.members(truth.symbols))
+    return is_guess and any(
+        s.kind in ("counter", "block") and s in values for s in inquiry.terms.members(truth.symbols)
+    )
 
 
-def _outgrows(m: Machine, test: tuple[Term, int], values: Values) -> bool:
+def _outgrows(inquiry: Inquiry, test: tuple[Term, int], values: Values) -> bool:
     """Whether the axes that a witness picks may multiply to more than a tested count.
 
     No fact ties them all to it where the code counts from both ends, computes their positions, or multiplies in a loop.
@@ -240,28 +247,32 @@ def _outgrows(m: Machine, test: tuple[Term, int], values: Values) -> bool:
     if not (isinstance(count, Symbol) and count.kind == "count" and count.facts):
         return False
     axes = [s for s in values if s.kind == "axis" and s.facts is count.facts]
-    totals = [s for s in values if s.symbols & m.totals]
+    totals = [s for s in values if s.symbols & inquiry.trace.totals]
     return bool(axes) and prod(values[s] for s in (*axes, *totals)) > most
 
 
-def _is_blocked(m: Machine, path: Path, values: Values) -> bool:
+def _is_blocked(inquiry: Inquiry, path: Path, values: Values) -> bool:
     """Whether the path tests, in a way that we cannot model, the very sizes that a witness makes large."""
-    sizes = [symbol for symbol, value in values.items() if symbol.kind in SIZES and value > 16]
+    sizes = [symbol for symbol, value in values.items() if symbol.kind in SIZES and value > MODEST_SIZE]
     large = 0
     for size in sizes:
         large |= size.root
     for known in path:
-        if (test := limit_test(known.term)) and _outgrows(m, test, values):
+        if (test := limit_test(known.term)) and _outgrows(inquiry, test, values):
             return True
         is_choice = known.role == "dispatch"
-        for symbol in m.terms.members(known.term.symbols if large else 0):
+        for symbol in inquiry.terms.members(known.term.symbols if large else 0):
             if not symbol.depends | symbol.hints:
                 continue
             if symbol.spares is not None:
                 is_tested = any(size.root & symbol.depends and size.facts is not symbol.spares for size in sizes)
                 if is_tested and values.get(symbol, 1) and known.term.op != "not":
                     return True
-            elif symbol.kind == "opaque" and symbol.depends & large and _bounds_an_index(m, known.term, symbol, values):
+            elif (
+                symbol.kind == "opaque"
+                and symbol.depends & large
+                and _bounds_an_index(inquiry, known.term, symbol, values)
+            ):
                 return True
             elif tests_a_limit(known.term) or symbol.kind == "flag":
                 doubtful = symbol.depends | (symbol.hints if is_choice or symbol.kind != "flag" else 0)

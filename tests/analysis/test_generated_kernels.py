@@ -61,9 +61,10 @@ def ranges(text, path):
     unit = lower(path, text.encode(), ParseOptions(), library)
     sources = SimpleNamespace(unit=lambda _: unit, definers=lambda _: (), facts=lambda _: ())
     options = Options(library)
-    m = execute(link(sources, options), options, unit.functions[-1], None, None)
-    terms = {text[op.span.start : op.span.end]: op.term for step in m.steps for op in step.operations if op.op != "="}
-    for pointer, _ in m.launches[0].accesses:
+    trace = execute(link(sources, options), options, unit.functions[-1], None, None)
+    operations = (op for step in trace.steps for op in step.operations if op.op != "=")
+    terms = {text[op.span.start : op.span.end]: op.term for op in operations}
+    for pointer, _ in trace.launches[0].accesses:
         terms["offset"] = pointer.offset
     return {what: (term.lo, term.hi) for what, term in terms.items()}
 

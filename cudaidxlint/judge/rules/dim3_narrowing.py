@@ -1,18 +1,18 @@
 """A 64-bit count that is cut to 32 bits on its way into a launch."""
 
-from cudaidxlint.engine.facts import Step, Use
-from cudaidxlint.engine.machine import Machine
-from cudaidxlint.judge.claim import Claim, own_type, source_type
+from cudaidxlint.judge.claim import Claim, Fault, own_type, source_type
 from cudaidxlint.judge.describe import quote
-from cudaidxlint.judge.verdicts import is_extent, place_of
+from cudaidxlint.judge.inquiry import Inquiry
+from cudaidxlint.judge.verdicts import is_extent
 
 
-def claim(m: Machine, step: Step, use: Use) -> Claim | None:
+def claim(inquiry: Inquiry, fault: Fault) -> Claim | None:
+    step = fault.step
     if step.kind != "narrowing" or not any(other.kind == "launch" and is_extent(step, other) for other in step.uses):
         return None
     if any(
         other.kind == "allocation" or (other.kind == "launch" and not is_extent(step, other)) for other in step.uses
     ):
         return None
-    message = f"the launch's extent {quote(m, place_of(step))} is cut from {source_type(step)} to {own_type(step)}"
+    message = f"the launch's extent {quote(inquiry, fault.place)} is cut from {source_type(step)} to {own_type(step)}"
     return Claim("dim3-narrowing", message, f"converted to {own_type(step)}")

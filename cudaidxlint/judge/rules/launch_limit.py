@@ -3,32 +3,34 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudaidxlint.engine.builtins import MOST_BLOCKS, MOST_THREADS, most_threads
-from cudaidxlint.engine.facts import Launched
-from cudaidxlint.engine.machine import Machine
-from cudaidxlint.engine.values import Num
 from cudaidxlint.ir.nodes import Span
 from cudaidxlint.judge.claim import Claim
+from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.launch_finding import candidate
 from cudaidxlint.judge.outcomes import Candidate
 from cudaidxlint.judge.witness import Found, Question, answer
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.search import Values
 from cudaidxlint.solver.terms import Symbol, Term, exact
+from cudaidxlint.trace.hardware import MOST_BLOCKS, MOST_THREADS, most_threads
+from cudaidxlint.trace.records import Launch
+from cudaidxlint.trace.values import Number
 
 
 class Refusal(NamedTuple):
     candidate: Candidate
-    launched: Launched
+    launched: Launch
     extent: Term
     most: int
     values: Values
 
 
-def check(m: Machine, reported: int) -> list[Candidate]:
+def check(inquiry: Inquiry, reported: int) -> list[Candidate]:
     """`reported` holds the steps that already have a finding."""
     refusals: list[Refusal] = []
-    for refusal in (refusal for launched in m.launches for refusal in _refusals(m, launched, reported)):
+    for refusal in (
+        refusal for launched in inquiry.trace.launches for refusal in _refusals(inquiry, launched, reported)
+    ):
         # The same size is refused at an earlier launch, and that is where it shows.
         first = next((earlier for earlier in refusals if _precedes(earlier, refusal)), refusal)
         refusals.append(refusal._replace(candidate=refusal.candidate._replace(cause=first.candidate.cause)))
@@ -41,39 +43,43 @@ def _precedes(earlier: Refusal, later: Refusal) -> bool:
     return earlier.launched is not later.launched and is_reached and replay(earlier.extent) > earlier.most
 
 
-def _refusals(m: Machine, launched: Launched, reported: int) -> Iterator[Refusal]:
+def _refusals(inquiry: Inquiry, launched: Launch, reported: int) -> Iterator[Refusal]:
     if launched.span is None:
         return
     for axis, extent, most in zip("xyz", launched.grid, MOST_BLOCKS, strict=True):
         if axis != "x" or not extent.steps & reported:
-            yield from _exceeds(m, launched, extent.term, most, f"grid.{axis}", extent.site)
+            yield from _exceeds(inquiry, launched, extent.term, most, f"grid.{axis}", extent.site)
     x, y, z = launched.block
-    threads = m.terms.make("mul", m.terms.make("mul", x.term, y.term), z.term)
+    threads = inquiry.terms.make("mul", inquiry.terms.make("mul", x.term, y.term), z.term)
     if not any(_is_callers_choice(launched, extent.term) for extent in launched.block):
         widest = max(launched.block, key=lambda extent: extent.term.hi)
-        refused = list(_exceeds(m, launched, threads, MOST_THREADS, "the block", widest.site))
-        yield from refused or _exceeds(m, launched, z.term, most_threads(m)[2], "block.z", z.site)
+        refused = list(_exceeds(inquiry, launched, threads, MOST_THREADS, "the block", widest.site))
+        yield from refused or _exceeds(
+            inquiry, launched, z.term, most_threads(inquiry.options.targets)[2], "block.z", z.site
+        )
 
 
-def _is_callers_choice(launched: Launched, extent: Term) -> bool:
+def _is_callers_choice(launched: Launch, extent: Term) -> bool:
     """A block size that is passed in as it is was chosen as one, unless the kernel also takes it as a size."""
     source = exact(extent)
-    values = (argument.cell.value for argument in launched.arguments)
-    is_size = any(isinstance(value, Num) and exact(value.term) is source for value in values)
+    values = (argument.value for argument in launched.arguments)
+    is_size = any(isinstance(value, Number) and exact(value.term) is source for value in values)
     return isinstance(source, Symbol) and source.kind == "input" and not is_size
 
 
-def _exceeds(m: Machine, launched: Launched, term: Term, most: int, what: str, site: Span | None) -> Iterator[Refusal]:
+def _exceeds(
+    inquiry: Inquiry, launched: Launch, term: Term, most: int, what: str, site: Span | None
+) -> Iterator[Refusal]:
     if term.hi <= most:
         return
-    if any(symbol.kind == "grid" for symbol in m.terms.members(term.symbols)):
+    if any(symbol.kind == "grid" for symbol in inquiry.terms.members(term.symbols)):
         return
-    found = answer(m, Question(term, m.terms.const(most), launched.path))
+    found = answer(inquiry, Question(term, inquiry.terms.const(most), launched.path))
     if isinstance(found, Found):
         unit = "blocks" if what.startswith("grid") else "threads"
         claim = Claim(
             "launch-limit", f"{what} can exceed {most} {unit}, and the launch is then refused", f"becomes {what}", site
         )
         outcome = f"{what} has {Replay(found.values)(term)} {unit}, and the kernel does not run"
-        own = candidate(m, launched, claim, "note" if what == "grid.x" else "warning", found, term, outcome)
+        own = candidate(inquiry, launched, claim, "note" if what == "grid.x" else "warning", found, term, outcome)
         yield Refusal(own, launched, term, most, found.values)

@@ -1,11 +1,11 @@
 """A 32-bit counter that wraps before it reaches its bound."""
 
-from cudaidxlint.engine.facts import Step, Use
-from cudaidxlint.engine.machine import Machine
-from cudaidxlint.judge.claim import Claim, own_type
+from cudaidxlint.judge.claim import Claim, Fault, own_type
+from cudaidxlint.judge.inquiry import Inquiry
 
 
-def claim(m: Machine, step: Step, use: Use) -> Claim | None:
+def claim(inquiry: Inquiry, fault: Fault) -> Claim | None:
+    step = fault.step
     if not step.counts:
         return None
     message = f"the {own_type(step)} counter `{step.name}` wraps before the loop ends"

@@ -1,14 +1,13 @@
 """An offset into global memory that is computed or kept in 32 bits. It takes what no other rule claims."""
 
-from cudaidxlint.engine.facts import Step, Use
-from cudaidxlint.engine.machine import Machine
-from cudaidxlint.judge.claim import Claim, computed_type
+from cudaidxlint.judge.claim import Claim, Fault, computed_type
 from cudaidxlint.judge.describe import quote
-from cudaidxlint.judge.verdicts import place_of
+from cudaidxlint.judge.inquiry import Inquiry
 
 
-def claim(m: Machine, step: Step, use: Use) -> Claim | None:
+def claim(inquiry: Inquiry, fault: Fault) -> Claim | None:
+    step, use = fault.step, fault.use
     verb = "computed in" if step.kind == "arithmetic" else "cut to"
     what = "offset" if use.kind == "offset" else "index"
-    message = f"the {what} {quote(m, place_of(step))} is {verb} {computed_type(step)}, and grows with the data"
+    message = f"the {what} {quote(inquiry, fault.place)} is {verb} {computed_type(step)}, and grows with the data"
     return Claim("offset-overflow", message, f"{verb} {computed_type(step)}")

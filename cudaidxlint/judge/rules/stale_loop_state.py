@@ -2,32 +2,34 @@
 
 from collections.abc import Iterator
 
-from cudaidxlint.engine.facts import Launched, LoopRun
-from cudaidxlint.engine.machine import Machine
-from cudaidxlint.engine.syntax import slots, updates
-from cudaidxlint.engine.values import ANY_GRID
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL
+from cudaidxlint.ir.updates import slots, updates_of
 from cudaidxlint.ir.walk import walk
 from cudaidxlint.judge.claim import Claim
+from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.launch_finding import candidate
 from cudaidxlint.judge.outcomes import Candidate
 from cudaidxlint.judge.witness import Found, Question, answer
 from cudaidxlint.solver.replay import Replay
+from cudaidxlint.trace.flags import ANY_GRID
+from cudaidxlint.trace.records import Launch, LoopRun
 
 
-def check(m: Machine, launched: Launched) -> Iterator[Candidate]:
+def check(inquiry: Inquiry, launched: Launch) -> Iterator[Candidate]:
     for run in launched.loops:
         if not run.flags & ANY_GRID or run.counter is None or run.second is None:
             continue
         for variable in _stale(run):
-            found = answer(m, Question(run.counter, m.terms.make("sub", run.second, m.terms.one), run.path))
+            found = answer(
+                inquiry, Question(run.counter, inquiry.terms.make("sub", run.second, inquiry.terms.one), run.path)
+            )
             if isinstance(found, Found):
                 message = f"`{variable.name}` is not reset for each item of the grid-stride loop"
                 item = Replay(found.values)(run.counter)
                 outcome = f"item {item} starts from what an earlier item left in {variable.name}"
                 claim = Claim("stale-loop-state", message, "set once, before the loop", variable.span)
-                yield candidate(m, launched, claim, "error", found, run.counter, outcome)
+                yield candidate(inquiry, launched, claim, "error", found, run.counter, outcome)
 
 
 def _root(target: ir.Expr) -> int | None:
@@ -38,10 +40,10 @@ def _root(target: ir.Expr) -> int | None:
 
 def _stale(run: LoopRun) -> Iterator[ir.Variable]:
     """Variables that start at a constant, only ever accumulate data, and go to an element that is the item's own."""
-    loop, body = run.node, run.frame.function.body
+    loop, body = run.node, run.function.body
     nodes = list(walk(loop.body))
     inner = {node.slot for node in nodes if isinstance(node, ir.Variable)}
-    stepped = {slot for update in updates(loop) if update.step and (slot := _root(update.target)) is not None}
+    stepped = {slot for update in updates_of(loop) if update.step and (slot := _root(update.target)) is not None}
     calls = [node.expr for node in nodes if isinstance(node, ir.Eval) and isinstance(node.expr, ir.Call)]
     accumulated = _accumulated(nodes) - inner - stepped - {slot for call in calls for slot in _handed(call)}
     if not accumulated:

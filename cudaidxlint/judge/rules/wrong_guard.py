@@ -2,25 +2,25 @@
 
 from collections.abc import Iterator
 
-from cudaidxlint.engine.control import limit_test, tests_a_limit
-from cudaidxlint.engine.facts import Launched, Step, Use
-from cudaidxlint.engine.machine import Machine
-from cudaidxlint.engine.values import Condition, Num
 from cudaidxlint.ir.integers import I32, U32, limits
 from cudaidxlint.ir.nodes import Int
 from cudaidxlint.judge import describe
-from cudaidxlint.judge.claim import Claim, own_type
+from cudaidxlint.judge.claim import Claim, Fault, own_type
+from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.launch_finding import candidate
 from cudaidxlint.judge.outcomes import Candidate
-from cudaidxlint.judge.verdicts import place_of
 from cudaidxlint.judge.witness import Found, Question, answer
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.terms import exact, subterms
+from cudaidxlint.trace.conditions import limit_test, tests_a_limit
+from cudaidxlint.trace.records import Condition, Launch, Step
+from cudaidxlint.trace.values import Number
 
 
-def claim(m: Machine, step: Step, use: Use) -> Claim | None:
+def claim(inquiry: Inquiry, fault: Fault) -> Claim | None:
+    step = fault.step
     if (
-        all(symbol.kind in ("load", "thread", "flag", "opaque") for symbol in m.terms.members(step.node.symbols))
+        all(symbol.kind in ("load", "thread", "flag", "opaque") for symbol in inquiry.terms.members(step.node.symbols))
         and step.kind == "arithmetic"
     ):
         # No test of a size could rule this out.
@@ -34,16 +34,16 @@ def claim(m: Machine, step: Step, use: Use) -> Claim | None:
         quantity, most = test
         is_too_high = limits(I32)[1] < most <= limits(U32)[1] + 1 and step.node.range[1] < most
         if known.role == "dispatch" or (
-            is_too_high and quantity.symbols & _sizes_behind(m, step) and step.kind == "divider"
+            is_too_high and quantity.symbols & _sizes_behind(inquiry, step) and step.kind == "divider"
         ):
-            what = "the divider" if step.kind == "divider" else describe.quote(m, place_of(step))
+            what = "the divider" if step.kind == "divider" else describe.quote(inquiry, fault.place)
             holder = "its range" if step.kind == "divider" else own_type(step)
             message = f"this test admits sizes at which {what} on the 32-bit path passes {holder}"
             return Claim("wrong-guard", message, "chooses the 32-bit path", known.span)
     return None
 
 
-def _sizes_behind(m: Machine, step: Step) -> int:
+def _sizes_behind(inquiry: Inquiry, step: Step) -> int:
     launched = step.launch
     return step.node.symbols | (launched.grid[0].term.symbols if launched else 0) | _compared_with(step)
 
@@ -56,15 +56,17 @@ def _compared_with(step: Step) -> int:
     return symbols
 
 
-def check(m: Machine, launched: Launched) -> Iterator[Candidate]:
+def check(inquiry: Inquiry, launched: Launch) -> Iterator[Candidate]:
     """A guard that refuses what the 64-bit side of a dispatch was written for."""
     if launched.kernel is None or not any(_is_wide_side(known) for known in launched.path):
         return
-    values = (argument.cell.value for argument in launched.arguments)
-    wide = {exact(v.term) for v in values if isinstance(v, Num) and isinstance(v.type, Int) and v.type.bits == 64}
+    values = (argument.value for argument in launched.arguments)
+    wide = {exact(v.term) for v in values if isinstance(v, Number) and isinstance(v.type, Int) and v.type.bits == 64}
     narrowed = 0
-    for step in m.steps:
-        if step.bit & m.open & m.used and (step.launch is launched or step.path == launched.path[: len(step.path)]):
+    for step in inquiry.trace.steps:
+        if step.bit & inquiry.trace.open & inquiry.trace.used and (
+            step.launch is launched or step.path == launched.path[: len(step.path)]
+        ):
             is_blocks = step.launch is None and any(part.op == "div" for part in subterms([step.node]))
             narrowed |= 0 if is_blocks else step.node.symbols
     for known in launched.path:
@@ -74,12 +76,14 @@ def check(m: Machine, launched: Launched) -> Iterator[Candidate]:
         quantity, most = test
         if any(exact(extent.term) is quantity for extent in launched.grid):
             continue
-        found = answer(m, Question(quantity, m.terms.const(most), tuple(k for k in launched.path if k is not known)))
+        found = answer(
+            inquiry, Question(quantity, inquiry.terms.const(most), tuple(k for k in launched.path if k is not known))
+        )
         if isinstance(found, Found) and known.span:
             message = f"this 32-bit limit also refuses sizes that the 64-bit launch of `{launched.name}` could handle"
             outcome = f"{Replay(found.values)(quantity)} is refused"
             claimed = Claim("wrong-guard", message, "applies to both paths", known.span)
-            yield candidate(m, launched, claimed, "warning", found, quantity, outcome)
+            yield candidate(inquiry, launched, claimed, "warning", found, quantity, outcome)
 
 
 def _is_wide_side(known: Condition) -> bool:

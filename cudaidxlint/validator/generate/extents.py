@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
-from cudaidxlint.engine import memory
-from cudaidxlint.engine.values import CType, Num, Obj, Origin, Path, Ptr
 from cudaidxlint.ir.integers import limits
 from cudaidxlint.judge.witness import relevant
 from cudaidxlint.solver.network import Network
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.search import Values
 from cudaidxlint.solver.terms import SIZES, Symbol, Term, Terms, subterms
+from cudaidxlint.trace.records import Path
+from cudaidxlint.trace.values import Address, Buffer
 from cudaidxlint.validator.case import ELEMENTS
 from cudaidxlint.validator.generate.arguments import Leaf
 from cudaidxlint.validator.generate.sites import Site
@@ -42,7 +42,7 @@ class Extent(NamedTuple):
 
 
 class _Access(NamedTuple):
-    buffer: Origin
+    buffer: Buffer
     start: Term
     """In bytes."""
     layout: Layout
@@ -53,8 +53,8 @@ class Extents:
     def __init__(self, site: Site, passed: Sequence[Leaf], fixed: int) -> None:
         """`fixed` has the symbols that are the same for every thread."""
         self._site, self._fixed = site, fixed
-        self._m = m = site.machine
-        self._pointers = {leaf.value.target.origin: leaf.value for leaf in passed if isinstance(leaf.value, Ptr)}
+        self._m = m = site.inquiry
+        self._pointers = {leaf.value.buffer: leaf.value for leaf in passed if isinstance(leaf.value, Address)}
         self._accesses = self._located(site.launched.accesses)
         # Inline assembly hides what it reads and writes, but the pointer is cast on the way there.
         seen = {access.buffer for access in self._accesses}
@@ -62,14 +62,14 @@ class Extents:
         self._accesses += [access for access in cast if access.buffer not in seen]
         if any(term.op == "magic" for term in subterms(access.start for access in self._accesses)):
             raise Unmakeable("the constants of a multiply-and-shift divider")
-        written = {leaf.value.target.origin for leaf in passed if isinstance(leaf.value, Ptr) and leaf.writable}
+        written = {leaf.value.buffer for leaf in passed if isinstance(leaf.value, Address) and leaf.writable}
         self._scatters = reduce(or_, (a.start.symbols for a in self._accesses if a.buffer in written), 0)
         steering = [term for access in self._accesses for term in (access.start, *(c.term for c in access.path))]
         used = reduce(or_, (term.symbols for term in steering), 0)
         used |= reduce(or_, (fact.symbols for symbol in m.terms.members(used) for fact in symbol.facts), 0)
-        self._loads = {origin: [s for s in _loads(origin) if s.symbols & used] for origin in self._pointers}
+        self._loads = {origin: [s for s in origin.loads if s.symbols & used] for origin in self._pointers}
 
-    def at(self, values: Values) -> dict[Origin, Extent]:
+    def at(self, values: Values) -> dict[Buffer, Extent]:
         tops = {o: max(values.get(symbol, 0) for symbol in loads) for o, loads in self._loads.items() if loads}
         contents = {origin: Contents(top, 1) for origin, top in tops.items()}
         lengths = self._lengths(values, contents)
@@ -81,27 +81,27 @@ class Extents:
     def bytes(self, values: Values) -> int:
         return sum(ELEMENTS[extent.element].bytes * extent.length for extent in self.at(values).values())
 
-    def _located(self, uses: Sequence[tuple[Ptr, Path]]) -> list[_Access]:
+    def _located(self, uses: Sequence[tuple[Address, Path]]) -> list[_Access]:
         places = ((self._locate(pointer), pointer, path) for pointer, path in uses)
         return list(dict.fromkeys(_Access(*at, self._layout(pointer), path) for at, pointer, path in places if at))
 
-    def _layout(self, pointer: Ptr) -> Layout:
-        return layout(self._m, _pointee(pointer))
+    def _layout(self, pointer: Address) -> Layout:
+        return layout(pointer.element)
 
-    def _element(self, origin: Origin) -> str:
+    def _element(self, origin: Buffer) -> str:
         accessed = [access.layout.element for access in self._accesses if access.buffer is origin]
         declared = self._pointers[origin]
         is_typed = not accessed or self._layout(declared).element not in ("int8", "uint8", "float32")
         return self._layout(declared).element if is_typed else accessed[0]
 
-    def _locate(self, pointer: Ptr) -> tuple[Origin, Term] | None:
+    def _locate(self, pointer: Address) -> tuple[Buffer, Term] | None:
         """A pointer's buffer and byte offset. After a cast, its offset goes on in elements of the new type."""
-        terms, origin = self._m.terms, pointer.target.origin
+        terms, origin = self._m.terms, pointer.buffer
         if origin in self._pointers:
             source, place = self._pointers[origin], (origin, terms.zero)
         else:
             parts = {*subterms([pointer.offset]), terms.zero}
-            casts = [old for view, old in self._site.launched.casts if view.origin is origin and old.offset in parts]
+            casts = [old for view, old in self._site.launched.casts if view is origin and old.offset in parts]
             if not casts:
                 return None
             source = max(casts, key=lambda old: (old.offset is not terms.zero, old.offset.id))
@@ -113,7 +113,7 @@ class Extents:
             "add", place[1], terms.make("mul", further, terms.const(self._layout(pointer).bytes))
         )
 
-    def _contents(self, origin: Origin, values: Values, top: int, length: int) -> Contents:
+    def _contents(self, origin: Buffer, values: Values, top: int, length: int) -> Contents:
         """They rise to the witness's value. Where the kernel writes through them, no two are the same."""
         loads = self._loads[origin]
         count = max(length if any(symbol.symbols & self._scatters for symbol in loads) else min(length, _FEW), 1)
@@ -124,7 +124,7 @@ class Extents:
         least = max(most - count + 1, 0)
         return Contents(least, most - least + 1)
 
-    def _lengths(self, values: Values, contents: Mapping[Origin, Contents]) -> dict[Origin, int]:
+    def _lengths(self, values: Values, contents: Mapping[Buffer, Contents]) -> dict[Buffer, int]:
         ranges = {s: (least, least + count - 1) for o, (least, count) in contents.items() for s in self._loads[o]}
         sure = _Bounds(self._site, values, self._fixed, ranges)
         # Where we did not follow a value, its type is all that bounds it. The guard bands then check a guess.
@@ -143,11 +143,11 @@ class _Bounds:
     """Bounds terms in exact arithmetic, which is what a kernel computes once it is fixed."""
 
     def __init__(self, site: Site, values: Values, fixed: int, ranges: Mapping[Symbol, tuple[float, float]]) -> None:
-        self._m, self._values, self._fixed, self._ranges = site.machine, values, fixed, ranges
+        self._m, self._values, self._fixed, self._ranges = site.inquiry, values, fixed, ranges
         launched, replay = site.launched, Replay(values)
         self._blocks = {
-            number.term: replay(launched.grid[axis].term)
-            for (name, axis), number in launched.builtins.items()
+            term: replay(launched.grid[axis].term)
+            for (name, axis), term in launched.builtins.items()
             if name == "blockIdx"
         }
         self._terms = Terms()
@@ -157,7 +157,10 @@ class _Bounds:
         """Negative if the path is never taken."""
         conditions = [known.term for known in path]
         symbols = reduce(or_, (condition.symbols for condition in conditions), term.symbols)
-        truths, value = [self._exact(truth) for truth in relevant(self._m, conditions, symbols)], self._exact(term)
+        truths, value = (
+            [self._exact(truth) for truth in relevant(self._m.terms, conditions, symbols)],
+            self._exact(term),
+        )
         net = Network(truths, [value])
         return int(net.hi[net.place[value]]) if net.start() else -(2**20)
 
@@ -188,10 +191,6 @@ class _Bounds:
         return terms.apply(term.op, *args) if args else terms.const(term.lo)
 
 
-def _pointee(pointer: Ptr) -> CType:
-    return memory.element_type(pointer.target.type)
-
-
 def _without(terms: Terms, total: Term, part: Term) -> Term:
     """`total - part`, cancelled where that is plain, since intervals would not cancel it."""
     if total is part or part is terms.zero:
@@ -201,11 +200,3 @@ def _without(terms: Terms, total: Term, part: Term) -> Term:
             if part in subterms([arg]):
                 return terms.make(total.op, _without(terms, arg, part), total.args[1 - at])
     return terms.make("sub", total, part)
-
-
-def _loads(origin: Origin) -> Iterator[Symbol]:
-    for value in origin.made.values():
-        if isinstance(value, Num) and isinstance(value.term, Symbol) and value.term.kind == "load":
-            yield value.term
-        elif isinstance(value, Obj) and value.origin is not origin:
-            yield from _loads(value.origin)

@@ -8,9 +8,9 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
-from cudaidxlint.engine.values import Num, Origin, Ptr
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.terms import Term
+from cudaidxlint.trace.values import Address, Buffer, Number
 from cudaidxlint.validator.case import ABOVE, ELEMENTS
 from cudaidxlint.validator.casefile import RESERVED, VERSION
 from cudaidxlint.validator.generate.arguments import leaves
@@ -41,17 +41,17 @@ class Scenario(NamedTuple):
 
 
 def make_scenario(site: Site) -> Scenario:
-    m, launched = site.machine, site.launched
-    if launched.kernel is None or launched.scope is None:
+    launched = site.launched
+    if launched.kernel is None:
         raise Unmakeable("a launch, since no kernel that calls this function is visible")
-    passed = leaves(m, launched)
+    passed = leaves(site.inquiry.sources, launched)
     taken = {*RESERVED, *_LAUNCH}
     numbers = dict(zip(_LAUNCH, (number.term for number in (*launched.grid, *launched.block)), strict=True))
-    names: dict[Origin, str] = {}
+    names: dict[Buffer, str] = {}
     arguments: list[str | dict[str, str]] = [{} for _ in launched.arguments]
     for leaf in passed:
-        if isinstance(leaf.value, Ptr):
-            origin = leaf.value.target.origin
+        if isinstance(leaf.value, Address):
+            origin = leaf.value.buffer
             text = names[origin] = names.get(origin) or _unique(leaf.name, taken)
         elif isinstance(leaf.value, Term):
             numbers[name := _unique(leaf.name, taken)] = leaf.value
@@ -61,7 +61,7 @@ def make_scenario(site: Site) -> Scenario:
         fields = arguments[leaf.position]
         arguments[leaf.position] = {**fields, leaf.field: text} if leaf.field and isinstance(fields, dict) else text
 
-    constants = [value.term for value in launched.scope.names.values() if isinstance(value, Num)]
+    constants = [value.term for value in launched.template.values() if isinstance(value, Number)]
     uniform = [*numbers.values(), *constants]
     extents = Extents(site, passed, reduce(or_, (term.symbols for term in uniform)))
     launches = Sizer(site, uniform).sizes(extents.bytes)
@@ -79,7 +79,7 @@ def make_scenario(site: Site) -> Scenario:
             if contents:
                 sizes[size] |= {f"{name}_least": contents.least, f"{name}_period": contents.period}
                 buffers[name]["fill"] = f"{name}_least + i % {name}_period"
-    name = kernel_name(launched.kernel, launched.scope.names, Replay(launches[ABOVE]))
+    name = kernel_name(launched.kernel, launched.template, Replay(launches[ABOVE]))
     return Scenario(site, name, arguments, sizes, buffers)
 
 

@@ -11,19 +11,19 @@ from cudaidxlint.driver.session import Session
 from cudaidxlint.driver.tasks import Outline, Task
 from cudaidxlint.engine.entries import entries, link
 from cudaidxlint.engine.execute import execute
-from cudaidxlint.engine.facts import Launched, Step
-from cudaidxlint.engine.machine import Machine
-from cudaidxlint.engine.values import Num, Path
 from cudaidxlint.findings.comments import facts_in
 from cudaidxlint.findings.model import Finding
 from cudaidxlint.ir.nodes import Span, Unit
 from cudaidxlint.judge import step_finding, verdicts
+from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.outcomes import Outcome
 from cudaidxlint.judge.rules import stale_loop_state
 from cudaidxlint.solver.search import Values
 from cudaidxlint.solver.terms import Term
 from cudaidxlint.source.places import Location
 from cudaidxlint.source.text import Source
+from cudaidxlint.trace.records import Launch, Path, Step
+from cudaidxlint.trace.values import Number
 from cudaidxlint.workspace.facts import Fact
 from cudaidxlint.workspace.units import MODELS
 
@@ -31,8 +31,8 @@ from cudaidxlint.workspace.units import MODELS
 class Site(NamedTuple):
     """One launch of a kernel, with the values at which a finding fails in it."""
 
-    machine: Machine
-    launched: Launched
+    inquiry: Inquiry
+    launched: Launch
     path: Path
     values: Values
     step: Step | None
@@ -106,21 +106,21 @@ def find_sites(session: Session, findings: Sequence[Finding]) -> dict[Location, 
         for entry in entries(program, task.path, task.keys):
             if entry.function.span[:2] in project.failed:
                 continue
-            for finding, site in _failures(execute(program, options, *entry)):
+            for finding, site in _failures(Inquiry(execute(program, options, *entry), options, project)):
                 if finding.location in sites:
                     sites[finding.location].append(site)
     return sites
 
 
-def _failures(m: Machine) -> Iterator[tuple[Finding, Site]]:
+def _failures(m: Inquiry) -> Iterator[tuple[Finding, Site]]:
     for verdict in verdicts.judge(m, {}):
         if (failure := verdict.failure) and (launched := failure.use.launch):
             step = failure.step
-            passed = (argument.cell.value for argument in launched.arguments if argument.cell.type == step.type)
-            if step.launch or any(isinstance(value, Num) and value.term is step.node for value in passed):
+            passed = (argument.value for argument in launched.arguments if argument.type == step.type)
+            if step.launch or any(isinstance(value, Number) and value.term is step.node for value in passed):
                 site = Site(m, launched, failure.path, failure.found.values, failure.step, failure.use.value)
                 yield step_finding.failed(m, failure).finding, site
-    for launched in m.launches:
+    for launched in m.trace.launches:
         for finding in (candidate.finding for candidate in stale_loop_state.check(m, launched)):
             named = dict(finding.witness.sizes if finding.witness else ())
             values = {symbol: named[symbol.name] for symbol in m.terms.all_symbols if symbol.name in named}

@@ -7,12 +7,12 @@ from functools import partial, reduce
 from itertools import product
 from operator import or_
 
-from cudaidxlint.engine.builtins import MOST_BLOCKS, MOST_THREADS, most_threads
 from cudaidxlint.judge.witness import relevant
 from cudaidxlint.solver.network import Network
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.search import Search, Values
 from cudaidxlint.solver.terms import SIZES, Symbol, Term, subterms
+from cudaidxlint.trace.hardware import MOST_BLOCKS, MOST_THREADS, most_threads
 from cudaidxlint.validator.case import ABOVE, BELOW, BEYOND
 from cudaidxlint.validator.generate.sites import Site
 from cudaidxlint.validator.generate.spelling import Unmakeable
@@ -36,18 +36,18 @@ _GRID = 4096
 
 class Sizer:
     def __init__(self, site: Site, passed: Sequence[Term]) -> None:
-        m, launched = site.machine, site.launched
+        m, launched = site.inquiry, site.launched
         self._site, terms = site, m.terms
         extents = [number.term for number in (*launched.grid, *launched.block)]
         self._passed = [*passed, *extents, *filter(None, [site.harmed])]
-        self._limits = list(zip(extents, (*MOST_BLOCKS, *most_threads(m)), strict=True))
+        self._limits = list(zip(extents, (*MOST_BLOCKS, *most_threads(m.options.targets)), strict=True))
         legal = [terms.make("le", reduce(lambda a, b: terms.make("mul", a, b), extents[3:]), terms.const(MOST_THREADS))]
         for extent, most in self._limits:
             legal += [terms.make("le", terms.one, extent), terms.make("le", extent, terms.const(most))]
         conditions = [*legal, *(known.term for known in site.path)]
         self._quantity = site.step.node.args[0] if site.step else terms.zero
         symbols = reduce(or_, (term.symbols for term in (*conditions, *self._passed, self._quantity)))
-        self._truths = relevant(m, conditions, symbols)
+        self._truths = relevant(terms, conditions, symbols)
 
     def sizes(self, cost: Callable[[Values], int]) -> dict[str, Values]:
         """`cost` is the memory that some values need."""
@@ -102,7 +102,7 @@ class Sizer:
 
     def _complete(self, wanted: Mapping[Symbol, int], exceed: float | None) -> Values | None:
         """Values near the wanted ones, which pass every guard and take the failing value beyond a limit."""
-        site, terms = self._site, self._site.machine.terms
+        site, terms = self._site, self._site.inquiry.terms
         truths = list(self._truths)
         if exceed is not None:
             truths.append(terms.less(terms.const(exceed), self._quantity, fold=False))

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from cudaidxlint.engine import templates
-from cudaidxlint.engine.machine import Machine
-from cudaidxlint.engine.values import Binding, Class, CType, Indirect, Num, Overloads, Pack
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, spell
 from cudaidxlint.solver.replay import Replay
+from cudaidxlint.trace.values import Binding, Callable, Number, Pack, Pointer, Struct, Type
 from cudaidxlint.validator.case import ELEMENTS
 
 _REALS = {16: "__half", 32: "float", 64: "double"}
@@ -30,9 +28,9 @@ class Layout(NamedTuple):
     bytes: int
 
 
-def layout(m: Machine, kind: CType) -> Layout:
+def layout(kind: Type) -> Layout:
     """A type that we do not know is taken for `float`, as it is in template arguments."""
-    parts = list(_parts(m, kind)) or [Layout("uint8", 1)]
+    parts = list(_parts(kind)) or [Layout("uint8", 1)]
     elements = {part.element for part in parts}
     alignment = max(ELEMENTS[element].bytes for element in elements)
     size = 0
@@ -41,46 +39,37 @@ def layout(m: Machine, kind: CType) -> Layout:
     return Layout(elements.pop() if len(elements) == 1 else "uint8", size + -size % alignment)
 
 
-def _parts(m: Machine, kind: CType) -> Iterator[Layout]:
+def _parts(kind: Type) -> Iterator[Layout]:
     if isinstance(kind, ir.Int):
         name = "bool" if kind == BOOL else f"{'' if kind.signed else 'u'}int{min(kind.bits, 64)}"
         yield Layout(name, max(kind.bits // 8, 1))
     elif isinstance(kind, ir.Float):
         yield Layout(f"float{kind.bits}" if kind.bits in _REALS else "uint8", kind.bits // 8)
-    elif isinstance(kind, Indirect):
+    elif isinstance(kind, Pointer):
         raise Unmakeable("a buffer of pointers")
-    elif isinstance(kind, Class) and kind.record:
-        for field in kind.record.fields:
-            if field.storage != "static":
-                yield _field(m, kind, field.type)
-    elif isinstance(kind, Class) and (vector := _VECTOR.fullmatch(kind.name)):
+    elif isinstance(kind, Struct) and kind.is_visible:
+        for field, count in kind.fields:
+            one = layout(field)
+            yield one._replace(bytes=one.bytes * count)
+    elif isinstance(kind, Struct) and (vector := _VECTOR.fullmatch(kind.name)):
         name = _LANES[vector[1].lower()]
         yield Layout(name, ELEMENTS[name].bytes * int(vector[2] or 1))
     else:
         yield Layout("float32", 4)
 
 
-def _field(m: Machine, owner: Class, declared: ir.Type) -> Layout:
-    count = 1
-    with templates.inside(m, owner.scope):
-        while isinstance(declared, ir.Array):
-            length = m.eval(declared.length) if declared.length else None
-            count *= int(Replay({})(length.term)) if isinstance(length, Num) else 1
-            declared = declared.of
-        one = layout(m, templates.resolve(m, declared))
-    return one._replace(bytes=one.bytes * count)
-
-
-def kernel_name(kernel: ir.Function, bound: dict[str, Binding], replay: Replay) -> str:
+def kernel_name(kernel: ir.Function, bound: Mapping[str, Binding], replay: Replay) -> str:
     arguments = [_argument(parameter, bound.get(parameter.name, ir.UNKNOWN), replay) for parameter in kernel.template]
     return _qualified(kernel.scope, kernel.name) + _angles(arguments)
 
 
 def _argument(parameter: ir.TemplateParam, binding: Binding, replay: Replay) -> str:
-    if isinstance(parameter.type, ir.Named) and not isinstance(binding, Overloads | Pack):
-        number = int(replay(binding.term)) if isinstance(binding, Num) else 0
+    if isinstance(parameter.type, ir.Named) and not isinstance(binding, Callable | Pack):
+        number = int(replay(binding.term)) if isinstance(binding, Number) else 0
         return (
-            str(number) if isinstance(binding, Num) and not parameter.type.home else f"{parameter.type.name}({number})"
+            str(number)
+            if isinstance(binding, Number) and not parameter.type.home
+            else f"{parameter.type.name}({number})"
         )
     return _spelled(binding, replay)
 
@@ -93,18 +82,17 @@ def _spelled(binding: Binding, replay: Replay) -> str:
             return _REALS.get(binding.bits, "__nv_fp8_e4m3")
         case ir.Special():
             return "void" if binding == ir.VOID else "float"
-        case Indirect():
+        case Pointer():
             return _spelled(binding.to, replay) + "*"
-        case Class():
-            scope = binding.record.scope if binding.record else ""
-            return _qualified(scope, binding.name) + _angles([_spelled(arg, replay) for arg in binding.args])
-        case Num():
+        case Struct():
+            return _qualified(binding.scope, binding.name) + _angles([_spelled(arg, replay) for arg in binding.args])
+        case Number():
             number = int(replay(binding.term))
             return str(bool(number)).lower() if binding.type == BOOL else str(number)
         case Pack():
-            return ", ".join(_spelled(value, replay) for value in binding.values)
-        case Overloads() if binding.candidates:
-            name = _qualified(binding.candidates[0].scope, binding.name)
+            return ", ".join(_spelled(value, replay) for value in binding.items)
+        case Callable() if binding.name:
+            name = _qualified(binding.scope, binding.name)
             return name + _angles([_spelled(arg, replay) for arg in binding.args])
     raise Unmakeable("a template argument that has no name, such as a lambda")
 

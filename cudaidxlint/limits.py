@@ -1,0 +1,91 @@
+"""Every limit of the analysis, and every threshold by which it judges. The hardware's are in `trace.hardware`.
+
+No limit on work ends in a proof: what lies beyond it is covered by a wider value, or left undecided with a reason.
+"""
+
+# Work, counted in steps, so that results do not depend on the machine.
+
+MOST_STATEMENTS = 100_000
+"""Executed from one entry function."""
+MOST_SOLVING = 1_500_000
+"""Steps of propagation for one trace. Each costs about a tenth of a statement."""
+MOST_EFFORT = 4_000_000
+"""A task takes on no more functions after this many steps, well before a worker's time limit would cost it them all."""
+DEEPEST = 64
+"""Nested calls count two, and nested scopes one."""
+LARGE_EXECUTION = 5_000
+"""After so many statements, host functions of other files are left to executions of their own."""
+CONTEXTS = ((400, 8), (2_000, 2), (MOST_STATEMENTS + 1, 1))
+"""How many contexts a call site gets, while fewer than so many statements have been executed."""
+CONTEXTS_FOR_A_RESULT = 6
+"""A function with a result gets this many times more, since its caller depends on that result."""
+CONTEXTS_FOR_A_KERNEL = 2
+"""A kernel gets this many times more for all its launches together."""
+MOST_INSTANCES = 3
+"""Explicit instantiations of one template in one file."""
+MOST_OVERLOADS = 12
+MOST_DEFINERS = 6
+"""Files that are searched for a definition which no include leads to."""
+MOST_HOPS = 4
+"""How many files away from a target we look for callers."""
+MOST_CALLER_FILES = {"kernel": 12, "host": 4, "device": 3, "both": 3}
+"""How many files that mention a function we read, the nearest first."""
+SMALL_FUNCTION, CHECKING_FUNCTION = 60, 400
+"""In nodes: a function that is always followed, and one that may be there only to check its arguments."""
+
+# The size of what the engine keeps.
+
+MOST_USES = 8
+"""Of one step. If it has more, it must be proved on its own path alone."""
+MOST_BRANCHES = 10
+"""In a condition. A more tangled one gives way to a flag."""
+MOST_CHOICES = 48
+"""In a value. A more tangled one gives way to its interval."""
+MOST_OFFSETS = 8
+"""That wait on a pointer until it is used."""
+MOST_ITEMS = 64
+"""Of a braced list."""
+MOST_CASES = 4
+"""A `switch` with more gets a flag for its default."""
+DEEPEST_TYPE = 6
+"""How far the types and structs that a kernel is given are taken apart."""
+
+# The search for proofs and witnesses.
+
+MOST_TERMS = 400
+"""In one question."""
+QUICK_SEARCH, THOROUGH_SEARCH = 100, 4_000
+"""Steps of propagation for a witness, before and after a proof is tried."""
+MOST_SEARCHES = 2
+"""For how many of a step's uses we look for a witness in vain."""
+MOST_DOUBTS = 3
+"""In how many contexts a step may fail to be proved, before we stop looking for a better witness."""
+
+# What numbers are taken to mean.
+
+LARGE = 1 << 29
+"""A comparison with a constant from here up is about what fits in 32 bits."""
+SMALL = 1 << 16
+"""A counter or a loaded value that stays below this does not grow with the data."""
+SCRAMBLER = 1 << 19
+"""An odd factor of at least this size is a hash's, and wraps on purpose."""
+LARGEST_TILE = 1024
+"""A compile-time value that we cannot see is at most this."""
+LARGEST_ELEMENT = 16
+"""The bytes of a type that we cannot see."""
+HIGHEST_RANK = 64
+
+# What a witness may assume.
+
+WITHIN_REACH = 1 << 36
+"""A witness that needs more elements is remote."""
+MARGIN = 1 << 26
+"""So is one that needs a 32-bit value this close to its maximum: a block, or a modest grid's stride."""
+LARGEST_FACTOR = 1 << 26
+"""Within reach, no single factor of a product is larger."""
+SHORTEST_ROW = 64
+"""Within reach, a count of rows is a count of rows at least this long."""
+GUESSED_FACTOR, GUESSED_TILE, GUESSED_OTHER = 2, 16, 256
+"""The most for a value that we failed to follow: as a factor, as an unseen constant factor, and elsewhere."""
+MODEST_SIZE = 16
+"""A size up to this is not what a test that we cannot model is about."""

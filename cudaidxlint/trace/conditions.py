@@ -1,0 +1,55 @@
+"""What a condition or a value says about sizes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from cudaidxlint.limits import LARGE, SMALL
+from cudaidxlint.solver.terms import Term, Terms, exact
+
+
+def grows(terms: Terms, term: Term, *, loads: bool = True, loops: bool = True) -> bool:
+    """Whether a value has a factor from a block index, a loop over a size, a load or an element count."""
+    for symbol in terms.members(term.symbols):
+        kind = symbol.kind
+        if kind in ("block", "grid", "count"):
+            return True
+        if symbol.hi > SMALL and ((kind == "load" and loads) or (kind == "counter" and loops)):
+            return True
+    return False
+
+
+def is_a_bound(terms: Terms, truth: Term, *, in_kernel: bool, ends_a_loop: bool) -> bool:
+    """A test of an index, a loop's end, or a guard. Any other test is of data, or picks a configuration."""
+    if in_kernel:
+        return grows(terms, truth, loads=ends_a_loop)
+    return tests_a_limit(truth) or any(symbol.kind == "counter" for symbol in terms.members(truth.symbols))
+
+
+def limit_test(truth: Term) -> tuple[Term, int] | None:
+    """The quantity and its greatest value, if a condition says that something is at most a large constant."""
+    negated = truth.op == "not"
+    comparison = truth.args[0] if negated else truth
+    if comparison.op != "le":
+        return None
+    quantity, limit = map(exact, comparison.args[:: -1 if negated else 1])
+    if limit.op == "const" and limit.lo >= LARGE:
+        return quantity, limit.lo - negated
+    return None
+
+
+def limit_comparisons(truth: Term) -> Iterator[Term]:
+    """The comparisons in a condition that are with a large constant, in either direction."""
+    stack, seen = [truth], {truth}
+    while stack:
+        term = stack.pop()
+        if term.op == "le":
+            if any(side.lo >= LARGE for side in term.args):
+                yield term
+        elif term.op in ("not", "and", "or", "ite", "eq"):
+            stack += [arg for arg in term.args if arg not in seen]
+            seen.update(term.args)
+
+
+def tests_a_limit(truth: Term) -> bool:
+    return any(limit_comparisons(truth))
