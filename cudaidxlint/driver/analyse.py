@@ -38,9 +38,11 @@ def run_task(task: Task, sources: Sources, options: Options) -> Outcome:
             inquiry = Inquiry(trace, options, sources, has_unseen_launch=start.start in task.mentioned)
             for candidate in check(inquiry, operations, tried):
                 finding = candidate.finding
-                candidates.setdefault(
-                    (finding.location, finding.rule, finding.level, finding.kernels, finding.related), candidate
-                )
+                key = (finding.location, finding.rule, finding.level, finding.kernels, finding.related)
+                if options.keeps_traces:
+                    candidates[key, len(candidates)] = candidate
+                else:
+                    candidates.setdefault(key, candidate._replace(site=None))
         except Exception as error:
             if os.environ.get("CUDAIDXLINT_DEBUG"):
                 raise

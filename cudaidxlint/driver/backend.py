@@ -123,7 +123,7 @@ class ProjectBackend:
         return None
 
     def _remember(self, item: Work, inputs: _Inputs, result: object) -> None:
-        if isinstance(item, Fetch):
+        if isinstance(item, Fetch) or (isinstance(item, Task) and self.options.keeps_traces):
             return
         asked = tuple(inputs.asked)
         # A failure may pass, and has to be reported again while it lasts.

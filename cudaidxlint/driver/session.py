@@ -26,6 +26,8 @@ from cudaidxlint.workspace.versions import analysis_version, ir_version
 
 if TYPE_CHECKING:
     from cudaidxlint.ir.nodes import Unit
+    from cudaidxlint.source.places import Location
+    from cudaidxlint.trace.site import Site
 
 _MOST_MACRO_USERS = 12
 
@@ -33,11 +35,13 @@ _MOST_MACRO_USERS = 12
 class Session:
     """It is also the `Workspace` of the fixes."""
 
-    def __init__(self, group: Group, machine: Machine) -> None:
+    def __init__(self, group: Group, machine: Machine, *, keeps_traces: bool = False) -> None:
         self.group = group
         self.partly_read: set[str] = set()
         """The files with code that was lost, or that is written for a target which was not linted for."""
         self.machine = machine
+        self.sites: dict[Location, list[Site]] | None = {} if keeps_traces else None
+        """For the validator: where in their traces the findings fail. No cache holds that."""
         settings = group.settings
         self._flags = Flags(settings.include_dirs, settings.defines)
         if settings.build_dir:
@@ -64,7 +68,7 @@ class Session:
         tree, store = self.group.tree.with_overlay(overlay), self.machine.store
         key = key_of(ir_version(), analysis_version(), self.key, paths, tree.state(tree.files))
         match store.load(key):
-            case (unlisted, state, Report() as report, skipped) if state == tree.state(unlisted):
+            case (unlisted, state, Report() as report, skipped) if state == tree.state(unlisted) and self.sites is None:
                 pass
             case _:
                 report, skipped = self._analyse(paths, tree)
@@ -94,6 +98,9 @@ class Session:
             backend.outlines(files)
             result = analyse(files, backend, _macro_users(files, backend))
             findings += result.findings
+            for candidate in backend.candidates:
+                if candidate.site and self.sites is not None:
+                    self.sites.setdefault(candidate.finding.location, []).append(candidate.site)
             touching = (each for each in backend.candidates if not summaries.keys().isdisjoint(each.files))
             parts.update(part for candidate in touching for part in split(candidate.finding))
             problems += [Problem(gap.location.path, gap.location.line, gap.text, "budget") for gap in result.gaps]
@@ -141,6 +148,7 @@ class Session:
             settings.max_elements,
             settings.assume,
             settings.device_memory,
+            keeps_traces=self.sites is not None,
         )
         units = Units(tree, self._flags, settings.library, target, self.machine.store)
         return ProjectBackend(units, options, settings.timeout, self.machine)

@@ -21,6 +21,7 @@ from cudaidxlint.engine.budget import OutOfBudget
 from cudaidxlint.engine.freeze import freeze
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import Program, last_name
+from cudaidxlint.engine.readings import noting
 from cudaidxlint.engine.values import Argument, Cell, Class, Obj, Scope
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.trace.imprecision import Imprecision, Reason
@@ -74,7 +75,8 @@ def execute(
     program: Program, options: Options, entry: ir.Function, owner: ir.Record | None, instance: ir.Instantiation | None
 ) -> Trace:
     """Its parameters come from outside. Device code gets any legal launch."""
-    m = Machine(program, options, entry, _HANDLERS, _PLACES)
+    tables = (noting(_HANDLERS), noting(_PLACES)) if options.keeps_traces else (_HANDLERS, _PLACES)
+    m = Machine(program, options, entry, *tables)
     given = templates.arguments(m, instance.of.args) if instance else ()
     holder = _class_of(m, entry, owner, given if instance and isinstance(instance.of, ir.Named) else ())
     scope = Scope(entry.span.path, entry.scope, holder.scope if holder else None)

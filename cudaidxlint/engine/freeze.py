@@ -47,6 +47,7 @@ def freeze(m: Machine, entry: ir.Function) -> Trace:
         is_gpu_code=bool(launches) or (record.allocates and entry.span.path.endswith(CUDA_FILES)),
         reached=frozenset(record.reached),
         statements=m.budget.spent,
+        readings=tuple(record.readings),
     )
 
 
@@ -118,6 +119,7 @@ class _Freezer:
             draws_work=draft.draws_work,
             accesses=tuple((self._address(pointer), path) for pointer, path in draft.accesses),
             casts=tuple((self.buffer(view.origin), self._address(pointer)) for view, pointer in draft.casts),
+            shared=draft.shared,
         )
 
     def _buffer(self, origin: Origin) -> frozen.Buffer:

@@ -72,6 +72,8 @@ def _run(
     if not m.state.live or m.launch or not m.budget.may_repeat(key, m.state.path):
         return
     m.record.launches.append(launched)
+    if m.options.keeps_traces and node.shared and isinstance(shared := m.eval(node.shared), Num):
+        launched.shared = shared.term
     if callee is None:
         for cell, where in args or ():
             if isinstance(cell.value, Num):

@@ -9,7 +9,7 @@ from cudaidxlint.ir.nodes import Function, Span
 from cudaidxlint.limits import MOST_USES
 from cudaidxlint.solver.terms import Term, bits
 from cudaidxlint.trace.imprecision import Imprecision
-from cudaidxlint.trace.records import LoopRun, Operation, Path, StepKind, UseKind
+from cudaidxlint.trace.records import LoopRun, Operation, Path, Reading, StepKind, UseKind
 
 
 class Statement:
@@ -90,6 +90,7 @@ class LaunchDraft:
         self.scaled = self.escaped = 0
         self.accesses: list[tuple[Ptr, Path]] = []
         self.casts: list[tuple[Obj, Ptr]] = []
+        self.shared: Term | None = None
 
 
 class Recorder:
@@ -100,6 +101,7 @@ class Recorder:
         self.launches: list[LaunchDraft] = []
         self.reached: set[tuple[str, int]] = set()
         self.imprecisions: list[Imprecision] = []
+        self.readings: list[Reading] = []
 
     def add_step(self, step: StepDraft, *, is_open: bool) -> int:
         step.bit = 1 << len(self.steps)

@@ -213,6 +213,8 @@ class Launch(Node):
     span: Span
     limits_all_axes: bool = False
     """As in the wrapper's library entry."""
+    shared: Expr | None = None
+    """The bytes of dynamic shared memory, where `<<<>>>` gives them."""
 
 
 class Lambda(Node):

@@ -8,6 +8,7 @@ from cudaidxlint.judge.outcomes import Candidate
 from cudaidxlint.judge.witness import Found
 from cudaidxlint.solver.terms import Term
 from cudaidxlint.trace.records import Launch
+from cudaidxlint.trace.site import Site
 from cudaidxlint.workspace.levels import Level
 
 
@@ -36,4 +37,5 @@ def candidate(
         kernels=(launched.name or function,),
     )
     files = describe.files(launched.call) | {place.path} | ({kernel.span.path} if kernel else set())
-    return Candidate(finding, (place.path, place.start, "launch"), max(found.values.values(), default=0), files)
+    site = Site(inquiry.trace, found.values, launched.path, launched, quantity)
+    return Candidate(finding, (place.path, place.start, "launch"), max(found.values.values(), default=0), files, site)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from cudaidxlint.findings.model import Finding, Label
+
+if TYPE_CHECKING:
+    from cudaidxlint.trace.site import Site
 
 Status: TypeAlias = Literal["proved", "undecided", "reported"]
 
@@ -18,6 +21,8 @@ class Candidate(NamedTuple):
     remoteness: int
     files: frozenset[str]
     """The files that its chain touches."""
+    site: Site | None = None
+    """It leaves its task only under `Options.keeps_traces`."""
 
 
 class Outcome(NamedTuple):

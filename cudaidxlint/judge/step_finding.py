@@ -24,6 +24,7 @@ from cudaidxlint.judge.verdicts import Failure, culprits, is_product, is_thread_
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.terms import SIZES, Symbol, exact
 from cudaidxlint.trace.records import Step, Use
+from cudaidxlint.trace.site import Site
 from cudaidxlint.workspace.levels import Level
 
 _RULES = (
@@ -75,7 +76,8 @@ def failed(inquiry: Inquiry, failure: Failure) -> Candidate:
     if use.span[:3] != fault.place[:3] and not (launch and use.kind == "launch"):
         flow.append(describe.label(inquiry, use.span, _USED_AS[use.kind]))
     candidate = _candidate(inquiry, fault, claim, level, _witness(inquiry, failure), tuple(flow), _driver(failure))
-    return candidate._replace(remoteness=max(found.values.values(), default=0))
+    site = Site(inquiry.trace, found.values, failure.path, use.launch, step.node.args[0], step, use)
+    return candidate._replace(remoteness=max(found.values.values(), default=0), site=site)
 
 
 def doubted(inquiry: Inquiry, step: Step) -> Candidate:

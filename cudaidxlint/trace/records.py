@@ -39,6 +39,16 @@ class Operation(NamedTuple):
     """Given where it may differ from that of the whole run."""
 
 
+class Reading(NamedTuple):
+    """What an expression of host code gave."""
+
+    span: Span
+    term: Term
+    type: Int | Float | None
+    is_operand: bool
+    """It is a name, a constant or a call, and not an operator."""
+
+
 @dataclass(frozen=True, eq=False)
 class Call:
     """One call of a function. The outermost has no caller, and stands for whatever called the entry."""
@@ -92,6 +102,8 @@ class Launch:
     """Of global memory."""
     casts: tuple[tuple[Buffer, Address], ...]
     """Each view of a buffer as another element type, with the address that was cast."""
+    shared: Term | None = None
+    """The bytes of dynamic shared memory. Recorded only under `Options.keeps_traces`."""
 
 
 class Use(Node):
@@ -160,3 +172,5 @@ class Trace:
     """The functions that it executed, by file and first byte."""
     statements: int
     """How many it executed."""
+    readings: tuple[Reading, ...] = ()
+    """In their order. Recorded only under `Options.keeps_traces`."""

@@ -21,6 +21,8 @@ class Options(NamedTuple):
     max_elements: int = 2**40
     facts: tuple[Fact, ...] = ()
     device_memory: int = DEVICE_MEMORY
+    keeps_traces: bool = False
+    """For the validator: each candidate keeps its site, and the trace has more in it."""
 
 
 class Sources(Protocol):

@@ -166,7 +166,8 @@ def _braced(kind: ir.Type, args: tuple[ir.Expr, ...], span: ir.Span) -> ir.Expr:
 
 def _invoke(context: Context, callee: ir.Expr, args: tuple[ir.Expr, ...], span: ir.Span) -> ir.Expr:
     if isinstance(callee, ir.Call) and len(callee.args) > 2 and is_mark(callee.args[0], "__launch"):
-        return ir.Launch(wrappers.bare(callee.callee), callee.args[1], callee.args[2], args, span)
+        _, grid, block, *rest = callee.args
+        return ir.Launch(wrappers.bare(callee.callee), grid, block, args, span, shared=rest[0] if rest else None)
     if not isinstance(callee, ir.Global):
         return ir.Call(callee, args, span)
     name = callee.name.rpartition(":")[2]
