@@ -44,6 +44,7 @@ class Recipe(NamedTuple):
     defines: tuple[str, ...]
     target: Literal["cuda", "hip"]
     overlay: dict[str, bytes]
+    forced: tuple[str, ...]
 
 
 class Summary(NamedTuple):

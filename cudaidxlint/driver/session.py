@@ -15,7 +15,7 @@ from cudaidxlint.findings.model import Finding
 from cudaidxlint.findings.parts import Part, gravest, split
 from cudaidxlint.findings.report import Count, Operations, Report
 from cudaidxlint.judge.outcomes import Status
-from cudaidxlint.workspace.compile_commands import Flags, with_database
+from cudaidxlint.workspace.compile_commands import Command, Flags, with_database
 from cudaidxlint.workspace.discovery import Group
 from cudaidxlint.workspace.index import Index
 from cudaidxlint.workspace.inputs import Options
@@ -43,9 +43,8 @@ class Session:
         self.sites: dict[Location, list[Site]] | None = {} if keeps_traces else None
         """For the validator: where in their traces the findings fail. No cache holds that."""
         settings = group.settings
-        self._flags = Flags(settings.include_dirs, settings.defines)
-        if settings.build_dir:
-            self._flags = with_database(self._flags, settings.build_dir, group.tree.files)
+        given = Command(settings.include_dirs, settings.macros)
+        self._flags = with_database(given, settings.build_dir, group.root) if settings.build_dir else Flags(given)
         self.key = key_of(settings.for_analysis(), self._flags)
 
     @cached_property

@@ -131,7 +131,7 @@ class _Sources:
             return None
         _set_deadline(self._job.timeout)
         try:
-            options = ParseOptions(recipe.include_dirs, recipe.defines, recipe.target, overlay=recipe.overlay)
+            options = ParseOptions(*recipe[1:])
             return lower(path, recipe.source, options, self.options.library)
         except Exception as error:
             self._link.ask(Question("failed", path, describe(error)))

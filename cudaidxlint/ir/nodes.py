@@ -457,3 +457,5 @@ class Unit(Node):
     """The lines in functions where code was dropped or garbled, but for those that a census lists."""
     escaping: tuple[str, ...] = ()
     """The unqualified names that it registers, binds, stores or hands to unseen code. Not all need be functions."""
+    unread: tuple[tuple[int, str], ...] = ()
+    """The line of each `#if` over index code that was skipped, and a define that leads there."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
+from cudaidxlint.workspace.compile_commands import NARROW_LONG
 from cudaidxlint.workspace.facts import Fact
 from cudaidxlint.workspace.levels import Level
 from cudaidxlint.workspace.library import Library
@@ -39,6 +40,12 @@ class Settings(NamedTuple):
     sort: Literal["path", "reach"] = "path"
     assume: tuple[Fact, ...] = ()
     timeout: int = 60
+    long_bits: Literal[32, 64] = 64
+
+    @property
+    def macros(self) -> tuple[str, ...]:
+        """The defines, and those by which a compiler tells its data model."""
+        return (NARROW_LONG, *self.defines) if self.long_bits == 32 else self.defines
 
     def overridden(self, overrides: Mapping[str, Any]) -> Settings:
         """Ignored rules, include folders and defines add to ours. Other values replace them."""

@@ -46,6 +46,7 @@ def to_settings(table: object, path: str) -> Settings:
         "sort": _one_of("order", ("path", "reach")),
         "assume": _array(_fact),
         "timeout": _between(1, 86_400),
+        "long-bits": _long_bits,
         "models": _plain(str),
         **{name.replace("_", "-"): _array(_entry(entry)) for name, entry in ENTRIES.items()},
     }
@@ -79,6 +80,12 @@ def _between(least: int, most: int) -> Reader:
         return value
 
     return read
+
+
+def _long_bits(value: object, key: str) -> object:
+    if _plain(int)(value, key) not in (32, 64):
+        raise LintError(f"`{key}` must be 32 or 64")
+    return value
 
 
 def _size(parse: Callable[[str], int]) -> Reader:

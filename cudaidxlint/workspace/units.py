@@ -9,8 +9,9 @@ from typing import Literal, TypeAlias
 from cudaidxlint.driver.messages import Recipe
 from cudaidxlint.source.text import require_text
 from cudaidxlint.workspace.compile_commands import Flags
-from cudaidxlint.workspace.includes import IncludeGraph
+from cudaidxlint.workspace.includes import Closure, IncludeGraph
 from cudaidxlint.workspace.index import Index
+from cudaidxlint.workspace.libclang_file import libclang_path
 from cudaidxlint.workspace.library import Library
 from cudaidxlint.workspace.store import Store, key_of
 from cudaidxlint.workspace.versions import ir_version
@@ -26,12 +27,13 @@ def target_of(path: str, default: Target) -> Target:
 class Units:
     def __init__(self, index: Index, flags: Flags, library: Library, target: Target, store: Store) -> None:
         self.index = index
-        self.graph = graph = IncludeGraph(index, flags.include_dirs)
+        self._graphs = cache(lambda folders: IncludeGraph(index, folders))
+        self.graph = graph = self._graphs(flags.common.include_dirs)
         self._flags = flags
         self._models = "\n".join(library.models).encode()
         self._target = target
         self._store = store
-        self._version = key_of(ir_version(), library._replace(models=()))
+        self._version = key_of(ir_version(), libclang_path(), library._replace(models=()))
         self._keys: dict[str, str] = {}
         # A new file of the same name in another include folder can hide a header.
         self._stamp = cache(lambda path: key_of(path, index.digest(path), graph.namesakes(path)))
@@ -48,9 +50,10 @@ class Units:
         """Raises `LintError` if the file cannot be read."""
         target = target_of(path, self._target)
         if path == MODELS:
-            return Recipe(self._models, (), (), target, {})
+            return Recipe(self._models, (), (), target, {}, ())
         overlay = {header: text for header, text in self.index.overlay.items() if header != path}
-        return Recipe(self.read(path), self.graph.closure(path).roots, self._flags.defines(path), target, overlay)
+        command = self._flags.of(path)
+        return Recipe(self.read(path), self._closure(path).roots, command.defines, target, overlay, command.forced)
 
     def key(self, path: str) -> str:
         """Changes with the file, its headers, the flags and our front end."""
@@ -61,7 +64,7 @@ class Units:
 
     def record(self, path: str, includes: Sequence[str]) -> str:
         """The key of a file that was just lowered. The front end may have found other headers than we did."""
-        if path != MODELS and (unforeseen := sorted(set(includes) - self.graph.closure(path).headers - {path})):
+        if path != MODELS and (unforeseen := sorted(set(includes) - self._closure(path).headers - {path})):
             base = self._base_key(path)
             self._store.save(key_of("unforeseen", base), unforeseen)
             self._keys[path] = self._with(base, unforeseen)
@@ -70,9 +73,19 @@ class Units:
     def _base_key(self, path: str) -> str:
         if path == MODELS:
             return key_of(self.digest(path), self._target)
-        headers, roots = self.graph.closure(path)
-        flags = (roots, self._flags.defines(path), target_of(path, self._target))
+        headers, roots = self._closure(path)
+        flags = (roots, self._flags.of(path), target_of(path, self._target))
         return self._with(key_of(self._version, flags), [path, *sorted(headers)])
+
+    def _closure(self, path: str) -> Closure:
+        """With the headers that are read before the file."""
+        command = self._flags.of(path)
+        graph: IncludeGraph = self._graphs(command.include_dirs)
+        if not command.forced:
+            return graph.closure(path)
+        parts = [graph.closure(each) for each in (path, *command.forced)]
+        headers = frozenset(command.forced).union(*(part.headers for part in parts)) - {path}
+        return Closure(headers, tuple(dict.fromkeys(root for part in parts for root in part.roots)))
 
     def _with(self, key: str, paths: Sequence[str]) -> str:
         return key_of(key, "|".join(map(self._stamp, paths)))

@@ -5,11 +5,25 @@ from __future__ import annotations
 import gc
 import sys
 from collections.abc import Mapping
+from functools import partial
 from types import MappingProxyType
 from typing import NamedTuple, cast
 
 from cudaidxlint.errors import LintError
-from cudaidxlint.frontends.cpp import census, drafts, escapes, limits, losses, phrases, units, wrappers
+from cudaidxlint.frontends.cpp import (
+    branches,
+    census,
+    constraints,
+    drafts,
+    escapes,
+    limits,
+    losses,
+    phrases,
+    units,
+    variants,
+    wrappers,
+)
+from cudaidxlint.frontends.cpp.branches import Build
 from cudaidxlint.frontends.cpp.context import Context
 from cudaidxlint.frontends.cpp.drafts import MainFile
 from cudaidxlint.frontends.cpp.editor import Surroundings
@@ -22,10 +36,11 @@ from cudaidxlint.frontends.cpp.spans import Spans
 from cudaidxlint.frontends.cpp.symbols import Symbols
 from cudaidxlint.ir.nodes import Builtin, Launch, Local, Unit, Variable
 from cudaidxlint.ir.walk import walk
-from cudaidxlint.source.tokens import Tokens, cut
+from cudaidxlint.source.tokens import Pieces, cut
 from cudaidxlint.workspace.library import Library
 
 _RECURSION_LIMIT = 20_000
+_SLOTS_OF_A_BUILD = 1_000_000
 
 
 class ParseOptions(NamedTuple):
@@ -35,6 +50,8 @@ class ParseOptions(NamedTuple):
     target: str = "cuda"
     overlay: Mapping[str, bytes] = MappingProxyType({})
     """Headers to read in place of those on disk, by absolute path."""
+    forced: tuple[str, ...] = ()
+    """The headers that are read before the file."""
 
 
 def lower(path: str, source: bytes, options: ParseOptions, library: Library) -> Unit:
@@ -54,23 +71,45 @@ def lower(path: str, source: bytes, options: ParseOptions, library: Library) -> 
 
 def _lower(path: str, source: bytes, options: ParseOptions, library: Library) -> Unit:
     pieces, wrapping = cut(source), wrappers.names(library)
-    headers = Headers(path, drafts.includes(pieces), options.include_dirs, options.overlay, wrapping)
+    headers = Headers(path, options.forced, drafts.includes(pieces), options.include_dirs, options.overlay, wrapping)
     parser = Parser(path, headers, options.target, options.defines)
-    headers.macro_names.update(define.partition("=")[0].partition("(")[0] for define in options.defines)
+    given = [define.partition("=")[0].partition("(")[0] for define in options.defines]
+    headers.macro_names.update(given)
     directives, offsets = drafts.directives_only(pieces, wrapping)
     headers.add_main(path, directives)
-    skipped = parser.skipped(directives, offsets)
-    tokens = Tokens(pieces, drafts.outside(pieces.code, skipped))
+    choice = branches.choose(pieces, headers, options.target, given, partial(parser.skipped, directives, offsets))
+    first, *others = choice.builds
+    unit = _lower_build(source, pieces, parser, headers, first, library, 0)
+    for number, build in enumerate(others, 1):
+        other = _lower_build(source, pieces, parser, headers, build, library, number * _SLOTS_OF_A_BUILD)
+        changed = set(drafts.outside(pieces.code, first.skipped)) ^ set(drafts.outside(pieces.code, build.skipped))
+        label = next(define for define in build.defines if define not in first.defines)
+        unit = variants.joined(unit, other, label, [pieces.offsets[part] for part in changed])
+    unread = sorted(choice.unread)
+    lines = losses.lines(source, (offset for offset, _ in unread))
+    return unit._replace(
+        skipped_targets=census.skipped_targets(pieces, first.skipped, options.target),
+        includes=tuple(sorted(headers.paths)),
+        unread=tuple(zip(lines, (define for _, define in unread), strict=True)),
+    )
+
+
+def _lower_build(
+    source: bytes, pieces: Pieces, parser: Parser, headers: Headers, build: Build, library: Library, first_slot: int
+) -> Unit:
+    path, wrapping = headers.main, wrappers.names(library)
+    tokens = constraints.unconstrained(pieces, drafts.outside(pieces.code, build.skipped))
     limits.check_length(tokens)
     main = MainFile(pieces, tokens, _surroundings(headers, wrapping))
     headers.add_main(path, main.draft)
     limits.check_expansion(main.tokens, headers)
     unit, rejected, garbled = Unit(path), set[int](), set[int]()
     if main.tokens.count:
-        with parser.parse(main) as translation:
-            symbols = Symbols(main.words)
+        with parser.parse(main, build.defines) as translation:
+            symbols = Symbols(main.words, parser.long_bits)
             spans = Spans(path, main, headers, translation, parser.paths)
             context = Context(spans, Scope(headers, symbols, phrases.read_type), library)
+            context.scope.slots = first_slot
             unit = units.unit(path, context, symbols, translation.root)
             rejected = spans.offsets(raw for raw, message in translation.errors() if not losses.is_harmless(message))
             garbled = context.garbled
@@ -91,8 +130,6 @@ def _lower(path: str, source: bytes, options: ParseOptions, library: Library) ->
     unit = unit._replace(
         launches=counter.count({*LAUNCH, *library.launch}, launches),
         builtins=counter.count(BUILTINS, builtins, namesakes),
-        skipped_targets=census.skipped_targets(pieces, skipped, options.target),
-        includes=tuple(sorted(headers.paths)),
     )
     lost = losses.lines(source, garbled.union(losses.places(main.tokens, headers, spanned, rejected, library.guard)))
     counted = {*unit.launches.lost, *unit.builtins.lost}
@@ -104,4 +141,5 @@ def _surroundings(headers: Headers, wrapping: frozenset[str]) -> Surroundings:
     macros = [macro for draft in headers.drafts.values() for _, macro in draft.placed]
     marked, complete = {m.name for m in macros if m.marked}, {m.name for m in macros if m.complete}
     types = set[str]().union(*(draft.names.types for draft in headers.drafts.values()))
-    return Surroundings(headers.macro_names, marked, complete, types, wrapping)
+    concepts = set[str]().union(*(draft.names.concepts for draft in headers.drafts.values()))
+    return Surroundings(headers.macro_names, marked, complete, types, wrapping, concepts)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from cudaidxlint.frontends.cpp import repair
+from cudaidxlint.frontends.cpp import constraints, repair
 from cudaidxlint.frontends.cpp.editor import Editor, Names, Surroundings
 from cudaidxlint.frontends.cpp.macros import DEFINITION, Macro
 from cudaidxlint.source.tokens import Pieces, Tokens, cut, is_word
@@ -17,6 +17,7 @@ from cudaidxlint.source.tokens import Pieces, Tokens, cut, is_word
 _KEYWORD = re.compile(r"#[\s\\]*(\w*)")
 _INCLUDE = re.compile(r"""#\s*include\s*(["<][^">\r\n\0]+)[">]""")
 _UNLESS_DEFINED = re.compile(r"(?:ifndef|!\s*defined)[\s(]*(\w+)")
+_NAME = re.compile(r"[A-Za-z_]\w*")
 _MACRO_NAME = re.compile(r"\A#\s*(?:define|undef)\s+(\w+)")
 _PASSED_ON = frozenset({"if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "else", "endif", "undef"})
 
@@ -52,6 +53,8 @@ class Draft(NamedTuple):
     """The names that must be types for the draft to parse."""
     defaults: frozenset[str]
     """The macros that it defines only if nothing else has."""
+    tested: frozenset[str]
+    """The names in its conditions."""
 
     def render(self, number_of: Callable[[str], int]) -> bytes:
         texts = list(self.texts)
@@ -76,11 +79,13 @@ def _assemble(
     defined: dict[int, Macro] = {}
     included: dict[int, str] = {}
     defaults: set[str] = set()
+    tested: set[str] = set()
     for number in pieces.directives:
         text = pieces.parts[number]
         if keyword(text) in _PASSED_ON:
             code[number] = f"\n{text}\n"
             defaults.update(_UNLESS_DEFINED.findall(text))
+            tested.update(_NAME.findall(text.partition("/")[0]) if "undef" not in text else ())
         elif found := DEFINITION.match(text):
             defined[number] = Macro(found, pieces.offsets[number], wrappers, known)
             code[number] = defined[number].text
@@ -95,14 +100,15 @@ def _assemble(
         macros.setdefault(macro.name, []).append(macro)
     slots = {bisect_right(order, number) - 1: name for number, name in included.items()}
     placed = [(offsets[number], macro) for number, macro in defined.items()]
-    return Draft(texts, slots, macros, placed, names, frozenset(), frozenset(defaults & macros.keys())), offsets
+    defaults &= macros.keys()
+    return Draft(texts, slots, macros, placed, names, frozenset(), frozenset(defaults), frozenset(tested)), offsets
 
 
 @lru_cache(maxsize=2048)
 def header(source: bytes, wrappers: frozenset[str], pinned: frozenset[str] = frozenset()) -> Draft:
     """Keeps the directives, and the aliases and constants outside of classes. The rest is only listed in `names`."""
     pieces = cut(source)
-    tokens = Tokens(pieces, outside(pieces.code, sorted(_rival_branches(pieces))))
+    tokens = constraints.unconstrained(pieces, outside(pieces.code, sorted(_rival_branches(pieces))))
     editor = Editor(tokens, Surroundings((), (), (), (), wrappers), "header")
     repair.block(editor, 0, tokens.count, repair.FILE)
     kept = [index for indices in editor.kept for index in indices if index < tokens.count]

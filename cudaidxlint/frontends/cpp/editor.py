@@ -32,6 +32,7 @@ class Names:
         """The macros that a macro's body uses as attributes or pragmas, and whether they take arguments."""
         self.namespace_aliases: dict[str, str] = {}
         self.types: set[str] = set()
+        self.concepts: set[str] = set()
 
     def declare(self, name: str, kind: Kind, scope: tuple[str, ...], type: str = "") -> None:
         self.declared.setdefault(name, []).append(Declared(kind, scope, type))
@@ -49,6 +50,7 @@ class Surroundings(NamedTuple):
     """The names of the classes and aliases in the headers."""
     wrappers: Container[str]
     """The library's guards, aborts and launches, which must stay calls even where they are macros."""
+    concepts: Container[str] = ()
 
 
 class Editor:

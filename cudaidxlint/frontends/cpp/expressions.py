@@ -87,7 +87,7 @@ def _literal(context: Context, cursor: Cursor) -> ir.Expr:
     text, span = read(extent.begin), context.spans.covering(extent)
     if extent.end - extent.begin > len(text) and cursor.kind == kinds.INTEGER:
         text = context.spans.token(extent.begin)
-    constant = literal(text)
+    constant = literal(text, context.scope.long_bits)
     return ir.Const(*constant, span) if constant else ir.Opaque((), span)
 
 

@@ -37,6 +37,7 @@ class Headers:
     def __init__(
         self,
         path: str,
+        forced: Sequence[str],
         names: Sequence[str],
         folders: Sequence[str],
         overlay: Mapping[str, bytes],
@@ -50,12 +51,12 @@ class Headers:
         self._resolved: dict[tuple[str, str], str] = {}
         self._declared: dict[str, list[tuple[str, Declared]]] = {}
         self._macros: dict[str, list[tuple[str, Macro]]] = {}
-        queue = [(path, name) for name in names]
-        for includer, name in queue:
-            found = self.resolve(includer, name)
+        self.forced = [each for each in forced if each != path]
+        queue = [*self.forced, *(self.resolve(path, name) for name in names)]
+        for found in queue:
             if found and found != path and found not in self.drafts:
                 self.drafts[found] = self._read(found, wrappers)
-                queue += [(found, name) for name in self.drafts[found].includes.values()]
+                queue += [self.resolve(found, name) for name in self.drafts[found].includes.values()]
         self.paths = tuple(self.drafts)[len(STUBS) :]
         self.macro_names: set[str] = set().union(*(draft.macros for draft in self.drafts.values()))
 

@@ -12,9 +12,8 @@ from contextlib import contextmanager
 from ctypes import POINTER, byref, c_char_p, c_int, c_uint, c_void_p
 from typing import Any
 
-import clang
-
 from cudaidxlint.errors import LintError
+from cudaidxlint.workspace.libclang_file import libclang_path
 
 
 class Cursor(ctypes.Structure):
@@ -53,13 +52,7 @@ class _Unsaved(ctypes.Structure):
     _fields_ = (("name", c_char_p), ("contents", c_char_p), ("length", ctypes.c_ulong))
 
 
-def _load() -> ctypes.PyDLL:
-    folder = os.path.join(clang.__path__[0], "native")
-    name = next(name for name in os.listdir(folder) if name.startswith("libclang"))
-    return ctypes.PyDLL(os.path.join(folder, name))
-
-
-_LIBRARY = _load()
+_LIBRARY = ctypes.PyDLL(libclang_path())
 _Visitor = ctypes.PYFUNCTYPE(c_int, Cursor, Cursor, c_void_p)
 
 

@@ -1,4 +1,4 @@
-"""The values and types of literals and of the built-in types, on an LP64 target."""
+"""The values and types of literals and of the built-in types."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _BITS = {"char": 8, "short": 16, "long": 64, "__int128": 128}
 
 
 @lru_cache(maxsize=4096)
-def literal(token: str) -> tuple[int | float, Int | Float] | None:
+def literal(token: str, long_bits: int) -> tuple[int | float, Int | Float] | None:
     if token in ("true", "false"):
         return int(token == "true"), BOOL
     if token[:1] == "'":
@@ -39,7 +39,7 @@ def literal(token: str) -> tuple[int | float, Int | Float] | None:
         digits, suffix = found.groups()
         value = int(digits, 8 if digits.isdigit() and digits[0] == "0" else 0)
         kinds = (U32, U64) if "u" in suffix else (I32, U32, I64, U64) if digits[0] == "0" else (I32, I64, U64)
-        wide = suffix.strip("u")
+        wide = suffix.strip("u" if long_bits == 64 or "ll" in suffix else "ul")
         return next(((value, k) for k in kinds if value <= limits(k)[1] and (k.bits == 64 or not wide)), None)
     if found := _REAL.fullmatch(text):
         try:
@@ -49,8 +49,10 @@ def literal(token: str) -> tuple[int | float, Int | Float] | None:
     return None
 
 
-def scalar(keywords: Sequence[str]) -> Type:
+def scalar(keywords: Sequence[str], long_bits: int) -> Type:
     for keyword in keywords:
         if keyword in _FIXED:
             return _FIXED[keyword]
+    if keywords.count("long") == 1:
+        return Int(long_bits, "unsigned" not in keywords)
     return Int(next((_BITS[keyword] for keyword in keywords if keyword in _BITS), 32), "unsigned" not in keywords)

@@ -49,7 +49,7 @@ def tokens_of(text: str) -> Tokens:
 
 
 def read_type(text: str, scope: Scope, span: ir.Span = _NOWHERE) -> ir.Type:
-    if simple := _simple(text):
+    if simple := _simple(text, scope.long_bits):
         base, stars = simple
         kind = scope.type((Part(base),)) if isinstance(base, str) else base
         for _ in range(stars):
@@ -60,11 +60,11 @@ def read_type(text: str, scope: Scope, span: ir.Span = _NOWHERE) -> ir.Type:
 
 
 @lru_cache(maxsize=8192)
-def _simple(text: str) -> tuple[str | ir.Type, int] | None:
+def _simple(text: str, long_bits: int) -> tuple[str | ir.Type, int] | None:
     """A built-in type or a plain name, and the number of pointer signs after it. Most types are no more."""
     words = [word for word in text.replace("*", " ").split() if word not in shapes.QUALIFIERS]
     if words and SCALARS.issuperset(words):
-        return scalar(words), text.count("*")
+        return scalar(words, long_bits), text.count("*")
     return (words[0], text.count("*")) if len(words) == 1 and words[0].isidentifier() else None
 
 
@@ -176,7 +176,7 @@ class Phrase:
                     kind = ir.Named(part.name, part.args or (), kind)
             else:
                 kind = self._scope.type(self.parts())
-        kind, const = kind or scalar(keywords), "const" in keywords
+        kind, const = kind or scalar(keywords, self._scope.long_bits), "const" in keywords
         while self.next in POINTERS or self.next in SPECIFIERS or self.next in ("...", "restrict"):
             if self.next == "*":
                 kind, const = ir.Pointer(kind), False
@@ -235,7 +235,7 @@ class Phrase:
 
     def _primary(self) -> ir.Expr:
         text, span = self.next, self._span
-        if constant := literal(text):
+        if constant := literal(text, self._scope.long_bits):
             self._index += 1
             return ir.Const(*constant, span)
         if text == "(":

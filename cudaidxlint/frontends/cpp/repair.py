@@ -37,6 +37,12 @@ def item(editor: Editor, start: int, end: int, place: Place) -> int:
     text = texts[start]
     if text == ";":
         return start + 1
+    if text == "[" == texts[start + 1] and place.kind == "block":
+        editor.blank(start, tokens.after(start))
+        return tokens.after(start)
+    if text == "export":
+        editor.blank(start, start + 1)
+        return start + 1
     if text == "{":
         if editor.mode != "header":
             block(editor, start + 1, tokens.partner[start])
@@ -50,7 +56,7 @@ def item(editor: Editor, start: int, end: int, place: Place) -> int:
         editor.c_linkage += [range(start, tokens.partner[start + 2])] * (texts[start + 1] == '"C"')
         block(editor, start + 3, tokens.partner[start + 2], place)
         return tokens.after(start + 2)
-    if text == "extern" and texts[start + 1] == "template":
+    if (text, texts[start + 1]) in (("extern", "template"), ("inline", "namespace")):
         editor.blank(start, start + 1)
         return start + 1
     if text == "extern" and texts[start + 1] in editor.around.macros and texts[start + 2] == "(":
@@ -107,6 +113,11 @@ def _keyword(editor: Editor, start: int, end: int, place: Place) -> int:
 def _control(editor: Editor, start: int) -> int:
     tokens, texts = editor.tokens, editor.texts
     text, opening = texts[start], start + 1
+    if text == "if" and "consteval" in texts[opening : opening + 2]:
+        after = shapes.find(tokens, opening, tokens.count, ("{",))
+        editor.blank(opening, after)
+        editor.out[opening] = "(__opaque())"
+        return after
     if text == "if" and is_word(texts[opening]) and texts[opening + 1] == "(":
         editor.blank(opening, opening + 1)
         opening += 1
@@ -134,17 +145,27 @@ def _for(editor: Editor, opening: int, closing: int) -> None:
     tokens, texts = editor.tokens, editor.texts
     first = shapes.find(tokens, opening + 1, closing, (";",))
     if first == closing:
-        colon = shapes.find(tokens, opening + 1, closing, (":",))
-        if colon < closing and repair_declarations.declaration(editor, opening + 1, colon, BLOCK):
-            repair_expressions.scan(editor, colon + 1, closing)
-            editor.wrap(colon + 1, closing, "__range(", ");;")
-            editor.out[colon] = "="
+        _range(editor, opening + 1, closing)
         return
     block(editor, opening + 1, first + 1)
+    if shapes.find(tokens, first + 1, closing, (";",)) == closing and _range(editor, first + 1, closing):
+        # `for (a; b : c)` runs once for `a`, as an `if` does.
+        editor.out[opening - 1], editor.out[first] = "if", ";true) for("
+        return
     repair_expressions.scan(editor, first + 1, closing)
     for index in (opening, first, shapes.find(tokens, first + 1, closing, (";",))):
         if index < closing and texts[index + 1] in (";", ")"):
             editor.out[index] += "__none"
+
+
+def _range(editor: Editor, start: int, closing: int) -> bool:
+    colon = shapes.find(editor.tokens, start, closing, (":",))
+    if colon == closing or not repair_declarations.declaration(editor, start, colon, BLOCK):
+        return False
+    repair_expressions.scan(editor, colon + 1, closing)
+    editor.wrap(colon + 1, closing, "__range(", ");;")
+    editor.out[colon] = "="
+    return True
 
 
 def _assembly(editor: Editor, start: int, end: int) -> int:

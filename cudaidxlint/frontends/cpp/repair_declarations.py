@@ -13,6 +13,8 @@ _CLASS_KEYS = ("struct", "class", "union", "enum")
 _DROPPED = words("typename struct class union enum virtual explicit friend register thread_local consteval constinit")
 _INLINE = words("inline __inline __inline__ __forceinline__ constexpr")
 _EXPORT = re.compile(r'"C"|"default"|dllexport|[A-Z\d_]*(?:EXPORT|_API|_DLL|_PUBLIC|EXTERN_C)[A-Z\d_]*')
+_NARROW = re.compile(r"(?:(?:un)?signed|bool|char|short|int|std|u?int(?:8|16|32)_t|[: ])+")
+_STANDARD_CONCEPT = re.compile(r"(?:integral|floating_point|_as|_to|_from|able|ible|_iterator|regular)$")
 _NO_BODY = (["=", "delete"], ["=", "default"])
 _AFTER_VARIABLE = words("= ; , ( { [ :")
 
@@ -94,6 +96,8 @@ def types(editor: Editor, head: Head, names: Sequence[tuple[int, int]], typeless
     texts, macros = editor.texts, editor.around.macros
     for keyword in _DROPPED.intersection(head.keywords):
         editor.out[head.keywords[keyword]] = " "
+    if (explicit := head.keywords.get("explicit")) is not None and texts[explicit + 1] == "(":
+        editor.blank(explicit, editor.tokens.after(explicit + 1))
     candidates = [] if head.scalar or typeless else [name for name in names if not 0 < head.pointer < name[0]]
     plain = [name for name in candidates if not looks_like_macro(texts[name[0]]) or texts[name[0] + 1] in ("<", "::")]
     chosen = (plain or [name for name in candidates if texts[name[0]] not in macros] or candidates or [(0, 0)])[-1]
@@ -350,6 +354,9 @@ def template_parameters(editor: Editor, opening: int) -> int:
             tokens, head.start + 1 if texts[start] != "template" else max(start, sign - 2), sign, ("...",)
         )
         is_type = texts[start] in ("typename", "class", "template") and not qualified
+        if not is_type and not head.keywords and head.names and _is_constrained(editor, head, after):
+            editor.blank(*head.names[0])
+            editor.out[start], is_type = "typename ", True
         editor.mark("__AS_TYPE" if is_type else "__AS_NAME", sign + 1, end)
         if is_type:
             if is_name(texts[sign - 1]):
@@ -360,6 +367,21 @@ def template_parameters(editor: Editor, opening: int) -> int:
             editor.out[dots] = " "
             editor.out[end - 1] += " =__AS_TYPE(...)" if is_type else " =__AS_NAME(...)"
     return after
+
+
+def _is_constrained(editor: Editor, head: Head, declaration: int) -> bool:
+    """Whether `X Y` among a template's parameters is a concept and a type, and not a type and a value."""
+    tokens, texts = editor.tokens, editor.texts
+    *qualifiers, name = shapes.components(tokens, *head.names[0])
+    if name in editor.names.concepts or name in editor.around.concepts:
+        return True
+    if editor.is_type(name) or len(head.names) != 2 or name in editor.around.macros:
+        return False
+    if qualifiers[-1:] == ["std"] and _STANDARD_CONCEPT.search(name):
+        return True
+    end = tokens.after(shapes.find(tokens, declaration, tokens.count, ("{", ";")))
+    uses = (index for index in range(declaration, end) if texts[index] == texts[head.end - 1])
+    return any(is_name(texts[i + 1]) or texts[i + 1] == "::" or texts[i - 1] == "const" for i in uses)
 
 
 def template(editor: Editor, start: int, end: int, place: repair.Place) -> int:
@@ -376,13 +398,11 @@ def template(editor: Editor, start: int, end: int, place: repair.Place) -> int:
         inner = template_parameters(editor, after + 1)
         editor.out[after - 1 : after + 2] = ",", " ", " "
         after = inner
-    if texts[after] == "requires":
-        clause = after
-        while texts[after] in ("requires", "&&", "||"):
-            after = max(shapes.name_end(tokens, after + 1, typed=True), tokens.after(after + 1))
-        editor.blank(clause, after)
     if texts[after] == "concept":
-        return repair.discard(editor, start, end)
+        editor.names.concepts.add(texts[after + 1])
+        stop = min(shapes.find(tokens, after, end, (";",)) + 1, end)
+        editor.blank(start, stop)
+        return stop
     stop = repair.item(editor, after, end, place) if after < end else after
     complete = texts[stop] == ";" or texts[stop - 1] in (";", "}")
     if complete and editor.out[after].isspace() and "".join(editor.out[after:stop]).isspace():
@@ -414,7 +434,11 @@ def _class(editor: Editor, head: Head, key: str, end: int, place: repair.Place) 
     tokens, texts = editor.tokens, editor.texts
     opening = shapes.find(tokens, head.end, end, ("{", ";"))
     if texts[opening] != "{":
-        return repair.discard(editor, head.start, end)
+        after = repair.discard(editor, head.start, end)
+        if key == "enum" and head.names:
+            _as_integer(editor, head, opening, place)
+            editor.kept += [range(head.start, after)] * (place.kind == "namespace")
+        return after
     closing = tokens.partner[opening]
     names = [name for name in head.names if name[0] > head.keywords[key] and texts[name[0]] != "final"]
     aliased = "typedef" in head.keywords and is_name(texts[closing + 1]) and texts[closing + 2] == ";"
@@ -446,6 +470,16 @@ def _class(editor: Editor, head: Head, key: str, end: int, place: repair.Place) 
     return shapes.find(tokens, _declarator_tail(editor, closing + 2, end, plain=False), end, (";",))
 
 
+def _as_integer(editor: Editor, head: Head, opening: int, place: repair.Place) -> None:
+    """An enum that is wide, or has no enumerators, is a count in a type of its own. It becomes an alias."""
+    name, base = editor.texts[head.names[-1][0]], editor.tokens.join(head.end + 1, opening)
+    if base and (not _NARROW.fullmatch(base) or editor.texts[opening + 1] == "}"):
+        editor.names.types.add(name)
+        if place.kind != "block":
+            editor.names.declare(name, "alias", place.scope)
+        editor.out[head.start] = f"typedef __AS_TYPE({base}) {name}; {editor.out[head.start]}"
+
+
 def _enum(editor: Editor, head: Head, opening: int, place: repair.Place) -> None:
     """Enumerators become constants, so that one with an unknown value leaves its successors unknown too."""
     tokens, texts = editor.tokens, editor.texts
@@ -457,6 +491,8 @@ def _enum(editor: Editor, head: Head, opening: int, place: repair.Place) -> None
     editor.out[closing] = ";" if texts[closing + 1] == ";" or "typedef" in head.keywords else "; __unknown "
     if scoped and place.kind == "namespace":
         editor.out[head.start], editor.out[closing] = f"namespace __scope_{name}{{", "}" + editor.out[closing]
+    if name:
+        _as_integer(editor, head, opening, place)
     previous = ""
     for start, end in shapes.split(tokens, opening + 1, closing):
         sign = shapes.find(tokens, start, end, ("=",))

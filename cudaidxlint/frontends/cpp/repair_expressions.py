@@ -12,7 +12,7 @@ from cudaidxlint.source.tokens import is_word
 BUILTINS = ("threadIdx", "blockIdx", "blockDim", "gridDim")
 
 _UNEVALUATED = words("sizeof alignof __alignof__ __alignof typeid noexcept offsetof")
-_SPECIAL = words("( [ { . -> :: <<< this new delete typename operator decltype ...") | _UNEVALUATED | {"<< <"}
+_SPECIAL = words("( [ { . -> :: <<< this new delete typename operator decltype requires ...") | _UNEVALUATED | {"<< <"}
 _ARITHMETIC = SCALARS | words("size_t int32_t uint32_t int64_t uint64_t")
 _AFTER_NAME = words("( { < ::")
 _STATEMENT_END = STATEMENTS - {"template"} | {";"}
@@ -64,8 +64,8 @@ def _special(editor: Editor, index: int, end: int) -> int:
         if texts[opening] == "(" and not _ARITHMETIC.issuperset(texts[opening + 1 : after - 1]):
             editor.mark("__AS_NAME", index, after)
         return after
-    if text == "this":
-        editor.out[index] = "__this"
+    if text in ("this", "requires"):
+        editor.out[index] = "__this" if text == "this" else "__opaque()"
     elif text == "...":
         # Clang cannot see the packs in a mark, so it sees none at all.
         folded = not (is_word(texts[index - 1]) or texts[index - 1] in (")", "]", ">", "}"))

@@ -32,6 +32,7 @@ class Scope:
     def __init__(self, headers: Headers, symbols: Symbols, read_type: Callable[[str, Scope], ir.Type]) -> None:
         self.path: tuple[str, ...] = ()
         """The enclosing namespaces and classes."""
+        self.long_bits = symbols.long_bits
         self.slots = 0
         self.builtin_uses = 0
         self._headers = headers

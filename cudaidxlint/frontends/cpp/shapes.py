@@ -221,6 +221,7 @@ def head(tokens: Tokens, start: int, end: int) -> Head:
         if text in SPECIFIERS or text in SCALARS:
             keywords[text] = index
             index += 1 + (text == "extern" and texts[index + 1][:1] == '"')
+            index = tokens.after(index) if text == "explicit" and texts[index] == "(" else index
         elif text in ATTRIBUTES:
             index = tokens.after(index + 1)
         elif text == "[" == texts[index + 1]:

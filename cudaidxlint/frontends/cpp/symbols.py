@@ -17,6 +17,7 @@ class Symbol(NamedTuple):
     scope: tuple[str, ...]
     scoped: bool
     """An enumerator of an `enum class`, the last part of whose scope must be written."""
+    long_bits: int
 
     @property
     def is_alias(self) -> bool:
@@ -26,19 +27,20 @@ class Symbol(NamedTuple):
         declared = libclang.canonical(libclang.type_of(self.cursor))
         if declared.kind not in kinds.ARITHMETIC_TYPES or not libclang.is_const(declared):
             return None
-        kind, value = scalar(libclang.type_spelling(declared).split()), libclang.evaluate(self.cursor)
+        kind, value = scalar(libclang.type_spelling(declared).split(), self.long_bits), libclang.evaluate(self.cursor)
         if isinstance(kind, Int) and isinstance(value, int) and kind.bits <= 64:
             return wrap(value, kind), kind
         return (value, kind) if isinstance(kind, Float) and isinstance(value, float) else None
 
 
 class Symbols:
-    def __init__(self, words: Container[str]) -> None:
+    def __init__(self, words: Container[str], long_bits: int) -> None:
+        self.long_bits = long_bits
         self._words = words
         self._symbols: dict[str, list[Symbol]] = {}
 
     def add(self, cursor: Cursor, scope: tuple[str, ...], scoped: bool) -> None:
-        self._symbols.setdefault(libclang.spelling(cursor), []).append(Symbol(cursor, scope, scoped))
+        self._symbols.setdefault(libclang.spelling(cursor), []).append(Symbol(cursor, scope, scoped, self.long_bits))
 
     def find(self, name: str, qualifiers: Sequence[str], scope: tuple[str, ...]) -> Symbol | None:
         """The innermost that is visible, or else the only meaning in the namespaces that the file mentions."""

@@ -57,8 +57,8 @@
 
 typedef int CUDA_LONG, HIP_LONG, int32;
 typedef unsigned uint32;
-typedef long overflow_safe_int_t, int64;
-typedef unsigned long uint64;
+typedef long long overflow_safe_int_t, int64;
+typedef unsigned long long uint64;
 
 // Dispatch macros that projects build on those of pinned.h
 

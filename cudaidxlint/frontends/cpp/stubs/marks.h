@@ -12,7 +12,7 @@ auto __launch = __dep, __range = __dep, __construct = __dep, __expand = __dep, _
 #define nullptr __no_address
 
 __unknown __type(const char*);
-constexpr unsigned long __bound(const char*) { return 256; }
+constexpr unsigned long long __bound(const char*) { return 256; }
 
 #define __QUOTE(...) #__VA_ARGS__
 #define __PASTE(a, b) a##b

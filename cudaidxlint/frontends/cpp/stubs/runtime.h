@@ -21,9 +21,20 @@
 #define CUDART_VERSION 12080
 #endif
 #define __GNUC__ 12
-#define __linux__ 1
 #define __x86_64__ 1
+#if __SIZEOF_LONG__ == 4
+#define _WIN32 1
+#define _WIN64 1
+#define LONG_MAX 2147483647l
+#define ULONG_MAX 4294967295ul
+#else
+#define __linux__ 1
 #define __LP64__ 1
+#define LONG_MAX 9223372036854775807l
+#define ULONG_MAX 18446744073709551615ul
+#endif
+#define LONG_MIN (-LONG_MAX - 1)
+#define __int64 long long
 
 typedef signed char int8_t;
 typedef unsigned char uint8_t, uchar, u_char;
@@ -31,8 +42,10 @@ typedef short int16_t;
 typedef unsigned short uint16_t, ushort;
 typedef int int32_t;
 typedef unsigned uint32_t, uint, cuuint32_t;
-typedef long int64_t, ptrdiff_t, ssize_t, intptr_t, intmax_t, off_t, int_fast32_t, int_fast64_t;
-typedef unsigned long uint64_t, size_t, uintptr_t, uintmax_t, ulong, uint_fast32_t, uint_fast64_t, cuuint64_t;
+typedef long off_t;
+typedef unsigned long ulong;
+typedef long long int64_t, ptrdiff_t, ssize_t, intptr_t, intmax_t, int_fast32_t, int_fast64_t;
+typedef unsigned long long uint64_t, size_t, uintptr_t, uintmax_t, uint_fast32_t, uint_fast64_t, cuuint64_t;
 typedef _Float16 half, __half, nv_half, nv_bfloat16, __nv_bfloat16, __hip_bfloat16, hip_bfloat16;
 
 struct dim3 {};
@@ -54,21 +67,18 @@ struct uint3 {};
 #define INT32_MAX 2147483647
 #define INT32_MIN (-2147483647 - 1)
 #define UINT32_MAX 4294967295u
-#define LONG_MAX 9223372036854775807l
-#define LONG_MIN (-9223372036854775807l - 1)
-#define ULONG_MAX 18446744073709551615ul
-#define LLONG_MAX 9223372036854775807l
-#define LLONG_MIN (-9223372036854775807l - 1)
-#define ULLONG_MAX 18446744073709551615ul
-#define INT64_MAX 9223372036854775807l
-#define INT64_MIN (-9223372036854775807l - 1)
-#define UINT64_MAX 18446744073709551615ul
-#define PTRDIFF_MAX 9223372036854775807l
-#define SIZE_MAX 18446744073709551615ul
+#define LLONG_MAX 9223372036854775807ll
+#define LLONG_MIN (-9223372036854775807ll - 1)
+#define ULLONG_MAX 18446744073709551615ull
+#define INT64_MAX 9223372036854775807ll
+#define INT64_MIN (-9223372036854775807ll - 1)
+#define UINT64_MAX 18446744073709551615ull
+#define PTRDIFF_MAX 9223372036854775807ll
+#define SIZE_MAX 18446744073709551615ull
 #define INT32_C(value) value
 #define UINT32_C(value) value##u
-#define INT64_C(value) value##l
-#define UINT64_C(value) value##ul
+#define INT64_C(value) value##ll
+#define UINT64_C(value) value##ull
 #define PRId32 ""
 #define PRIu32 ""
 #define PRIx32 ""
