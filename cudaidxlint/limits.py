@@ -30,6 +30,12 @@ MOST_HOPS = 4
 """How many files away from a target we look for callers."""
 MOST_CALLER_FILES = {"kernel": 12, "host": 4, "device": 3, "both": 3}
 """How many files that mention a function we read, the nearest first."""
+MOST_BUILDS_TRIED, MOST_ARCHITECTURES = 12, 2
+"""For one file: sets of defines that the preprocessor tries, and further architectures that are parsed."""
+MOST_INCLUDERS = 24
+"""That are asked for the macros and types which a header lacks."""
+MOST_DEPENDENTS = 40
+"""Files that are analysed because a linted header decides their integer types."""
 SMALL_FUNCTION, CHECKING_FUNCTION = 60, 400
 """In nodes: a function that is always followed, and one that may be there only to check its arguments."""
 

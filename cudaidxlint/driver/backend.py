@@ -15,7 +15,7 @@ from cudaidxlint.findings.comments import facts_in
 from cudaidxlint.judge.outcomes import Candidate, Outcome
 from cudaidxlint.workspace.inputs import Options
 from cudaidxlint.workspace.store import Store, key_of
-from cudaidxlint.workspace.units import Units
+from cudaidxlint.workspace.units import Units, file_of
 from cudaidxlint.workspace.versions import analysis_version
 
 if TYPE_CHECKING:
@@ -36,7 +36,8 @@ class Machine(NamedTuple):
 class _Inputs:
     """What one job has asked for, and the file that it is lowering."""
 
-    def __init__(self) -> None:
+    def __init__(self, root: str) -> None:
+        self.root = root
         self.asked: dict[tuple[str, str], None] = {}
         self.lowering = ""
 
@@ -93,7 +94,7 @@ class ProjectBackend:
 
         def compute(worker: Worker, item: Work) -> bool:
             nonlocal done
-            inputs = _Inputs()
+            inputs = _Inputs(_path_of(item))
             job = self._job._replace(work=item, cache=self._machine.store.folder)
             result = worker.do(job, lambda question: self._answer(question, inputs))
             with self._lock:
@@ -139,6 +140,8 @@ class ProjectBackend:
     def _answer(self, question: Question, inputs: _Inputs) -> object:
         kind, subject, detail = question
         with self._lock:
+            if kind in ("unit", "lowering", "lowered", "failed"):
+                subject = self.units.view(subject, inputs.root)
             if kind in ("unit", "source", "facts", "definers"):
                 inputs.asked[kind, subject] = None
             match kind:
@@ -175,7 +178,7 @@ class ProjectBackend:
 
     def _cannot_lower(self, path: str, reason: str) -> None:
         self._unlowerable.add(path)
-        self.failures[path] = reason
+        self.failures[file_of(path)] = reason
 
 
 def _path_of(item: Work) -> str:

@@ -56,6 +56,7 @@ class Summary(NamedTuple):
     skipped_targets: tuple[str, ...]
     includes: tuple[str, ...]
     lost: tuple[int, ...]
+    unread: tuple[tuple[int, str], ...]
 
 
 class Failure(NamedTuple):

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from cudaidxlint.driver.backend import Machine, ProjectBackend
+from cudaidxlint.driver.dependents import Dependents
 from cudaidxlint.driver.messages import Summary
 from cudaidxlint.findings.joining import distinct
 from cudaidxlint.findings.model import Finding
@@ -95,12 +96,14 @@ class Session:
                 continue
             backend = self._backend_on(tree, target)
             backend.outlines(files)
-            result = analyse(files, backend, _macro_users(files, backend))
-            findings += result.findings
+            dependents = Dependents(files, backend)
+            result = analyse([*files, *dependents.files], backend, _macro_users(files, backend))
+            findings += filter(dependents.concerns, result.findings)
             for candidate in backend.candidates:
                 if candidate.site and self.sites is not None:
                     self.sites.setdefault(candidate.finding.location, []).append(candidate.site)
-            touching = (each for each in backend.candidates if not summaries.keys().isdisjoint(each.files))
+            linted = {*summaries, *dependents.files}
+            touching = (each for each in backend.candidates if not linted.isdisjoint(each.files))
             parts.update(part for candidate in touching for part in split(candidate.finding))
             problems += [Problem(gap.location.path, gap.location.line, gap.text, "budget") for gap in result.gaps]
             for path, reason in backend.failures.items():
@@ -116,6 +119,10 @@ class Session:
         problems += [Problem(*place, "a built-in was not analysed", "builtin") for place in lost_builtins]
         lost = ((path, line) for path, both in summaries.items() for summary in both for line in summary.lost)
         problems += [Problem(*place, "code on this line was not analysed", "code") for place in lost]
+        unread = ((path, *each) for path, both in summaries.items() for summary in both for each in summary.unread)
+        problems += [
+            Problem(path, n, f"GPU code was skipped; -D {flag} lints it", "branch") for path, n, flag in unread
+        ]
         skipped = {
             (path, target)
             for path, both in summaries.items()

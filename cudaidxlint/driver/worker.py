@@ -158,6 +158,7 @@ def _do(job: Job, sources: _Sources) -> object:
         unit.skipped_targets,
         unit.includes,
         unit.lost,
+        unit.unread,
     )
 
 

@@ -93,6 +93,10 @@ def caveats(report: Report, stats: bool) -> Iterator[str]:
     if kinds["unread"]:
         files = counted(kinds["unread"], "file")
         yield f"Not checked: {files} with kernels in strings or templates" + ("." if stats else "; --stats lists them.")
+    if kinds["branch"] and not stats:
+        first = next(problem for problem in report.problems if problem.kind == "branch")
+        others = f" --stats lists {kinds['branch'] - 1} more." * (kinds["branch"] > 1)
+        yield f"{shown(first.path)}:{first.line}: {first.reason}.{others}"
     if report.operations.undecided and not stats:
         steps = counted(report.operations.undecided, "index step")
         yield f"{steps} could be neither proved nor broken; --strict lists them."

@@ -129,6 +129,11 @@ class _Selector:
 
     @cached_property
     def _included(self) -> set[str]:
-        """The names of the headers that GPU files include."""
-        scans = (self._index.scan(path) for path in self._index.files if self._is_device(path))
-        return {os.path.basename(include[1:]) for scan in scans for include in scan.includes}
+        """The names of the headers that GPU files include, directly or not."""
+        names: set[str] = set()
+        level = [path for path in self._index.files if self._is_device(path)]
+        while level:
+            new = {os.path.basename(each[1:]) for path in level for each in self._index.scan(path).includes} - names
+            names |= new
+            level = [path for path in self._index.files if os.path.basename(path) in new]
+        return names

@@ -52,6 +52,10 @@ class IncludeGraph:
     def namesakes(self, path: str) -> list[str]:
         return self._by_name.get(os.path.basename(path), [])
 
+    def direct(self, path: str) -> list[str]:
+        """The headers that a file itself includes, in order."""
+        return [header for header, _ in self._direct(path)]
+
     def _direct(self, path: str) -> list[tuple[str, str]]:
         if path not in self._edges:
             folder = os.path.dirname(path)

@@ -16,6 +16,12 @@ _FUNCTION = re.compile(
 )
 _CONSTRUCTOR = re.compile(rb"::(\w+)\([^(){};?]*\)\s*:\s")
 _MACRO = re.compile(rb"\#[ \t]*define[ \t]+(\w+)((?:[^\\\r\n]+|\\\r\n|\\(?s:.))*)")
+_PROVIDED = re.compile(
+    rb"\n(?:[ \t]*\#[ \t]*define[ \t]+(\w+)|typedef [^;{(]*\b(\w+) ?;|using (\w+) *="
+    rb"|(?:static |inline )?const[^;{(=]*\b(\w+) *=)"
+)
+_GUARD = re.compile(rb"\s*\#\s*if(?:ndef|\s*!\s*defined)[\s(]+(\w+)[\s)]+\#\s*define\s+\1[ \t]*\r?\n")
+_TESTED = re.compile(rb"\#[ \t]*(?:el)?if\w*(.*)")
 _INDEXES = re.compile(rb"[bB]lockIdx|[gG]ridDim|<<<")
 _QUOTED_KERNEL = re.compile(rb'R"(\w{0,16})\((?:(?!\)\1")(?s:.)){0,20000}?__global__')
 _PRIVATE = re.compile(rb"static|__global__|(?i:device)_*\s")
@@ -47,6 +53,12 @@ class Scan(NamedTuple):
     """The macros that compute with the grid or launch a kernel, whose faults show only where they are used."""
     quotes_a_kernel: bool = False
     """In a raw string, to be compiled at run time."""
+    provides: bytes = b""
+    """Its macros, and the aliases and constants that start a line."""
+    leading: bytes = b""
+    """Those of them that come before its last `#include`, but for an include guard."""
+    tests: bytes = b""
+    """The names in its `#if` lines."""
 
 
 def scan(content: bytes) -> Scan:
@@ -64,7 +76,13 @@ def scan(content: bytes) -> Scan:
     defines.update(_CONSTRUCTOR.findall(code))
     for head in _RECORD.findall(code):
         defines.update(head.replace(b" final", b"").translate(_SPACES).split()[-1:])
+    provided = [(found.start(), found[found.lastindex or 0]) for found in _PROVIDED.finditer(b"\n" + code)]
+    guard = _GUARD.match(code)
+    provided, last_include = provided[bool(guard) :], code.rfind(b"#include")
     return Scan(
+        provides=b" ".join({name for _, name in provided}),
+        leading=b" ".join({name for start, name in provided if start < last_include}),
+        tests=b" ".join(set(b" ".join(_TESTED.findall(code, guard.end() if guard else 0)).translate(_SPACES).split())),
         includes=tuple(dict.fromkeys(name.decode(errors="surrogateescape") for name in _INCLUDE.findall(content))),
         words=_join(words),
         defines=_join(defines),

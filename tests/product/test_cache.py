@@ -3,7 +3,7 @@ import pickle
 import subprocess
 
 import pytest
-from samples import COMMAND, bug, launcher
+from samples import COMMAND, bug, clean, launcher
 
 from cudaidxlint.driver.pool import Worker
 from cudaidxlint.workspace import store, versions
@@ -53,14 +53,14 @@ def test_a_header_is_tracked_whichever_folder_it_comes_from(project):
 
 
 def test_a_header_that_was_missing_is_noticed(project):
-    project.write({"a.cu": f'#include "flag.h"\n#ifdef FLAG\n{bug()}#endif\n'})
+    project.write({"a.cu": f'#include "flag.h"\n#ifdef FLAG\n{bug()}#else\n{clean()}#endif\n'})
     assert project.found() == []
     project.write({"far/flag.h": "#define FLAG\n"})
     assert project.found() == [("a.cu", 4, "late-widening")]
 
 
 def test_an_ignored_header_is_tracked(project):
-    project.write({".gitignore": "flag.h", "a.cu": f'#include "flag.h"\n#if FLAG\n{bug()}#endif\n'})
+    project.write({".gitignore": "flag.h", "a.cu": f'#include "flag.h"\n#if FLAG\n{bug()}#else\n{clean()}#endif\n'})
     assert project.found() == []
     project.write({"flag.h": "#define FLAG 1\n"})
     assert project.found() == [("a.cu", 4, "late-widening")]

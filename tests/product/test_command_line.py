@@ -69,7 +69,7 @@ def test_output_goes_to_the_named_file(project):
 
 def test_defines_and_targets_choose_the_code(project):
     project.write({"a.cu": f"#if WIDE == 2\n{bug('a')}#endif\n#ifdef __HIPCC__\n{bug('b', comment='')}#endif\n"})
-    assert project.found() == []
+    assert project.found("-DWIDE=1") == []
     assert "Code for HIP was skipped" in project.run().err
     assert project.found("-DWIDE=2") == [("a.cu", 3, "late-widening")]
     both = project.report("-D", "WIDE=2", "--target", "cuda", "--target", "hip")
@@ -80,7 +80,7 @@ def test_defines_and_targets_choose_the_code(project):
 def test_a_compilation_database_gives_defines_and_include_folders(project):
     database = '[{"directory": "..", "file": "a.cu", "command": "nvcc -DA -I build/made -c a.cu"}]'
     project.write({".gitignore": "build\n", "build/compile_commands.json": database, "build/made/b.h": "#define B 1\n"})
-    project.write({"a.cu": f'#include "b.h"\n#if defined(A) && B\n{bug()}#endif\n'})
+    project.write({"a.cu": f'#include "b.h"\n#if defined(A) && B\n{bug()}#else\n{clean()}#endif\n'})
     assert project.found() == []
     assert project.found("-p", "build") == [("a.cu", 4, "late-widening")]
 

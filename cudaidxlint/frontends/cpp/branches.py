@@ -8,15 +8,12 @@ from typing import NamedTuple
 
 from cudaidxlint.frontends.cpp import drafts
 from cudaidxlint.frontends.cpp.headers import Headers
+from cudaidxlint.limits import MOST_ARCHITECTURES, MOST_BUILDS_TRIED
 from cudaidxlint.source.tokens import Pieces, blanked
 from cudaidxlint.workspace.compile_commands import EXACT_FLAGS
 
 Ranges = list[tuple[int, int]]
 
-_MOST_TRIALS = 12
-"""Each costs a pass of the preprocessor."""
-_MOST_VARIANTS = 2
-"""Each costs a parse."""
 _ARCH = "__CUDA_ARCH__"
 _TOOLKIT_13 = ("__CUDACC_VER_MAJOR__=13", "CUDA_VERSION=13000", "CUDART_VERSION=13000")
 _USUAL_ARCHITECTURES = (1000, 1200, 750, 600)
@@ -31,13 +28,16 @@ _TEST = re.compile(r"(!|\bnot\b)?[\s(]*(?:defined)?[\s(]*\b([A-Za-z_]\w*)\b\s*(?
 _CALL = re.compile(r"\b(?!defined\b)(\w+)\([^()]*\)")
 _GPU_SWITCH = r"\w*(?:(?:USE|WITH|HAVE|HAS|ENABLED?)_?(?:{0})|(?:{0})_(?:ENABLED?|FOUND|SUPPORT|AVAILABLE))"
 _SWITCHES = {"cuda": re.compile(_GPU_SWITCH.format("CUDA|GPU")), "hip": re.compile(_GPU_SWITCH.format("HIP|ROCM|GPU"))}
-_NEVER_ASSUMED = re.compile(r"^_|^(defined|true|false)$|HIP|ROCM|DEBUG|TRACE|VERBOSE|DOXYGEN|(^|_)(NO|DISABLED?)(_|$)")
+_NEVER_ASSUMED = re.compile(r"^_|^(defined|true|false)$|HIP|ROCM|DEBUG|TRACE|VERBOSE|DOXYGEN|(^|_)(NO_|DISABLE)")
 
 
 class Build(NamedTuple):
     defines: tuple[str, ...]
     """Beyond those that were given."""
     skipped: Ranges
+
+    def skips(self, branch: _Branch) -> bool:
+        return any(start <= branch.start < end for start, end in self.skipped)
 
 
 class Choice(NamedTuple):
@@ -96,16 +96,15 @@ class _Chooser:
             return
         hidden = set(self._pieces.code) - self._active(self.main, *self.variants)
         for branch in self._branches:
+            if not self.main.skips(branch):
+                continue
             inside = hidden.intersection(range(branch.start, branch.end, 2))
             around = (other for other in self._branches if other.start < branch.start < other.end)
-            if self._is_skipped(branch) and not any(map(self._is_skipped, around)) and sign.search(self._text(inside)):
+            if not any(map(self.main.skips, around)) and sign.search(self._text(inside)):
                 yield branch
 
-    def _is_skipped(self, branch: _Branch) -> bool:
-        return any(start <= branch.start < end for start, end in self.main.skipped)
-
     def _trial(self, defines: tuple[str, ...]) -> Build | None:
-        if not defines or defines in self._tried or len(self._tried) >= _MOST_TRIALS:
+        if not defines or defines in self._tried or len(self._tried) >= MOST_BUILDS_TRIED:
             return None
         self._tried.add(defines)
         return Build((*self.main.defines, *defines), self._skip((*self.main.defines, *defines)))
@@ -125,15 +124,14 @@ class _Chooser:
 
     def assume_macros(self) -> None:
         """A macro is taken as defined where that adds GPU code, and hides at most a stand-in for kernels."""
-        while self._guesses and any(self._assume(self._wanted(branch)) for branch in list(self._hiding(_GPU_CODE))):
+        while self._guesses and any(map(self._assume, list(self._hiding(_GPU_CODE)))):
             pass
 
-    def _assume(self, defines: tuple[str, ...]) -> bool:
-        if (build := self._trial(defines)) is None:
+    def _assume(self, branch: _Branch) -> bool:
+        if (build := self._trial(self._wanted(branch))) is None or build.skips(branch):
             return False
-        before, after = self._active(self.main), self._active(build)
-        gained, lost = self._text(after - before), self._text(before - after)
-        if not _GPU_CODE.search(gained) or (lost and (_GPU_CODE.search(lost) or not re.search(_KERNELS, gained))):
+        lost = self._text(self._active(self.main) - self._active(build))
+        if lost and (_GPU_CODE.search(lost) or not re.search(_KERNELS, self._raw(branch))):
             return False
         self.main = build
         return True
@@ -143,7 +141,7 @@ class _Chooser:
             return
         for branch in list(self._hiding(_INDEX_CODE)):
             for defines in self._architectures(branch):
-                if len(self.variants) >= _MOST_VARIANTS or branch not in self._hiding(_INDEX_CODE):
+                if len(self.variants) >= MOST_ARCHITECTURES or branch not in self._hiding(_INDEX_CODE):
                     break
                 if build := self._trial(defines):
                     self._keep(build)
@@ -185,7 +183,7 @@ class _Chooser:
 
     def _leads(self, defines: tuple[str, ...], branch: _Branch) -> bool:
         build = self._trial(defines)
-        return build is not None and not any(start <= branch.start < end for start, end in build.skipped)
+        return build is not None and not build.skips(branch)
 
 
 def _branches(pieces: Pieces) -> Iterator[_Branch]:

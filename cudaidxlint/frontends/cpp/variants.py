@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL
 
-_T = TypeVar("_T", ir.Record, ir.Alias, ir.Variable)
+_T = TypeVar("_T", bound=ir.Record | ir.Alias | ir.Variable)
 
 
 def joined(main: ir.Unit, other: ir.Unit, label: str, differences: Sequence[int]) -> ir.Unit:

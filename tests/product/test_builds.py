@@ -1,0 +1,157 @@
+"""A file is read as the project's build would read it: its flags, its branches, and its includers."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import tomli
+from samples import COMMAND, bug, clean
+
+KERNEL = """\
+static __global__ void negate(float* p, long long n) {
+  const place_t i = static_cast<place_t>(blockIdx.x) * blockDim.x + threadIdx.x;
+  if (i < n) p[i] = -p[i];
+}
+"""
+NARROW, WIDE = "typedef int place_t;\n", "typedef long long place_t;\n"
+
+
+def launcher(name="run", most="2147483647ll * 256"):
+    return (
+        f"void {name}(float* p, long long n) {{ if (n > 0 && n <= {most}) negate<<<(n + 255) / 256, 256>>>(p, n); }}\n"
+    )
+
+
+def database(**commands):
+    return json.dumps([{"directory": "..", "file": f"{n}.cu", "command": f"nvcc {c}"} for n, c in commands.items()])
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--options-file flags.rsp",
+        "-optf=flags.rsp",
+        "@outer.rsp",
+        "-isystem made/narrow",
+        "-isystem=made/narrow",
+        "-isystem made/wide -Imade/narrow",
+        "--include-path=made/narrow,made/wide",
+        "-Xcompiler=-fPIC,-Imade/narrow",
+        "-Imade/wide -include made/narrow/place.h",
+        "-Imade/wide -DSMALL -DBIG -UBIG",
+    ],
+)
+def test_the_flags_of_a_database_choose_the_type(project, flags):
+    either = f"#if defined(SMALL) && !defined(BIG)\n{NARROW}#elif !defined(CHOSEN)\n{WIDE}#endif\n"
+    project.write(
+        {".gitignore": "made\n", "made/narrow/place.h": "#define CHOSEN\n" + NARROW, "made/wide/place.h": either}
+    )
+    project.write({"flags.rsp": '\ufeff-I"made/narrow"\r\n', "outer.rsp": "@flags.rsp @outer.rsp"})
+    project.write({name: f"#include <place.h>\n{KERNEL}{launcher()}" for name in ("a.cu", "b.cu")})
+    project.write({"build/compile_commands.json": database(b="-Imade/wide", a=flags)})
+    assert project.found("-p", "build") == [("a.cu", 3, "narrowed-thread-index")]
+
+
+def test_a_missing_file_of_options_is_named(project):
+    project.write({"a.cu": bug(), "build/compile_commands.json": database(a="@gone.rsp")})
+    done = project.run("-p", "build")
+    assert done.status == 2 and "gone.rsp: cannot read the file" in done.err
+
+
+def test_long_has_the_bits_that_the_settings_say(project):
+    project.write(
+        {"a.cu": f"typedef long place_t;\n{KERNEL}{launcher()}", "b.cu": clean().replace("long long", "int64_t")}
+    )
+    assert project.found() == []
+    project.write({"cudaidxlint.toml": "long-bits = 32"})
+    assert project.found() == [("a.cu", 3, "narrowed-thread-index")]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "#ifdef WITH_KERNELS\n{bug}#endif\n",
+        "#if defined(A) && (B_VERSION > 20)\n{bug}#endif\n",
+        "#if __has_include(<cuda.h>)\n{bug}#endif\n",
+        "#ifndef BUILD_KERNELS\nvoid fill() {{}}\n#else\n{bug}#endif\n",
+        "#ifdef A\n#ifdef B\n{bug}#endif\n#endif\n",
+        "#if MY_USE_GPU\n{bug}#else\nvoid fill() {{}}\n#endif\n",
+        "#if __CUDA_ARCH__ >= 1000\n{bug}#endif\n",
+        "#if __CUDA_ARCH__ >= 1200\n{bug}#elif __CUDA_ARCH__ >= 1000\n{clean}#else\n{clean}#endif\n",
+        "#if __CUDA_ARCH__ >= 700\n{clean}#else\n{bug}#endif\n",
+        "#if __CUDA_ARCH__ >= 1000\n#define NEW\n#endif\n#ifdef NEW\n{bug}#else\n{clean}#endif\n",
+    ],
+)
+def test_kernels_under_a_condition_are_linted(project, form):
+    project.write({"a.cu": form.format(bug=bug(), clean=clean())})
+    report = project.report()
+    assert ([finding["rule"] for finding in report["findings"]], report["problems"]) == (["late-widening"], [])
+
+
+def test_both_architectures_of_one_kernel_are_linted(project):
+    new, old = (f"  p[blockIdx.x * {width}] = 0;" for width in (4096, 8192))
+    project.write(
+        {"a.cu": f"__global__ void k(float* p) {{\n#if __CUDA_ARCH__ >= 1000\n{new}\n#else\n{old}\n#endif\n}}"}
+    )
+    text = project.run().out
+    assert "`blockIdx.x * 4096`" in text and "`blockIdx.x * 8192`" in text
+
+
+def test_a_rival_branch_is_named_with_its_flag(project):
+    project.write({"a.cu": f"#ifdef SMALL\n{bug()}#else\n{clean()}#endif\n#if 0\n{bug('old')}#endif\n"})
+    done = project.run()
+    assert done.status == 0 and "-D SMALL lints it" in done.err
+    assert project.found("-D", "SMALL") == [("a.cu", 3, "late-widening")]
+
+
+def test_no_macro_is_assumed_where_the_command_is_known(project):
+    project.write({"a.cu": f"#ifdef OFF\n{bug()}#endif\n", "build/compile_commands.json": database(a="-DON")})
+    assert project.found("-p", "build") == []
+
+
+@pytest.mark.parametrize(
+    ("before", "own"),
+    [
+        (NARROW, ""),
+        ("#define place_t int\n", ""),
+        ('#include "narrow.h"\n', ""),
+        ("#define SMALL\n", '#include "either.h"'),
+        ("namespace a {\nusing place_t = int;\n", ""),
+    ],
+)
+def test_a_header_is_read_after_what_its_includer_defines(project, before, own):
+    end = "}" * before.count("{")
+    project.write({"narrow.h": NARROW, "either.h": f"#ifdef SMALL\n{NARROW}#else\n{WIDE}#endif\n"})
+    project.write({"body.cuh": f"{own}\n{KERNEL}", "a.cu": f'{before}#include "body.cuh"\n{launcher()}{end}'})
+    assert project.found() == project.found("body.cuh") == [("body.cuh", 3, "narrowed-thread-index")]
+
+
+@pytest.mark.parametrize("narrow", ["a.cu", "c.cu"])
+def test_each_includer_gets_its_own_types(project, narrow):
+    project.write({"body.cuh": KERNEL, "b.cu": f'{WIDE}#include "body.cuh"\n{launcher("wide")}'})
+    project.write({narrow: f'{NARROW}#include "body.cuh"\n{launcher(most="1000000")}'})
+    assert project.found() == []
+    project.write({narrow: f'{NARROW}#include "body.cuh"\n{launcher()}'})
+    assert project.found() == [("body.cuh", 2, "narrowed-thread-index")]
+
+
+@pytest.mark.parametrize("types", ["typedef int base_t;", "using base_t = std::int32_t;", "#define base_t unsigned"])
+def test_a_header_of_types_gets_the_bugs_that_it_causes(project, types):
+    project.write({"types.h": types + "\n", "common.h": '#include "types.h"\ntypedef base_t place_t;\n'})
+    project.write({"a.cu": f'#include "common.h"\n{KERNEL}{launcher()}{bug("unrelated")}'})
+    assert project.found("types.h") == [("a.cu", 3, "narrowed-thread-index")]
+
+
+def test_another_clang_package_is_named_in_one_line(project):
+    project.write({"a.cu": bug(), "b.cu": bug(), "other/clang/__init__.py": ""})
+    done = subprocess.run(COMMAND, env=os.environ | {"PYTHONPATH": "other"}, capture_output=True, text=True)
+    assert done.returncode == 2 and done.stderr.count("\n") == 1 and "pip uninstall clang" in done.stderr
+
+
+@pytest.mark.parametrize("extra", ["gpu", "gpu-cuda13"])
+def test_the_gpu_extras_ask_for_what_the_validator_imports(extra):
+    project = tomli.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    cupy, *others = project["optional-dependencies"][extra]
+    assert cupy.endswith(">=14") and "cuda-pathfinder" in others
