@@ -60,7 +60,7 @@ DEEPEST_TYPE = 6
 
 MOST_TERMS = 400
 """In one question."""
-QUICK_SEARCH, THOROUGH_SEARCH = 100, 4_000
+QUICK_SEARCH, THOROUGH_SEARCH = 100, 1_500
 """Steps of propagation for a witness, before and after a proof is tried."""
 MOST_SEARCHES = 2
 """For how many of a step's uses we look for a witness in vain."""

@@ -22,11 +22,14 @@ Used: TypeAlias = tuple[Polynomial, ...]
 
 _ONE: Polynomial = {(): 1}
 _MOST_MONOMIALS = 24
+_MOST_FACTORS = 16
+"""Of one monomial. Each squaring doubles them."""
 _MOST_ATTEMPTS = 16
 _MOST_SPLITS = 2
 _WIDEST = 10
 _BITS_PER_STEP = 12
 """How much nearer a step must bring a goal, for it to be taken up before those that took fewer."""
+_TELLING = frozenset({"fit", "le", "eq", "div", "magic", "mod", "min", "max", "band"})
 
 
 def _plus(a: Polynomial, b: Polynomial, scale: int = 1) -> Polynomial:
@@ -41,6 +44,9 @@ def _plus(a: Polynomial, b: Polynomial, scale: int = 1) -> Polynomial:
 
 
 def _times(a: Polynomial, b: Polynomial) -> Polynomial:
+    if len(b) == 1:
+        [(right, d)] = b.items()
+        return {tuple(sorted(left + right)) if right else left: c * d for left, c in a.items()}
     result: Polynomial = {}
     for left, c in a.items():
         for right, d in b.items():
@@ -76,8 +82,8 @@ class Prover:
                 [(monomial, coefficient)] = polynomial.items()
                 if coefficient > 0:
                     self._products.append((monomial, net.hi[net.place[term]] // coefficient))
-            for fact in self._facts_of(term):
-                newest = max((monomial[-1] for monomial in fact if monomial), default=0)
+            for fact in self._facts_of(term) if term.op in _TELLING else ():
+                newest = max([monomial[-1] for monomial in fact if monomial] or [0])
                 for monomial in fact:
                     if monomial:
                         self._facts.setdefault(monomial[-1], []).append((monomial, newest, fact))
@@ -104,7 +110,7 @@ class Prover:
         if op in ("add", "sub", "mul"):
             a, b = map(self._polynomial, term.args)
             result = _times(a, b) if op == "mul" else _plus(a, b, 1 if op == "add" else -1)
-            if len(result) <= _MOST_MONOMIALS:
+            if len(result) <= _MOST_MONOMIALS and (op != "mul" or max(map(len, result), default=0) <= _MOST_FACTORS):
                 return result
         if op in ("div", "magic", "mod", "min", "max"):
             at = self._atoms.setdefault(self._key(op, term), at)
@@ -116,14 +122,11 @@ class Prover:
     def _facts_of(self, term: Term) -> Iterator[Polynomial]:
         net, op = self._net, term.op
         at = net.place[term]
-        if op == "fit" and term in net.certain and term not in net.free:
-            if exact(term).args:
+        if op == "fit":
+            if term in net.certain and term not in net.free and exact(term).args:
                 yield _plus(self._polynomial(term), _ONE, -net.hi[at])
             return
-        if op not in ("le", "eq", "div", "magic", "mod", "min", "max", "band"):
-            return
         a, b = map(self._polynomial, term.args)
-        a_lo, b_lo = (net.lo[net.place[arg]] for arg in term.args)
         if op in ("le", "eq"):
             if net.lo[at]:
                 yield _plus(a, b, -1)
@@ -133,6 +136,7 @@ class Prover:
                 yield _plus(_plus(b, a, -1), _ONE)
             return
         own = self._polynomial(term)
+        a_lo, b_lo = net.lo[net.place[term.args[0]]], net.lo[net.place[term.args[1]]]
         if op == "max":
             yield from (_plus(a, own, -1), _plus(b, own, -1))
         elif op == "min":

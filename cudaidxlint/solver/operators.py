@@ -38,10 +38,16 @@ def _shift(amount: int) -> int:
     return min(max(amount, 0), 64)
 
 
+def _product(a: Number, b: Number) -> Number:
+    """It stops at `FAR`, or each squaring would double its length."""
+    product = a * b
+    return FAR if product > FAR else -FAR if product < -FAR else product
+
+
 VALUE: dict[str, Callable[..., Number]] = {
     "add": operator.add,
     "sub": operator.sub,
-    "mul": operator.mul,
+    "mul": _product,
     "div": lambda a, b: divide(a, b or 1),
     "magic": lambda a, b: divide(a, b or 1),
     "mod": lambda a, b: a - (b or 1) * divide(a, b or 1),
@@ -62,7 +68,7 @@ VALUE: dict[str, Callable[..., Number]] = {
     "single": lambda a: a,
     "fadd": operator.add,
     "fsub": operator.sub,
-    "fmul": operator.mul,
+    "fmul": _product,
     "fdiv": lambda a, b: a / (b or 1),
     "sqrt": lambda a: math.sqrt(max(a, 0)),
     "ceil": math.ceil,
@@ -90,6 +96,8 @@ def _div(al: int, ah: int, bl: int, bh: int) -> Interval:
 
 
 def _mod(al: int, ah: int, bl: int, bh: int) -> Interval:
+    if al >= 0 and bl > 0 and (bl < bh or al // bl != ah // bl):
+        return (al, ah) if ah < bl else (0, ah if ah < bh else bh - 1)
     if bl == bh:
         period = abs(bl) or 1
         if al == ah:

@@ -21,6 +21,11 @@ class Replay:
         """The symbols that the results so far depend on."""
 
     def __call__(self, term: Term) -> Number:
+        return self._value(term)
+
+    def _value(self, term: Term) -> Number:
+        if term.op == "const":
+            return term.lo
         value = self._known.get(term)
         if value is None:
             value = self._known[term] = self._compute(term)
@@ -30,14 +35,12 @@ class Replay:
         op, args = term.op, term.args
         if isinstance(term, Symbol):
             self.read |= term.symbols
-            return self._values.get(term, min(max(term.lo, 1), term.hi))
-        if not args:
-            return term.lo
-        first = self(args[0])
+            return self._values[term] if term in self._values else min(max(term.lo, 1), term.hi)
+        first = self._value(args[0])
         if op == "ite":
-            return self(args[1] if first else args[2])
+            return self._value(args[1] if first else args[2])
         if op in ("and", "or"):
-            return self(args[1]) if first == (op == "and") else first
+            return self._value(args[1]) if first == (op == "and") else first
         if op == "fit":
             if not term.range[0] <= first <= term.range[1]:
                 self.broken.append(term)
@@ -46,7 +49,7 @@ class Replay:
             if op == "single" and self._hardware and abs(first) < 1e38:
                 return struct.unpack("f", struct.pack("f", first))[0]
             return VALUE[op](first)
-        second = self(args[1])
+        second = self._value(args[1])
         if second == 0 and op in ("div", "mod", "magic", "fdiv"):
             self.broken.append(term)
         if op == "magic" and self._hardware:

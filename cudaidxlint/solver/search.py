@@ -85,7 +85,7 @@ class Search:
                 break
             if value not in tried and saved[0][at] <= value <= saved[1][at]:
                 tried.add(value)
-                if net.restrict([(at, value, value)]) and (found := self._assign(done + 1)) is not None:
+                if net.restrict([(at, value, value)], in_haste=True) and (found := self._assign(done + 1)) is not None:
                     if value == saved[1][at] and len(tried) > 1 and symbols[done].kind in SIZES:
                         self._overshot.add(symbols[done])
                     return found
@@ -125,7 +125,7 @@ class Search:
         lo, hi = max(net.lo[at], min(net.hi[at], 1)), net.hi[at]
         middle, fine = lo, 0
         while lo < hi and fine <= _FINE_STEPS and net.work <= self._stop:
-            if net.restrict([(at, net.lo[at], middle)]):
+            if net.restrict([(at, net.lo[at], middle)], in_haste=True):
                 lo, hi = max(lo, net.lo[at]), middle
             else:
                 lo = middle + 1

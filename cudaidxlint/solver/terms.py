@@ -7,6 +7,7 @@ range. That assumption is what a step's own proof or witness is about, so everyt
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import Literal, TypeAlias
 
 from cudaidxlint.ir.nodes import Int, Span
@@ -243,10 +244,14 @@ def bits(mask: int) -> Iterator[int]:
 def subterms(roots: Iterable[Term]) -> list[Term]:
     """Each once, operands before the terms that use them."""
     seen = set(roots)
-    stack = list(seen)
-    while stack:
-        for arg in stack.pop().args:
+    found = list(seen)
+    for term in found:
+        for arg in term.args:
             if arg not in seen:
                 seen.add(arg)
-                stack.append(arg)
-    return sorted(seen, key=lambda term: term.id)
+                found.append(arg)
+    return in_order(found)
+
+
+def in_order(terms: Iterable[Term]) -> list[Term]:
+    return sorted(terms, key=attrgetter("id"))

@@ -7,7 +7,7 @@ import pytest
 
 from cudaidxlint.solver.bounds import Prover
 from cudaidxlint.solver.network import Network
-from cudaidxlint.solver.operators import VALUE
+from cudaidxlint.solver.operators import FAR, VALUE
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.terms import Terms
 
@@ -136,3 +136,15 @@ def test_a_product_fits_if_a_multiple_of_it_does(least, holds):
     net = Network([terms.make("le", terms.make("mul", terms.make("mul", a, c), b), most)], [part, most])
     assert net.start()
     assert Prover(net).at_most(part, most) == holds
+
+
+def test_repeated_squaring_keeps_numbers_and_monomials_short():
+    terms = Terms()
+    power = base = terms.symbol("x", "input", 0, 2**31)
+    for _ in range(60):
+        power = terms.make("mul", power, power)
+    most = terms.const(2**31)
+    net = Network([terms.less(most, power)], [power, most])
+    assert net.start()
+    assert not Prover(net).at_most(power, most)
+    assert (Replay({base: 1})(power), Replay({base: 3})(power)) == (1, FAR)
