@@ -17,6 +17,7 @@ from cudaidxlint.workspace.rules import rule_names, unknown
 
 _USAGE = """cudaidxlint [OPTION...] [PATH...]
        cudaidxlint explain [RULE]
+       cudaidxlint why FILE:LINE
        cudaidxlint server
        cudaidxlint validate [CASE_FOLDER | FILE.cu ...] [--compile-only] [--format text|json] [--keep DIR]"""
 _EXITS = "Exit 0: clean, or only findings below --fail-on. 1: findings. 2: something could not be linted."
@@ -126,6 +127,21 @@ def explain_arguments(words: list[str]) -> argparse.Namespace:
     parser = _Parser(prog="cudaidxlint explain", description="Describes a rule, or lists them all.")
     parser.add_argument("rule", nargs="?", type=rule_name, metavar="RULE")
     return parser.parse_args(words)
+
+
+def why_arguments(words: list[str]) -> argparse.Namespace:
+    description = "Prints the verdict on each 32-bit step of a line, and the facts and assumptions that it rests on."
+    parser = _Parser(prog="cudaidxlint why", description=description)
+    parser.add_argument("place", type=_place, metavar="FILE:LINE")
+    _add_analysis(parser)
+    return parser.parse_args(words)
+
+
+def _place(text: str) -> tuple[str, int]:
+    """A column may follow, as it does in a report."""
+    if not (match := re.fullmatch(r"(.+?):([1-9][0-9]{0,8})(:[0-9]+)?:?", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not FILE:LINE")
+    return match[1], int(match[2])
 
 
 def server_arguments(words: list[str]) -> argparse.Namespace:

@@ -60,6 +60,10 @@ def _dispatch(words: list[str]) -> int:
             from cudaidxlint.validator.command import validate
 
             return validate(given.paths, compile_only=given.compile_only, output_format=given.format, keep=given.keep)
+        case ["why", *rest]:
+            from cudaidxlint.cli.why import run
+
+            return run(arguments.why_arguments(rest))
         case ["server", *rest]:
             return _serve(arguments.server_arguments(rest))
         case _:

@@ -25,8 +25,12 @@ _COMMON_WORD = re.compile("[A-Z]?[a-z]{1,8}")
 Located = tuple[str, Outline]
 
 
-def analyse(targets: Sequence[str], backend: Backend, users: Sequence[str] = ()) -> Result:
-    """`users` are further files to run, because they use the targets' macros."""
+def analyse(targets: Sequence[str], backend: Backend, users: Sequence[str] = (), *, explains: str = "") -> Result:
+    """`users` are further files to run, because they use the targets' macros. `explains` is as in a task."""
+
+    def run(tasks: Iterable[Task]) -> Sequence[Outcome]:
+        return backend.run([task._replace(explains=explains) for task in tasks])
+
     paths = list(dict.fromkeys([*targets, *users]))
     known = dict(backend.outlines(paths))
     own = [(path, function) for path in paths for function in known.get(path, ())]
@@ -38,7 +42,7 @@ def analyse(targets: Sequence[str], backend: Backend, users: Sequence[str] = ())
     while waiting:
         # In a cycle nothing is ready, and all run.
         ready = {located for located in waiting if waiting.isdisjoint(callers[located])} or waiting
-        outcomes += backend.run(_tasks(ready, leftovers=bool(outcomes)))
+        outcomes += run(_tasks(ready, leftovers=bool(outcomes)))
         reached = _reached(outcomes)
         waiting = {(path, function) for path, function in waiting - ready if (path, function.key) not in reached}
     for kinds in (("host",), ("kernel",), ("device", "both")):
@@ -52,7 +56,7 @@ def analyse(targets: Sequence[str], backend: Backend, users: Sequence[str] = ())
         ]
         named = {(path, f.key) for path, f in left if f.kind == "kernel" and any(c.name for _, c in callers[path, f])}
         tasks = _tasks(left, leftovers=True)
-        outcomes += backend.run([t._replace(mentioned=tuple(k for k in t.keys if (t.path, k) in named)) for t in tasks])
+        outcomes += run([t._replace(mentioned=tuple(k for k in t.keys if (t.path, k) in named)) for t in tasks])
     return merge(outcomes, frozenset(targets))
 
 

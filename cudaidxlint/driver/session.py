@@ -15,7 +15,6 @@ from cudaidxlint.findings.joining import distinct
 from cudaidxlint.findings.model import Finding
 from cudaidxlint.findings.parts import Part, gravest, split
 from cudaidxlint.findings.report import Count, Operations, Report
-from cudaidxlint.judge.outcomes import Status
 from cudaidxlint.workspace.compile_commands import Command, Flags, with_database
 from cudaidxlint.workspace.discovery import Group
 from cudaidxlint.workspace.index import Index
@@ -89,7 +88,7 @@ class Session:
         problems: list[Problem] = []
         parts: set[Part] = set()
         summaries: dict[str, list[Summary]] = {path: [] for path in paths}
-        operations: Counter[Status] = Counter()
+        steps: Counter[tuple[str, str]] = Counter()
         passes: tuple[Target, ...] = ("cuda", "hip")
         for target in passes:
             if not (files := [path for path in paths if any(target_of(path, each) == target for each in targets)]):
@@ -111,8 +110,7 @@ class Session:
             for path in backend.summaries.keys() & files:
                 summaries[path].append(backend.summaries[path])
             # A file that is linted for both targets has mostly the same steps in each.
-            counts: Counter[Status] = Counter(result.operations)
-            operations = operations | counts if len(set(targets)) > 1 else operations + counts
+            steps |= Counter(result.operations)
         launches, lost_launches = _census({path: [s.launches for s in both] for path, both in summaries.items()})
         builtins, lost_builtins = _census({path: [s.builtins for s in both] for path, both in summaries.items()})
         problems += [Problem(*place, "a launch was not analysed", "launch") for place in lost_launches]
@@ -130,13 +128,16 @@ class Session:
             for target in summary.skipped_targets
             if target not in targets
         }
+        undecided = tuple(sorted((*key, n) for key, n in steps.items() if key[1] not in ("proved", "reported")))
+        proved, reported = (sum(n for key, n in steps.items() if key[1] == each) for each in ("proved", "reported"))
         report = Report(
             findings=distinct(findings),
             problems=tuple(sorted(set(problems))),
             files=tuple(paths),
             launches=launches,
             builtins=builtins,
-            operations=Operations(operations["proved"], operations["reported"], operations["undecided"]),
+            operations=Operations(proved, reported, sum(row[2] for row in undecided)),
+            undecided=undecided,
             skipped_targets=tuple(sorted({target for _, target in skipped})),
             parts=gravest(parts),
         )

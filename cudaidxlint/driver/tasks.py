@@ -29,6 +29,8 @@ class Outline(NamedTuple):
     """Only files that include its own can call it."""
     instance: str = ""
     """Set if all that it does is to instantiate a template. Those that are alike in index types have the same."""
+    exported: bool = False
+    """Code that we do not see can call it."""
 
 
 class Task(NamedTuple):
@@ -40,6 +42,12 @@ class Task(NamedTuple):
     """Leave out each of the functions that an earlier one of this task reached."""
     mentioned: tuple[int, ...] = ()
     """The kernels among them that other code names, without our having followed it to a launch."""
+    exposed: tuple[int, ...] = ()
+    """Those that outside code can call. They are run even if reached."""
+    stands_in: str = ""
+    """The name of the reason for which calls of them were left out, if they are run only to cover those."""
+    explains: str = ""
+    """The file whose steps are wanted in words."""
 
 
 class Backend(Protocol):

@@ -46,6 +46,7 @@ def freeze(m: Machine, entry: ir.Function) -> Trace:
         totals=record.totals,
         is_gpu_code=bool(launches) or (record.allocates and entry.span.path.endswith(CUDA_FILES)),
         reached=frozenset(record.reached),
+        passed_over=dict(record.passed_over),
         statements=m.budget.spent,
         readings=tuple(record.readings),
     )

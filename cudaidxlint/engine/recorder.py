@@ -8,7 +8,7 @@ from cudaidxlint.engine.values import Cell, Frame, Num, Obj, Ptr, Scope
 from cudaidxlint.ir.nodes import Function, Span
 from cudaidxlint.limits import MOST_USES
 from cudaidxlint.solver.terms import Term, bits
-from cudaidxlint.trace.imprecision import Imprecision
+from cudaidxlint.trace.imprecision import Imprecision, Reason
 from cudaidxlint.trace.records import LoopRun, Operation, Path, Reading, StepKind, UseKind
 
 
@@ -100,6 +100,7 @@ class Recorder:
         self.allocates = False
         self.launches: list[LaunchDraft] = []
         self.reached: set[tuple[str, int]] = set()
+        self.passed_over: dict[tuple[str, int], Reason | None] = {}
         self.imprecisions: list[Imprecision] = []
         self.readings: list[Reading] = []
 

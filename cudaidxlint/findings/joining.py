@@ -31,6 +31,7 @@ def merge(reports: Sequence[Report]) -> Report:
         suppressed=sum(report.suppressed for report in reports),
         known=sum(report.known for report in reports),
         hidden=sum(report.hidden for report in reports),
+        undecided=tuple(sorted(row for report in reports for row in report.undecided)),
         failing=any(report.failing for report in reports),
         parts=tuple(part for report in reports for part in report.parts),
     )

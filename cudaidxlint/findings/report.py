@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import NamedTuple
 
 from cudaidxlint.findings.model import Finding
@@ -42,6 +43,16 @@ class Report(NamedTuple):
     """Internal: what the findings were merged from, for baselines."""
     hidden: int = 0
     """The findings left out because they are below `min-level`."""
+    undecided: tuple[tuple[str, str, int], ...] = ()
+    """How many steps are undecided, by file and reason."""
+
+    @property
+    def reasons(self) -> dict[str, int]:
+        """How many steps are undecided for each reason, the commonest first."""
+        counts: Counter[str] = Counter()
+        for _, reason, count in self.undecided:
+            counts[reason] += count
+        return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
 
     @property
     def complete(self) -> bool:

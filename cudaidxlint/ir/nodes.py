@@ -200,6 +200,8 @@ class Call(Node):
     span: Span
     type: Type = UNKNOWN
     """The result's type, if known."""
+    writes: tuple[int, ...] = ()
+    """The positions at which a prototype of the callee takes a mutable reference, or a mutable class by pointer."""
 
 
 class Launch(Node):
@@ -420,6 +422,10 @@ class Record(Node):
     template: tuple[TemplateParam, ...] = ()
     specializes: tuple[Type | Expr, ...] = ()
     """The argument pattern of a full or partial specialisation."""
+    sealed: tuple[str, ...] = ()
+    """The fields that only its constructors and methods can write: the const ones, and the private if no friend."""
+    prototypes: tuple[str, ...] = ()
+    """The names of the constructors, and of the methods that are not const, which it declares without a body."""
 
 
 class Instantiation(Node):

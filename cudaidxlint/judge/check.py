@@ -4,33 +4,67 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from cudaidxlint.findings.explanation import Explanation
 from cudaidxlint.judge import step_finding, verdicts
 from cudaidxlint.judge.inquiry import Inquiry
-from cudaidxlint.judge.merge import STATUSES
-from cudaidxlint.judge.outcomes import Candidate, Status
+from cudaidxlint.judge.outcomes import Candidate, gravity
 from cudaidxlint.judge.rules import capped_grid, hip_thread_limit, launch_limit, stale_loop_state, wrong_guard
+from cudaidxlint.judge.steps import Verdict, is_thread_index
+from cudaidxlint.judge.why import explain
 from cudaidxlint.trace.flags import ALONG_X
 from cudaidxlint.trace.records import Step
 
-Operations = dict[str, dict[tuple[int, int], Status]]
 
+class Findings:
+    """What the traces of one task have shown so far."""
 
-def check(inquiry: Inquiry, operations: Operations, tried: verdicts.Tried) -> Iterator[Candidate]:
-    if not inquiry.trace.is_gpu_code:
-        return
-    reported = 0
-    found: list[Candidate] = []
-    for step, status, failure in verdicts.judge(inquiry, tried):
-        for operation in step.operations:
+    def __init__(self, explains: str = "") -> None:
+        self.candidates: dict[object, Candidate] = {}
+        self.operations: dict[str, dict[tuple[int, int], str]] = {}
+        self.explanations: list[Explanation] = []
+        self._explains = explains
+        self._tried: verdicts.Tried = {}
+
+    def add(self, inquiry: Inquiry) -> None:
+        if not inquiry.trace.is_gpu_code:
+            return
+        reported = 0
+        found: list[Candidate] = []
+        for verdict in verdicts.judge(inquiry, self._tried):
+            reported |= verdict.step.bit if verdict.status == "reported" else 0
+            candidate = _candidate(inquiry, verdict)
+            found += [candidate] if candidate else []
+            self._count(verdict)
+            if verdict.step.operations[-1].span.path == self._explains:
+                witness = candidate.finding.witness if candidate else None
+                self.explanations.append(explain(inquiry, verdict, str(witness or "")))
+        for each in found if inquiry.stands_in else _with_launches(inquiry, found, reported):
+            finding = each.finding
+            key = (finding.location, finding.rule, finding.level, finding.kernels, finding.related)
+            if inquiry.options.keeps_traces:
+                self.candidates[key, len(self.candidates)] = each
+            else:
+                self.candidates.setdefault(key, each._replace(site=None))
+
+    def _count(self, verdict: Verdict) -> None:
+        standing = verdict.doubt.reason.key if verdict.doubt else verdict.status
+        for operation in verdict.step.operations:
             path, start, end, _ = operation.span
-            known = operations.setdefault(path, {})
-            known[start, end] = max(known.get((start, end), status), status, key=STATUSES.index)
-        if status == "reported":
-            reported |= step.bit
-        if failure:
-            found.append(step_finding.failed(inquiry, failure))
-        elif inquiry.options.strict and (status == "undecided" or (status == "proved" and _is_narrowed_builtin(step))):
-            found.append(step_finding.doubted(inquiry, step))
+            known = self.operations.setdefault(path, {})
+            known[start, end] = max(known.get((start, end), standing), standing, key=gravity)
+
+
+def _candidate(inquiry: Inquiry, verdict: Verdict) -> Candidate | None:
+    if verdict.failure:
+        return step_finding.failed(inquiry, verdict.failure)
+    if inquiry.options.strict and (
+        verdict.doubt or (verdict.status == "proved" and _is_narrowed_builtin(verdict.step))
+    ):
+        return step_finding.doubted(inquiry, verdict.step, verdict.doubt)
+    return None
+
+
+def _with_launches(inquiry: Inquiry, found: list[Candidate], reported: int) -> Iterator[Candidate]:
     refused = launch_limit.check(inquiry, reported)
     yield from refused
     # An extent that the hardware refuses at 65536 need not be reported for what happens to it at 2^32.
@@ -44,4 +78,4 @@ def check(inquiry: Inquiry, operations: Operations, tried: verdicts.Tried) -> It
 
 
 def _is_narrowed_builtin(step: Step) -> bool:
-    return verdicts.is_thread_index(step) and bool(step.flags & ALONG_X) and any(op.op == "*" for op in step.operations)
+    return is_thread_index(step) and bool(step.flags & ALONG_X) and any(op.op == "*" for op in step.operations)

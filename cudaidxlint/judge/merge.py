@@ -5,32 +5,40 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable
 
+from cudaidxlint.findings.explanation import Explanation
 from cudaidxlint.findings.model import Finding, Label
-from cudaidxlint.judge.outcomes import Candidate, Outcome, Result, Status
+from cudaidxlint.judge.outcomes import Candidate, Outcome, Result, gravity
 from cudaidxlint.workspace.levels import LEVELS
-
-STATUSES: tuple[Status, ...] = ("proved", "undecided", "reported")
-"""A step that has several contexts gets the last of its outcomes."""
 
 
 def merge(outcomes: Iterable[Outcome], targets: frozenset[str]) -> Result:
     causes: dict[object, list[Candidate]] = {}
-    operations: dict[tuple[str, tuple[int, int]], int] = {}
+    operations: dict[tuple[str, tuple[int, int]], str] = {}
+    explanations: list[Explanation] = []
     gaps: set[Label] = set()
     for outcome in outcomes:
         for candidate in outcome.candidates:
             causes.setdefault(candidate.cause, []).append(candidate)
         for path in targets.intersection(outcome.operations):
             for span, status in outcome.operations[path].items():
-                operations[path, span] = max(operations.get((path, span), 0), STATUSES.index(status))
+                operations[path, span] = max(operations.get((path, span), status), status, key=gravity)
+        explanations += outcome.explanations
         gaps.update(gap for gap in outcome.gaps if gap.location.path in targets)
+    causes = {cause: group for cause, group in causes.items() if not _is_superseded(group[0], operations)}
     findings = [_one(group) for group in _joined(causes) if any(not targets.isdisjoint(c.files) for c in group)]
-    counts = Counter(operations.values())
+    worst = {each.location: each for each in sorted(explanations, key=lambda each: gravity(each.status))}
     return Result(
         tuple(sorted(findings, key=lambda finding: (finding.location, finding.rule))),
-        {status: counts[at] for at, status in enumerate(STATUSES)},
+        Counter((path, status) for (path, _), status in operations.items()),
         tuple(sorted(gaps)),
+        tuple(sorted(worst.values())),
     )
+
+
+def _is_superseded(candidate: Candidate, operations: dict[tuple[str, tuple[int, int]], str]) -> bool:
+    """A step that is undecided in one context needs no listing if another has a witness for it."""
+    steps = (operations.get((step.path, (step.start_byte, step.end_byte))) for step in candidate.finding.steps)
+    return candidate.cause[2] == "undecided" and set(steps) == {"reported"}
 
 
 def _joined(causes: dict[object, list[Candidate]]) -> list[list[Candidate]]:
@@ -39,8 +47,8 @@ def _joined(causes: dict[object, list[Candidate]]) -> list[list[Candidate]]:
     groups: dict[object, list[Candidate]] = {}
     for candidate in sorted((candidate for group in causes.values() for candidate in group), key=_rank):
         location = candidate.finding.location
-        is_about_launch = candidate.cause[2] == "launch"
-        owner = candidate.cause if is_about_launch else owners.setdefault(location[:2], candidate.cause)
+        stands_alone = candidate.cause[2] in ("launch", "undecided")
+        owner = candidate.cause if stands_alone else owners.setdefault(location[:2], candidate.cause)
         groups.setdefault(owner, []).append(candidate)
     # Notes must not bury the rest: those of a function make one, and so do those of a file that read the same.
     by_function = _notes_together(groups.values(), lambda finding: finding.function or finding.location)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
+from cudaidxlint.findings.explanation import Explanation
 from cudaidxlint.findings.model import Finding, Label
 
 if TYPE_CHECKING:
@@ -27,15 +28,25 @@ class Candidate(NamedTuple):
 
 class Outcome(NamedTuple):
     candidates: tuple[Candidate, ...]
-    operations: Mapping[str, Mapping[tuple[int, int], Status]]
-    """The 32-bit index steps, by file and byte range."""
+    operations: Mapping[str, Mapping[tuple[int, int], str]]
+    """The 32-bit index steps, by file and byte range: `proved`, `reported`, or the reason for which it is neither."""
     reached: frozenset[tuple[str, int]]
     gaps: tuple[Label, ...]
     """The places at which the analysis ran out of its budget."""
+    passed_over: tuple[tuple[tuple[str, int], str], ...] = ()
+    """The functions of which a call was left out, each with the name of its reason, if it has one."""
+    explanations: tuple[Explanation, ...] = ()
 
 
 class Result(NamedTuple):
     findings: tuple[Finding, ...]
     """Those whose chain touches a target, sorted by place. Paths are absolute."""
-    operations: Mapping[Status, int]
+    operations: Mapping[tuple[str, str], int]
+    """How many steps each file has that are `proved`, `reported`, or undecided for each reason."""
     gaps: tuple[Label, ...]
+    explanations: tuple[Explanation, ...] = ()
+
+
+def gravity(standing: str) -> tuple[int, str]:
+    """A step that has several contexts gets the gravest of its outcomes."""
+    return {"proved": 0, "reported": 2}.get(standing, 1), standing

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from typing import TypeGuard
+
 from cudaidxlint.findings.model import Finding, Label, Witness
 from cudaidxlint.ir.nodes import Span
 from cudaidxlint.judge import describe
 from cudaidxlint.judge.claim import Claim, Fault
+from cudaidxlint.judge.doubts import Doubt
 from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.outcomes import Candidate
 from cudaidxlint.judge.rules import (
@@ -20,7 +23,7 @@ from cudaidxlint.judge.rules import (
     unguarded_divmod32,
     wrong_guard,
 )
-from cudaidxlint.judge.verdicts import Failure, culprits, is_product, is_thread_index, place_of
+from cudaidxlint.judge.steps import Failure, culprits, is_product, is_thread_index, place_of
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.terms import SIZES, Symbol, exact
 from cudaidxlint.trace.records import Step, Use
@@ -80,16 +83,25 @@ def failed(inquiry: Inquiry, failure: Failure) -> Candidate:
     return candidate._replace(remoteness=max(found.values.values(), default=0), site=site)
 
 
-def doubted(inquiry: Inquiry, step: Step) -> Candidate:
+def doubted(inquiry: Inquiry, step: Step, doubt: Doubt | None) -> Candidate:
     """For `--strict`: a step without a proof, or a thread index in 32 bits whatever the launch."""
     use = step.uses[0] if step.uses else Use("offset", step.node, step.path, place_of(step), step.call, step.launch)
     fault = Fault(step, use, place_of(step))
     claim = _claim(inquiry, fault)
     what = describe.quote(inquiry, fault.place)
-    message = (
-        f"the thread index {what} has 32 bits" if is_thread_index(step) else f"{what} is not proved to fit 32 bits"
-    )
-    return _candidate(inquiry, fault, claim._replace(message=message, place=None), "warning", None, (), "")
+    message = f"the thread index {what} has 32 bits"
+    flow: tuple[Label, ...] = ()
+    if doubt:
+        message = f"{what} is not proved to fit: {doubt.reason.value} ({doubt.reason.key})"
+        flow = (describe.label(inquiry, doubt.place, doubt.reason.value),) if _is_users(doubt.place) else ()
+    listed = _candidate(inquiry, fault, claim._replace(message=message, place=None), "warning", None, flow, "")
+    # Each is listed on its own, and is no consequence of another.
+    location = listed.finding.location
+    return listed._replace(cause=(location.path, location.start_byte, "undecided")) if doubt else listed
+
+
+def _is_users(span: Span | None) -> TypeGuard[Span]:
+    return span is not None and span.path[0] != "<"
 
 
 def _level(failure: Failure) -> Level:

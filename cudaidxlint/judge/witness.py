@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from math import prod
 from typing import Literal, NamedTuple
 
 from cudaidxlint.ir.integers import I32, limits
+from cudaidxlint.judge.blocking import is_blocked
 from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.limits import (
     GUESSED_FACTOR,
@@ -16,7 +16,6 @@ from cudaidxlint.limits import (
     LARGEST_ELEMENT,
     LARGEST_FACTOR,
     MARGIN,
-    MODEST_SIZE,
     MOST_SOLVING,
     MOST_TERMS,
     QUICK_SEARCH,
@@ -29,8 +28,7 @@ from cudaidxlint.solver.network import Network
 from cudaidxlint.solver.operators import FAR, Number
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.search import Search, Values
-from cudaidxlint.solver.terms import SIZES, Symbol, Term, Terms, exact, subterms
-from cudaidxlint.trace.conditions import limit_test, tests_a_limit
+from cudaidxlint.solver.terms import Symbol, Term, Terms, exact, subterms
 from cudaidxlint.trace.records import Condition, Path
 
 
@@ -57,10 +55,22 @@ class Found(NamedTuple):
     remote: bool
 
 
-Answer = Found | Literal["proved", "undecided"]
+Answer = Found | Literal["proved", "undecided", "blocked"]
+"""`blocked`: there is a witness, but a test that we cannot model may rule it out."""
 
 
 def answer(inquiry: Inquiry, question: Question, *, wants_witness: bool = True) -> Answer:
+    """Where several contexts were joined, a proof must cover them all, and a witness must be one of them."""
+    general = tuple(known for known in question.path if known.role != "example")
+    if len(general) == len(question.path):
+        return _answer(inquiry, question, wants_witness=wants_witness)
+    if _answer(inquiry, question._replace(path=general), wants_witness=False) == "proved":
+        return "proved"
+    result = _answer(inquiry, question, wants_witness=True) if wants_witness else "undecided"
+    return "undecided" if result == "proved" else result
+
+
+def _answer(inquiry: Inquiry, question: Question, *, wants_witness: bool) -> Answer:
     terms = inquiry.terms
     small, large = (question.quantity, question.most) if question.below else (question.most, question.quantity)
     goal = terms.less(small, large, fold=False)
@@ -76,7 +86,7 @@ def answer(inquiry: Inquiry, question: Question, *, wants_witness: bool = True) 
         net = Network([*truths, goal], extra, question.released)
         known = inquiry.answers[key] = _solve(inquiry, question, net, [*truths, goal], wants=wants_witness)
         inquiry.solving += net.work + 4 * len(net.terms)
-    return "undecided" if isinstance(known, Found) and _is_blocked(inquiry, question.path, known.values) else known
+    return "blocked" if isinstance(known, Found) and is_blocked(inquiry, question.path, known.values) else known
 
 
 def relevant(terms: Terms, conditions: Sequence[Term], symbols: int) -> list[Term]:
@@ -228,54 +238,3 @@ def _real_shape(inquiry: Inquiry, question: Question, net: Network) -> list[tupl
         elif quantity.degree > 1 and question.released:
             caps.append((at, -FAR, LARGEST_FACTOR))
     return caps
-
-
-def _bounds_an_index(inquiry: Inquiry, truth: Term, symbol: Symbol, values: Values) -> bool:
-    """Whether a witness has guessed at a value which decides how far a kernel's index goes."""
-    is_guess = values.get(symbol, 0) > 1 and truth.op in ("le", "not")
-    return is_guess and any(
-        s.kind in ("counter", "block") and s in values for s in inquiry.terms.members(truth.symbols)
-    )
-
-
-def _outgrows(inquiry: Inquiry, test: tuple[Term, int], values: Values) -> bool:
-    """Whether the axes that a witness picks may multiply to more than a tested count.
-
-    No fact ties them all to it where the code counts from both ends, computes their positions, or multiplies in a loop.
-    """
-    count, most = test
-    if not (isinstance(count, Symbol) and count.kind == "count" and count.facts):
-        return False
-    axes = [s for s in values if s.kind == "axis" and s.facts is count.facts]
-    totals = [s for s in values if s.symbols & inquiry.trace.totals]
-    return bool(axes) and prod(values[s] for s in (*axes, *totals)) > most
-
-
-def _is_blocked(inquiry: Inquiry, path: Path, values: Values) -> bool:
-    """Whether the path tests, in a way that we cannot model, the very sizes that a witness makes large."""
-    sizes = [symbol for symbol, value in values.items() if symbol.kind in SIZES and value > MODEST_SIZE]
-    large = 0
-    for size in sizes:
-        large |= size.root
-    for known in path:
-        if (test := limit_test(known.term)) and _outgrows(inquiry, test, values):
-            return True
-        is_choice = known.role == "dispatch"
-        for symbol in inquiry.terms.members(known.term.symbols if large else 0):
-            if not symbol.depends | symbol.hints:
-                continue
-            if symbol.spares is not None:
-                is_tested = any(size.root & symbol.depends and size.facts is not symbol.spares for size in sizes)
-                if is_tested and values.get(symbol, 1) and known.term.op != "not":
-                    return True
-            elif (
-                symbol.kind == "opaque"
-                and symbol.depends & large
-                and _bounds_an_index(inquiry, known.term, symbol, values)
-            ):
-                return True
-            elif tests_a_limit(known.term) or symbol.kind == "flag":
-                doubtful = symbol.depends | (symbol.hints if is_choice or symbol.kind != "flag" else 0)
-                if doubtful & large:
-                    return True
-    return False

@@ -13,6 +13,7 @@ VERSION = 1
 
 
 def render(report: Report, sources: SourceCache) -> str:
+    operations = {**report.operations._asdict(), "reasons": report.reasons}
     document = {
         "version": VERSION,
         "tool": {"name": "cudaidxlint", "version": __version__},
@@ -20,9 +21,9 @@ def render(report: Report, sources: SourceCache) -> str:
         "coverage": {
             "launches": report.launches._asdict(),
             "builtins": report.builtins._asdict(),
-            "operations": report.operations._asdict(),
+            "operations": operations,
         },
-        "operations": report.operations._asdict(),
+        "operations": operations,
         "problems": [{**problem._asdict(), "path": shown(problem.path)} for problem in report.problems],
         "files": [shown(path) for path in report.files],
         "skipped_targets": report.skipped_targets,

@@ -32,6 +32,7 @@ def summary(report: Report, stats: bool) -> Iterator[str]:
         yield _coverage("launches", report.launches)
         yield _coverage("built-ins", report.builtins)
         yield "32-bit index steps: " + ", ".join(f"{n} {status}" for status, n in report.operations._asdict().items())
+        yield from (f"  {count} undecided: {reason}" for reason, count in report.reasons.items())
     if len({finding.rule for finding in report.findings}) > 1:
         yield from _table(report.findings)
     yield headline(report)

@@ -46,7 +46,7 @@ class Imprecision(NamedTuple):
     symbols: int = 0
     """It touches the steps whose value or path has one of these."""
     function: Span | None = None
-    """It also touches the steps within this function."""
+    """It also touches the steps that follow its place in this function."""
     omits: bool = False
     message: str = ""
     """Set where the user is told of it even without a step."""

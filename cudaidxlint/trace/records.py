@@ -9,19 +9,22 @@ from typing import Literal, NamedTuple, TypeAlias
 from cudaidxlint.ir.node import Node
 from cudaidxlint.ir.nodes import Float, Function, Int, Loop, Span
 from cudaidxlint.solver.terms import Symbol, Term, Terms
-from cudaidxlint.trace.imprecision import Imprecision
+from cudaidxlint.trace.imprecision import Imprecision, Reason
 from cudaidxlint.trace.values import Address, Argument, Binding, Buffer, Number
 
-StepKind: TypeAlias = Literal["arithmetic", "narrowing", "divider", "float"]
+StepKind: TypeAlias = Literal["arithmetic", "narrowing", "divider", "float", "untyped"]
 UseKind: TypeAlias = Literal["offset", "counter", "divider", "launch", "allocation", "stored", "bound"]
-Role: TypeAlias = Literal["branch", "guard", "dispatch"]
+Role: TypeAlias = Literal["branch", "guard", "dispatch", "example"]
 
 
 class Condition(NamedTuple):
     term: Term
     span: Span | None
     role: Role = "branch"
-    """A guard refuses what fails it. A dispatch hands that to other code."""
+    """A guard refuses what fails it. A dispatch hands that to other code.
+
+    An example holds in only one of several contexts that were joined. A witness must meet it, and no proof may use it.
+    """
     is_loud: bool = False
     """What fails it ends in an error on the host."""
 
@@ -118,7 +121,7 @@ class Use(Node):
 
 
 class Step(Node):
-    """A run of 32-bit arithmetic, a narrowing, a 32-bit divider, or a conversion to `float`."""
+    """A run of 32-bit arithmetic, a narrowing, a 32-bit divider, a conversion to `float`, or one of unknown width."""
 
     bit: int
     """Stands for it in sets of steps."""
@@ -170,6 +173,8 @@ class Trace:
     """It launches a kernel, is one, or allocates in a file for the GPU."""
     reached: frozenset[tuple[str, int]]
     """The functions that it executed, by file and first byte."""
+    passed_over: Mapping[tuple[str, int], Reason | None]
+    """Those of which it left a call out. Without a reason, the caller knew nothing of use about the arguments."""
     statements: int
     """How many it executed."""
     readings: tuple[Reading, ...] = ()

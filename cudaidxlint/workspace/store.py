@@ -22,6 +22,7 @@ _RECORD_MODULES = frozenset(
     for name in (
         "driver.messages",
         "driver.tasks",
+        "findings.explanation",
         "findings.model",
         "findings.parts",
         "findings.report",

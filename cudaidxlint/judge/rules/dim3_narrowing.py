@@ -3,7 +3,7 @@
 from cudaidxlint.judge.claim import Claim, Fault, own_type, source_type
 from cudaidxlint.judge.describe import quote
 from cudaidxlint.judge.inquiry import Inquiry
-from cudaidxlint.judge.verdicts import is_extent
+from cudaidxlint.judge.steps import is_extent
 
 
 def claim(inquiry: Inquiry, fault: Fault) -> Claim | None:

@@ -3,7 +3,7 @@
 from cudaidxlint.judge.claim import Claim, Fault, computed_type
 from cudaidxlint.judge.describe import quote
 from cudaidxlint.judge.inquiry import Inquiry
-from cudaidxlint.judge.verdicts import is_product
+from cudaidxlint.judge.steps import is_product
 from cudaidxlint.trace.conditions import grows
 from cudaidxlint.trace.flags import BLOCK
 

@@ -3,7 +3,7 @@
 from cudaidxlint.judge.claim import Claim, Fault, own_type
 from cudaidxlint.judge.describe import quote
 from cudaidxlint.judge.inquiry import Inquiry
-from cudaidxlint.judge.verdicts import is_thread_index
+from cudaidxlint.judge.steps import is_thread_index
 
 
 def claim(inquiry: Inquiry, fault: Fault) -> Claim | None:
