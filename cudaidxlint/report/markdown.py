@@ -20,7 +20,7 @@ _MOST_FINDINGS = 10
 _MOST_FAILURES = 5
 _MOST_LINES = 40
 _LONGEST_LINE = 300
-_PLAIN = re.compile(r"(?:[A-Za-z0-9 ,;'()^-]|(?<=[A-Za-z0-9])_(?=[A-Za-z0-9])|[.:](?= |$))*")
+_PLAIN = re.compile(r"(?:[A-Za-z0-9 ,;'()^-]|(?<=[A-Za-z0-9])_(?=[A-Za-z0-9])|:(?= |$)|(?<![wW]{3})\.)*")
 """Text in which GitHub sees no markup, link, mention or emoji."""
 
 

@@ -15,7 +15,7 @@ from cudaidxlint.workspace.levels import LEVELS, Level, at_least
 _FIRST, _LAST = 6, 13
 """The axis runs between these powers of ten."""
 _COLUMNS = 500
-_GPUS = {"T4": 16, "A100": 40, "H100": 80, "B200, MI300X": 192}
+_GPUS = {"T4": 16, "A100": 40, "H100": 80, "MI300X": 192}
 
 
 class Card(NamedTuple):
