@@ -400,8 +400,8 @@ class Function(Node):
     internal: bool = False
     """Declared `static` outside a class, or in an anonymous namespace."""
     exported: bool = False
-    """Not internal, and defined in a header, declared in a header that its file includes, `extern "C"`, or marked for
-    export."""
+    """Neither internal nor of hidden visibility, and defined in a header, declared in a header that its file includes,
+    `extern "C"`, or marked for export."""
     inline: bool = False
     """Each file that uses it compiles its own copy: it is `inline` or `constexpr`, or defined inside its class."""
     lost: tuple[Span, ...] = ()
@@ -426,6 +426,8 @@ class Record(Node):
     """The fields that only its constructors and methods can write: the const ones, and the private if no friend."""
     prototypes: tuple[str, ...] = ()
     """The names of the constructors, and of the methods that are not const, which it declares without a body."""
+    results: tuple[tuple[str, Type], ...] = ()
+    """The name and the result type of each method that it declares without a body."""
 
 
 class Instantiation(Node):

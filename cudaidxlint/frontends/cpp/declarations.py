@@ -195,10 +195,11 @@ def function(context: Context, cursor: Cursor, internal: bool = False) -> ir.Fun
     outer = {arg.name for part in parts[:-1] for arg in part.args or () if isinstance(arg, (ir.Named, ir.Global))}
     template = tuple(each for each in template if each.name not in outer)
     internal = internal or (libclang.storage_class(cursor) == _STATIC and not method)
+    hidden = "hidden" in notes or scope.is_hidden(parts[-1].name, key[0])
     found = ir.Function(
         *(parts[-1].name, key[0], _kind(notes), params, result, lowered, span),
         *(template, parts[-1].args or (), bounds, internal),
-        exported=not internal and ("exported" in notes or scope.is_in_header(parts[-1].name, key[0])),
+        exported=not (internal or hidden) and ("exported" in notes or scope.is_in_header(parts[-1].name, key[0])),
         inline="inline" in notes or (method and len(parts) == 1),
     )
     if notes.get("name", "").startswith("friend "):
@@ -228,12 +229,13 @@ def record(context: Context, cursor: Cursor, internal: bool = False) -> ir.Recor
             bases += filter(None, [phrase.attempt(phrase.type)] if phrase.next != "virtual" else [])
         scope.path += (name,) * bool(name)
         members = [c.children[-1] if c.kind == kinds.FRIEND and c.children else c for c in cursor.children]
-        aliases, fields = [], []
+        aliases, fields, sealed = [], [], []
         for member in members:
             if member.kind in kinds.ALIASES or member.kind == kinds.ALIAS_TEMPLATE:
                 aliases.append(alias(context, member))
             elif member.kind in (kinds.FIELD, kinds.VARIABLE):
                 fields.append(variable(context, member, local=False))
+                sealed += [fields[-1].name] * ("sealed" in notes_of(member))
             elif member.kind in kinds.RECORDS and libclang.is_definition(member):
                 inner = record(context, member, internal)
                 fields += () if inner.name else inner.fields
@@ -243,8 +245,13 @@ def record(context: Context, cursor: Cursor, internal: bool = False) -> ir.Recor
         methods = tuple(with_field_types(each, fields) if each.name == name else each for each in lowered if each)
         if internal:
             methods = tuple(each._replace(exported=False) for each in methods)
+        declared = scope.prototypes(name)
+        results = {(each.name, phrases.read_type(each.result, scope, span)): None for each in declared if each.result}
     found = ir.Record(
-        name, outer, tuple(fields), methods, span, tuple(aliases), tuple(bases), template, specializes or ()
+        *(name, outer, tuple(fields), methods, span, tuple(aliases), tuple(bases), template, specializes or ()),
+        sealed=tuple(sealed),
+        prototypes=tuple(dict.fromkeys(each.name for each in declared if each.changes)),
+        results=tuple(results),
     )
     if name:
         context.records.append(found)

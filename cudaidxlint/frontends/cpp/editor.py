@@ -19,6 +19,19 @@ class Declared(NamedTuple):
     scope: tuple[str, ...]
     type: str = ""
     """The text of a function's result type, or of a variable's type."""
+    parameters: str = ""
+    """The text of the parameters of a function that is declared without a body."""
+    hidden: bool = False
+    """A function that its library does not export."""
+
+
+class Prototype(NamedTuple):
+    """A constructor or a method that its class declares without a body."""
+
+    name: str
+    result: str
+    changes: bool
+    """It is neither const nor static."""
 
 
 class Names:
@@ -27,6 +40,8 @@ class Names:
     def __init__(self) -> None:
         self.declared: dict[str, list[Declared]] = {}
         self.bases: dict[str, list[str]] = {}
+        self.prototypes: dict[str, list[Prototype]] = {}
+        """By the name of their class."""
         self.namespaces: set[str] = set()
         self.attributes: dict[str, bool] = {}
         """The macros that a macro's body uses as attributes or pragmas, and whether they take arguments."""
@@ -67,6 +82,11 @@ class Editor:
         """All of a header that clang gets to see."""
         self.c_linkage: list[range] = []
         """The `extern "C"` blocks."""
+        self.hidden: list[range] = []
+        """The namespaces and classes of hidden visibility."""
+        self.sealing = False
+        """The members at hand are private, in a class without friends."""
+        self.has_friends = False
 
     def blank(self, start: int, end: int) -> None:
         self.out[start:end] = [" "] * (end - start)

@@ -168,6 +168,8 @@ def _invoke(context: Context, callee: ir.Expr, args: tuple[ir.Expr, ...], span: 
     if isinstance(callee, ir.Call) and len(callee.args) > 2 and is_mark(callee.args[0], "__launch"):
         _, grid, block, *rest = callee.args
         return ir.Launch(wrappers.bare(callee.callee), grid, block, args, span, shared=rest[0] if rest else None)
+    if isinstance(callee, ir.Member) and args:
+        return ir.Call(callee, args, span, writes=context.scope.writes(callee, len(args)))
     if not isinstance(callee, ir.Global):
         return ir.Call(callee, args, span)
     name = callee.name.rpartition(":")[2]
@@ -180,7 +182,9 @@ def _invoke(context: Context, callee: ir.Expr, args: tuple[ir.Expr, ...], span: 
     if name == callee.name and callee.owner is None and context.scope.names_type([Part(name)]):
         return build.construct(context.scope.type([Part(name, callee.args or None)]), args, span)
     result = context.scope.result(callee)
-    return ir.Abort(span) if result is None else ir.Call(callee, args, span, result)
+    if result is None:
+        return ir.Abort(span)
+    return ir.Call(callee, args, span, result, context.scope.writes(callee, len(args)))
 
 
 def _cast(context: Context, cursor: Cursor) -> ir.Expr:

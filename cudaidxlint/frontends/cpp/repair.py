@@ -95,6 +95,7 @@ def _keyword(editor: Editor, start: int, end: int, place: Place) -> int:
         return after
     if text in ("public", "private", "protected"):
         editor.out[start] = "public"
+        editor.sealing = text == "private" and not editor.has_friends
         return start + 2
     if editor.mode == "header":
         return start + 1
@@ -198,7 +199,8 @@ def _namespace(editor: Editor, start: int, end: int, place: Place) -> int:
         return discard(editor, start, end)
     closing = tokens.partner[opening]
     editor.kept += range(start, opening + 1), range(closing, closing + 1)
-    names = tuple(text for text in texts[start + 1 : opening] if is_name(text))
+    editor.hidden += [range(opening, closing)] * repair_declarations.hides(texts[start:opening])
+    names = tuple(texts[i] for i in range(start + 1, opening) if is_name(texts[i]) and texts[i + 1] != "(")
     editor.names.namespaces.update(names)
     for index in range(start + 1, opening):
         if is_name(texts[index]):

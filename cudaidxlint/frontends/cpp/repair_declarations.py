@@ -6,13 +6,14 @@ import re
 from collections.abc import Sequence
 
 from cudaidxlint.frontends.cpp import repair, repair_expressions, repair_macros, shapes
-from cudaidxlint.frontends.cpp.editor import Editor, Kind
+from cudaidxlint.frontends.cpp.editor import Declared, Editor, Kind, Prototype
 from cudaidxlint.frontends.cpp.shapes import Head, is_name, looks_like_macro, words
 
 _CLASS_KEYS = ("struct", "class", "union", "enum")
 _DROPPED = words("typename struct class union enum virtual explicit friend register thread_local consteval constinit")
 _INLINE = words("inline __inline __inline__ __forceinline__ constexpr")
 _EXPORT = re.compile(r'"C"|"default"|dllexport|[A-Z\d_]*(?:EXPORT|_API|_DLL|_PUBLIC|EXTERN_C)[A-Z\d_]*')
+_HIDDEN = re.compile(r'"hidden"|"internal"|[A-Z\d_]+_(?:HIDDEN|NO_EXPORT|LOCAL)[A-Z\d_]*')
 _NARROW = re.compile(r"(?:(?:un)?signed|bool|char|short|int|std|u?int(?:8|16|32)_t|[: ])+")
 _STANDARD_CONCEPT = re.compile(r"(?:integral|floating_point|_as|_to|_from|able|ible|_iterator|regular)$")
 _NO_BODY = (["=", "delete"], ["=", "default"])
@@ -123,6 +124,9 @@ def _variables(editor: Editor, head: Head, end: int, place: repair.Place, tail: 
         editor.out[lasting] = " " if "static" in keywords else "static"
     if place.kind == "block" and "constexpr" in keywords:
         editor.out[keywords["constexpr"]] = "const " * ("const" not in keywords) + "__CONSTEXPR"
+    if place.kind == "class" and editor.mode != "header" and not {"static", "typedef"} & keywords.keys():
+        constant = "const" in keywords and (not head.pointer or texts[head.names[-1][0] - 1] == "const")
+        editor.out[head.start] = '__NOTE("sealed") ' * (constant or editor.sealing) + editor.out[head.start]
     start, index = head.names[-1]
     if index > start + 1:
         editor.mark("__AS_FUNCTION", start, index)
@@ -237,12 +241,20 @@ def _function(editor: Editor, head: Head, end: int, place: repair.Place) -> int:
     result = types(editor, head, head.names[:-1], typeless)
     tail = tokens.after(head.end)
     stop = shapes.find(tokens, tail, end, ("{", ";", ":", "=") if editor.mode != "macro" else ("{", ";", ":"))
+    body = _initialisers_end(editor, stop, end) if texts[stop] == ":" else stop
+    defined = body < end and texts[body] == "{"
+    hidden = hides(texts[head.start : head.names[-1][0]] + texts[tail:stop])
+    hidden = hidden or any(head.start in block for block in editor.hidden)
+    if in_class and not defined and scope:
+        changes = "static" not in keywords and "const" not in texts[tail:stop] and name[0] != "~"
+        editor.names.prototypes.setdefault(scope[-1], []).append(Prototype(name, result, changes))
     if not typeless and not qualifiers and place.kind != "block":
         role: Kind = "method" if in_class and "static" not in keywords else "function"
         returns = "noreturn" not in "".join(texts[head.start : head.names[-1][0]]).lower()
-        editor.names.declare(name, role if returns else "noreturn", scope, result)
-    body = _initialisers_end(editor, stop, end) if texts[stop] == ":" else stop
-    defined = body < end and texts[body] == "{"
+        taken = texts[head.end + 1 : tail - 1]
+        listed = " ".join(taken) if not defined and ("&" in taken or "*" in taken) else ""
+        entry = Declared(role if returns else "noreturn", scope, result, listed, hidden)
+        editor.names.declared.setdefault(name, []).append(entry)
     if editor.mode == "header":
         return tokens.after(body) if defined else body
     has_defaults = shapes.find(tokens, head.end + 1, tail - 1, ("=",)) < tail - 1
@@ -257,7 +269,9 @@ def _function(editor: Editor, head: Head, end: int, place: repair.Place) -> int:
         editor.out[keywords["constexpr"]] = "__CONSTEXPR"
     if not _INLINE.isdisjoint(keywords):
         editor.out[head.start] = '__NOTE("inline") ' + editor.out[head.start]
-    if "static" not in keywords and _is_marked_for_export(editor, head):
+    if hidden:
+        editor.out[head.start] = '__NOTE("hidden") ' + editor.out[head.start]
+    elif "static" not in keywords and _is_marked_for_export(editor, head):
         editor.out[head.start] = '__NOTE("exported") ' + editor.out[head.start]
     parameters(editor, head.end)
     arrow = shapes.find(tokens, tail, stop, ("->",))
@@ -271,6 +285,11 @@ def _function(editor: Editor, head: Head, end: int, place: repair.Place) -> int:
         _initialisers(editor, stop, body)
     repair.block(editor, body + 1, tokens.partner[body])
     return tokens.after(body)
+
+
+def hides(texts: Sequence[str]) -> bool:
+    """A visibility attribute that keeps a name in its library, or a macro that is named like one."""
+    return any(map(_HIDDEN.fullmatch, texts))
 
 
 def _is_marked_for_export(editor: Editor, head: Head) -> bool:
@@ -454,9 +473,14 @@ def _class(editor: Editor, head: Head, key: str, end: int, place: repair.Place) 
     else:
         bases = list(shapes.split(tokens, head.end + 1, opening, typed=True))
         editor.names.bases[name] = [shapes.components(tokens, *base)[-1] for base in bases]
+        editor.hidden += [range(opening, closing)] * hides(texts[head.start : opening])
+        outer = editor.sealing, editor.has_friends
+        editor.has_friends = "friend" in texts[opening:closing]
+        editor.sealing = key == "class" and not editor.has_friends
         repair.block(
             editor, opening + 1, closing, repair.Place("class", place.scope + (name or quoted,) * bool(quoted))
         )
+        editor.sealing, editor.has_friends = outer
         editor.blank(head.start, opening)
         editor.out[head.start] = "union" if key == "union" else "struct"
         editor.out[head.start] += f" __AS_CLASS({quoted} {tokens.join(head.end, opening)})" if quoted else " "

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from cudaidxlint.frontends.cpp import libclang
-from cudaidxlint.frontends.cpp.editor import Declared
+from cudaidxlint.frontends.cpp import libclang, prototypes
+from cudaidxlint.frontends.cpp.editor import Declared, Prototype
 from cudaidxlint.frontends.cpp.headers import Headers
 from cudaidxlint.frontends.cpp.symbols import Symbols
 from cudaidxlint.ir import nodes as ir
@@ -84,6 +84,23 @@ class Scope:
             path != self._headers.main and (entry.kind == "class" if is_method else "".join(entry.scope[-1:]) == owner)
             for path, entry in self._headers.declared(owner if is_method else name)
         )
+
+    def is_hidden(self, name: str, scope: str) -> bool:
+        """Whether a declaration of a function gives it hidden visibility."""
+        owner = scope.rpartition(":")[2]
+        return any(entry.hidden and "".join(entry.scope[-1:]) == owner for _, entry in self._headers.declared(name))
+
+    def prototypes(self, owner: str) -> list[Prototype]:
+        """Those of a class of the main file."""
+        return self._headers.drafts[self._headers.main].names.prototypes.get(owner, [])
+
+    def writes(self, callee: ir.Global | ir.Member, count: int) -> tuple[int, ...]:
+        """A method is known by its name alone, as its object has no type here."""
+        if isinstance(callee, ir.Global) and callee.owner is None:
+            entries = self._entries([Part(name) for name in callee.name.split("::")])
+        else:
+            entries = [e for e in self._headers.declared(callee.name) if e[1].scope and self.is_class(e[1].scope[-1])]
+        return prototypes.writes((entry for _, entry in entries), count, self.is_class) if entries else ()
 
     def names_type(self, parts: Sequence[Part], guess: bool = False) -> bool:
         """With `guess`, a name that nothing declares is judged by the usual conventions."""
