@@ -215,7 +215,7 @@ def execute(
     outer: Frame | None = None,
 ) -> Value:
     function, scope = callee
-    m.record.reached.add(function.span[:2])
+    m.record.reached.update(each[:2] for each in (function.span, *function.inlined))
     caller = m.frame
     with templates.inside(m, scope):
         result = resolve(m, function.result)

@@ -13,6 +13,7 @@ from cudaidxlint.engine import (
     loops,
     names,
     overloading,
+    stated,
     statements,
     syntax,
     templates,
@@ -62,6 +63,7 @@ _HANDLERS: dict[type, Callable[[Machine, Any], Any]] = {
     ir.Jump: statements.jump,
     ir.Label: statements.label,
     ir.Try: statements.attempt,
+    **stated.HANDLERS,
 }
 _PLACES: dict[type, Callable[[Machine, Any], Cell]] = {
     ir.Local: expressions.local_cell,

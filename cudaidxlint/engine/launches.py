@@ -6,7 +6,7 @@ from cudaidxlint.engine import arithmetic, builtins, calls, control, conversions
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.recorder import LaunchDraft
 from cudaidxlint.engine.templates import DIM3
-from cudaidxlint.engine.values import Argument, Either, Num, Obj, Overloads, Value
+from cudaidxlint.engine.values import Argument, Closure, Either, Num, Obj, Overloads, Scope, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.limits import CONTEXTS_FOR_A_KERNEL
 
@@ -50,6 +50,8 @@ def _start(
         kernels = kernel._replace(candidates=tuple(item for item in kernel.candidates if item.kind == "kernel"))
         # Some wrappers append arguments of their own.
         callees = overloading.choose_all(m, kernels, args) or overloading.choose_all(m, kernels, None)
+    elif isinstance(kernel, Closure) and kernel.function.kind == "kernel":
+        callees = [overloading.Callee(kernel.function, Scope(kernel.function.span.path, ""))]
     for callee in callees:
         _run(m, callee, grid, block, args, node)
     if not callees:

@@ -205,7 +205,9 @@ class Call(Node):
 
 
 class Launch(Node):
-    """`kernel<<<grid, block>>>(args)`, or a launch wrapper. `grid` and `block` are not yet converted to `dim3`."""
+    """`kernel<<<grid, block>>>(args)`, or a launch wrapper. `grid` and `block` are not yet converted to `dim3`.
+
+    The kernel may be a lambda of that kind."""
 
     kernel: Expr
     grid: Expr
@@ -257,9 +259,62 @@ class Opaque(Node):
     type: Type = UNKNOWN
 
 
+# What a front end can state, where its language has no expression for it.
+
+InputKind: TypeAlias = Literal[
+    "input", "axis", "count", "stride", "thread", "derived", "flag", "constant", "bounded", "opaque", "buffer"
+]
+
+
+class Input(Node):
+    """A new value each time that it is evaluated: a symbol of the solver's, or a pointer to a buffer of its own."""
+
+    name: str
+    kind: InputKind
+    type: Type
+    least: Expr | None
+    most: Expr | None
+    span: Span
+
+
+class Fits(Node):
+    """A value that has this type only if it fits, so that nothing is narrowed. Without a type, it never wraps."""
+
+    operand: Expr
+    type: Int | None
+    span: Span
+    is_guess: bool = False
+    """Nothing shows that the value is this narrow."""
+
+
+class OffsetOf(Node):
+    """How many elements a pointer is from the start of its buffer."""
+
+    pointer: Expr
+    span: Span
+
+
+class Fact(Node):
+    """True wherever one of the inputs in `about` is used."""
+
+    about: Expr
+    condition: Expr
+    span: Span
+
+
+class Assume(Node):
+    """True while `within` is evaluated, or else from here on, though the code does not test it."""
+
+    condition: Expr
+    within: Expr | None
+    span: Span
+    is_usual: bool = False
+    """It is only true of ordinary workloads."""
+
+
 Expr: TypeAlias = (
     "Const | Builtin | Local | Global | This | Member | Index | Unary | Binary | Assign | Choice | Cast | Construct"
-    " | Call | Launch | Lambda | SizeOf | Guard | Abort | Expand | Opaque"
+    " | Call | Launch | Lambda | SizeOf | Guard | Abort | Expand | Opaque | Input | Fits | OffsetOf | Fact | Assume"
 )
 
 
@@ -406,6 +461,8 @@ class Function(Node):
     """Each file that uses it compiles its own copy: it is `inline` or `constexpr`, or defined inside its class."""
     lost: tuple[Span, ...] = ()
     """The lines in it, or in its lambdas, where code was dropped or garbled."""
+    inlined: tuple[Span, ...] = ()
+    """The functions whose bodies the front end has copied into it."""
 
 
 class Record(Node):

@@ -88,6 +88,16 @@ def _expression(node: ir.Expr) -> str:
             return show(pattern) + "..."
         case ir.Opaque(parts):
             return f"opaque({_list(parts)})"
+        case ir.Input(name, source, declared, least, most):
+            return f"{source} {name!r}{_typed(declared)}" + f"[{_list((least, most))}]" * bool(least or most)
+        case ir.Fits(operand, width, _, is_guess):
+            return f"fits<{show(width)}{'?' * is_guess}>({show(operand)})"
+        case ir.OffsetOf(pointer):
+            return f"offset({show(pointer)})"
+        case ir.Fact(about, condition):
+            return f"fact of {show(about)}: {show(condition)}"
+        case ir.Assume(condition, within, _, is_usual):
+            return f"{'usually' if is_usual else 'assume'} {show(condition)}" + f" in {show(within)}" * bool(within)
 
 
 def _list(nodes: Iterable[ir.Type | ir.Expr | None]) -> str:

@@ -26,6 +26,7 @@ from cudaidxlint.judge.rules import (
 from cudaidxlint.judge.steps import Failure, culprits, is_product, is_thread_index, place_of
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.terms import SIZES, Symbol, exact
+from cudaidxlint.trace.flags import GUESSED
 from cudaidxlint.trace.records import Step, Use
 from cudaidxlint.trace.site import Site
 from cudaidxlint.workspace.levels import Level
@@ -107,7 +108,7 @@ def _is_users(span: Span | None) -> TypeGuard[Span]:
 def _level(failure: Failure) -> Level:
     step, _, found = failure
     is_sum = step.kind == "arithmetic" and not is_product(step) and any(op.op != "=" for op in step.operations)
-    if found.remote or (is_sum and not step.counts and not is_thread_index(step)):
+    if found.remote or step.flags & GUESSED or (is_sum and not step.counts and not is_thread_index(step)):
         return "note"
     return "error" if step.wide or step.kind == "narrowing" or _meets_a_wide_size(failure) else "warning"
 

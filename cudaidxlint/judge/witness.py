@@ -61,6 +61,12 @@ Answer = Found | Literal["proved", "undecided", "blocked"]
 
 def answer(inquiry: Inquiry, question: Question, *, wants_witness: bool = True) -> Answer:
     """Where several contexts were joined, a proof must cover them all, and a witness must be one of them."""
+    if len(certain := tuple(known for known in question.path if known.role != "usual")) < len(question.path):
+        result = answer(inquiry, question._replace(path=certain), wants_witness=wants_witness)
+        if not isinstance(result, Found) or result.remote:
+            return result
+        usual = _answer(inquiry, question, wants_witness=True)
+        return usual if isinstance(usual, Found) else result._replace(remote=True)
     general = tuple(known for known in question.path if known.role != "example")
     if len(general) == len(question.path):
         return _answer(inquiry, question, wants_witness=wants_witness)

@@ -11,3 +11,5 @@ GRID = (8, 16, 32)
 ANY_GRID = sum(GRID)
 ALONG_X = 64
 """blockIdx.x or gridDim.x."""
+GUESSED = 1 << 12
+"""A value that is only guessed to have 32 bits."""

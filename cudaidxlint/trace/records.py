@@ -14,7 +14,7 @@ from cudaidxlint.trace.values import Address, Argument, Binding, Buffer, Number
 
 StepKind: TypeAlias = Literal["arithmetic", "narrowing", "divider", "float", "untyped"]
 UseKind: TypeAlias = Literal["offset", "counter", "divider", "launch", "allocation", "stored", "bound"]
-Role: TypeAlias = Literal["branch", "guard", "dispatch", "example"]
+Role: TypeAlias = Literal["branch", "guard", "dispatch", "example", "usual"]
 
 
 class Condition(NamedTuple):
@@ -24,6 +24,7 @@ class Condition(NamedTuple):
     """A guard refuses what fails it. A dispatch hands that to other code.
 
     An example holds in only one of several contexts that were joined. A witness must meet it, and no proof may use it.
+    Nor may a proof use what is only usual, and a witness that cannot meet that is remote.
     """
     is_loud: bool = False
     """What fails it ends in an error on the host."""
