@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from cudaidxlint.engine import (
@@ -12,9 +11,11 @@ from cudaidxlint.engine import (
     conversions,
     frameworks,
     intrinsics,
+    jumps,
     memory,
     syntax,
     templates,
+    unseen,
 )
 from cudaidxlint.engine.inlining import constant_call, worth_running
 from cudaidxlint.engine.machine import Machine
@@ -38,15 +39,11 @@ from cudaidxlint.engine.values import (
     Ptr,
     Scope,
     Value,
-    symbol_of,
 )
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
 from cudaidxlint.limits import MOST_ITEMS
-from cudaidxlint.trace.conditions import limit_comparisons, tests_a_limit
 from cudaidxlint.trace.imprecision import Imprecision, Reason
-
-_DEBUG_ONLY = re.compile("DEBUG|DCHECK")
 
 
 def evaluate(m: Machine, nodes: Sequence[ir.Expr]) -> list[Argument]:
@@ -101,7 +98,14 @@ def call(m: Machine, node: ir.Call) -> Value:
         kind = resolve(m, m.program.derived(callee, _as_type))
         if isinstance(kind, Class) and kind.record:
             return construct(m, kind, args, node.span)
-    return unknown_call(m, name, args, result, node.span)
+    return unknown_call(m, name, args, result, node.span, writes=node.writes)
+
+
+def call_cell(m: Machine, node: ir.Call) -> Cell:
+    """The cell behind a returned reference."""
+    m.referents = []
+    value = call(m, node)
+    return m.referents[0] if len(m.referents) == 1 and m.referents[0].value is value else m.temporary(value)
 
 
 def _as_type(name: ir.Global) -> ir.Named:
@@ -127,8 +131,8 @@ def _method_call(m: Machine, node: ir.Call, callee: ir.Member) -> Value:
         return invoke(m, modelled, [Argument(m.cell(obj, obj.type), node.span), *args], node.span)
     values = [arg.cell.value for arg in args]
     constants = [str(value.term.lo) for value in values if isinstance(value, Num) and value.term.op == "const"]
-    if len(constants) < len(values) or obj is m.data:
-        return unknown_call(m, name, args, result, node.span, obj)
+    if len(constants) < len(values) or obj is m.data or node.writes or memory.is_cache(obj):
+        return unknown_call(m, name, args, result, node.span, obj, writes=node.writes)
     # A getter: it gives the same value each time, from where its object came from.
     return memory.field(m, obj, f"{name}({', '.join(constants)})", result, m.site(node.span)).value
 
@@ -229,11 +233,13 @@ def execute(
         for param, cell in zip(function.params, cells, strict=True):
             frame.locals[param.slot] = cell
             assumptions.apply_to_variable(m, param.name)
-        m.run(function.body)
+        if function.lost and m.budget.is_first(("lost", function.span)):
+            m.record.omit(Reason.LOST_CODE, function, function.lost[0])
+        m.run(m.program.derived(function, jumps.structured))
     finally:
         m.frame = caller
         m.budget.depth -= 2
-    exits = frame.returns.exits
+    exits, m.referents = frame.returns.exits, frame.referents
     if not exits:
         return m.unknown()
     if m.state.live:
@@ -354,35 +360,6 @@ def _construct_record(
     return obj
 
 
-def _is_constant(m: Machine, value: Value) -> bool:
-    if isinstance(value, Num):
-        return memory.mentions_only_constants(m, value.term)
-    return isinstance(value, Obj) and value.origin.source == "constant"
-
-
-def _read_attribute(m: Machine, args: Sequence[Argument]) -> None:
-    """`attributes.get("name", n)` sets a variable that has no value yet to one from outside."""
-    numbers = [cell for cell, _ in args if isinstance(cell.value, Num)]
-    if (
-        len(numbers) == 1
-        and (symbol := symbol_of(numbers[0].value))
-        and symbol.kind == "opaque"
-        and not symbol.depends
-        and symbol.name == numbers[0].name
-    ):
-        cell = numbers[0]
-        m.state.write(
-            cell, memory.initial(m, cell.type, m.fresh(cell.type, cell.name, "outside", symbol.span).origin, 0)
-        )
-
-
-def _fill(m: Machine, obj: Obj, *, seen: bool) -> None:
-    """An unwritten array that the host hands to unknown code is filled from outside, as from a file."""
-    is_array = isinstance(obj.type, Indirect) and obj.type.array
-    if is_array and obj.origin.source == "opaque" and not m.launch and not seen:
-        obj.origin.source, obj.origin.root = "outside", m.new_root()
-
-
 def unknown_call(
     m: Machine,
     name: str,
@@ -392,55 +369,8 @@ def unknown_call(
     this: Obj | None = None,
     *,
     seen: bool = False,
+    writes: Sequence[int] = (),
 ) -> Value:
-    """Code that we do not follow: it may use its pointers, call its lambdas, and fill what it is handed."""
-    symbols = hints = checked = pointed = 0
-    if this and not m.launch and not seen:
-        _read_attribute(m, args)
-    for cell, where in args:
-        value = cell.value
-        if isinstance(value, Num):
-            symbols |= value.term.symbols
-            for comparison in limit_comparisons(value.term):
-                checked |= m.roots(comparison.symbols)
-            if value.term is m.terms.zero and cell.name and not m.launch and not seen:
-                m.state.write(
-                    cell,
-                    Num(
-                        memory.opaque(m, value.type if isinstance(value.type, ir.Int) else None, cell.name), value.type
-                    ),
-                )
-        elif isinstance(value, Ptr):
-            memory.access(m, value, where)
-            pointed |= value.target.origin.root
-            _fill(m, value.target, seen=seen)
-            pointee = value.target.cells.get(m.terms.zero)
-            if pointee and value.target.origin.fast and (isinstance(pointee.value, Num) or pointee.type is DIM3):
-                m.state.write(pointee, memory.initial(m, pointee.type, m.unknown(pointee.name).origin, pointee.born))
-        elif isinstance(value, Obj):
-            hints |= value.origin.root | value.origin.hints
-            _fill(m, value, seen=seen)
-            if value.type is DIM3 and cell.name and not m.launch and not seen:
-                m.state.write(cell, Obj(DIM3, m.unknown(cell.name).origin, cell.born))
-        elif isinstance(value, Closure):
-            mark = m.state.mark()
-            answer = call_value(m, value, [], span)
-            m.state.rewind(mark)
-            if isinstance(answer, Num) and tests_a_limit(answer.term):
-                checked |= pointed | hints
-    if checked and not m.launch and not seen and not _DEBUG_ONLY.search(name):
-        # Code that is handed a test of a 32-bit limit is likely to enforce it.
-        flag = m.terms.symbol("checked", "flag", 0, 1)
-        flag.depends = checked
-        m.state.assume(flag, None)
-    if m.launch and not seen:
-        m.launch.escaped |= symbols
-    if isinstance(result, ir.Float):
-        return m.data
-    origin = m.unknown(f"{name}(…)").origin
-    origin.span = m.site(span)
-    if m.launch and this is None and args and all(_is_constant(m, arg.cell.value) for arg in args):
-        origin.source = "constant"
-    origin.depends = m.roots(symbols) if not m.launch else 0
-    origin.hints = hints | (this.origin.root if this else 0)
-    return memory.initial(m, result if result not in (ir.AUTO, ir.VOID) else ir.UNKNOWN, origin, m.state.clock)
+    """`seen` says that the code is visible, and analysed elsewhere. `writes` is as in a call of the IR."""
+    call = unseen.Call(name, args, span, this, seen, writes)
+    return unseen.call(m, call, result, lambda closure: call_value(m, closure, [], span))

@@ -9,6 +9,7 @@ from cudaidxlint.engine import (
     builtins,
     calls,
     expressions,
+    jumps,
     launches,
     loops,
     names,
@@ -25,7 +26,7 @@ from cudaidxlint.engine.program import Program, last_name
 from cudaidxlint.engine.readings import noting
 from cudaidxlint.engine.values import Argument, Cell, Class, Obj, Scope
 from cudaidxlint.ir import nodes as ir
-from cudaidxlint.trace.imprecision import Imprecision, Reason
+from cudaidxlint.trace.imprecision import Reason
 from cudaidxlint.trace.records import Trace
 from cudaidxlint.workspace.inputs import Options
 
@@ -60,13 +61,16 @@ _HANDLERS: dict[type, Callable[[Machine, Any], Any]] = {
     ir.ForEach: loops.for_each,
     ir.Switch: statements.switch,
     ir.Return: statements.give_back,
-    ir.Jump: statements.jump,
-    ir.Label: statements.label,
-    ir.Try: statements.attempt,
+    ir.Jump: jumps.jump,
+    ir.Label: jumps.label,
+    jumps.Region: jumps.region,
+    ir.Try: jumps.attempt,
     **stated.HANDLERS,
 }
 _PLACES: dict[type, Callable[[Machine, Any], Cell]] = {
     ir.Local: expressions.local_cell,
+    ir.Global: names.global_cell,
+    ir.Call: calls.call_cell,
     ir.Member: expressions.member_cell,
     ir.Index: expressions.index_cell,
     ir.Unary: expressions.unary_cell,
@@ -110,7 +114,10 @@ def execute(
             launches.run_device_code(m, launched, body)
     except OutOfBudget:
         start, message = entry.span._replace(end=entry.span.start), f"{entry.name} is too large to follow to its end"
-        m.record.imprecisions.append(Imprecision(Reason.BUDGET, start, message=message))
+        m.record.omit(Reason.BUDGET, entry, start, message)
+    for symbol in m.terms.all_symbols:
+        if symbol.kind == "constant":
+            m.record.blur(symbol, Reason.UNKNOWN_CONSTANT, ir.Span("<constant>", 0, 0))
     return freeze(m, entry)
 
 

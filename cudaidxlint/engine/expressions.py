@@ -23,6 +23,7 @@ from cudaidxlint.engine.values import Argument, Cell, Class, Closure, Either, In
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, U32, U64, common, promote, wrap
 from cudaidxlint.limits import LARGEST_ELEMENT, MOST_OFFSETS
+from cudaidxlint.trace.conditions import is_position
 
 
 def const(m: Machine, node: ir.Const) -> Value:
@@ -115,17 +116,20 @@ def _advance(m: Machine, pointer: Ptr, op: str, amount: Value, span: ir.Span) ->
 
 
 def unary_cell(m: Machine, node: ir.Unary) -> Cell:
-    if node.op != "*":
-        return m.temporary(unary(m, node))
+    found = _dereferenced(m, node) if node.op == "*" else m.temporary(unary(m, node))
+    return memory.element(m, found.target, found.offset, m.site(node.span)) if isinstance(found, Ptr) else found
+
+
+def _dereferenced(m: Machine, node: ir.Unary) -> Ptr | Cell:
+    """The address, or the result of an `operator*`."""
     value = m.eval(node.operand)
     if isinstance(value, Obj) and not isinstance(value.type, Indirect):
-        result = calls.operator(m, value, "*", [], node.span)
-        return m.temporary(result or value)
+        return m.temporary(calls.operator(m, value, "*", [], node.span) or value)
     if isinstance(value, Closure | Overloads):
         return m.temporary(value)
     pointer = _pointer(m, value, node.span)
     memory.access(m, pointer, node.span)
-    return memory.element(m, pointer.target, pointer.offset, m.site(node.span))
+    return pointer
 
 
 def unary(m: Machine, node: ir.Unary) -> Value:
@@ -259,14 +263,14 @@ def assign(m: Machine, node: ir.Assign) -> Value:
     target = node.target
     if isinstance(target, ir.Call) and isinstance(target.callee, ir.Global) and last_name(target.callee.name) == "tie":
         return _unpack_into(m, target, value)
-    pointer = None
+    m.referents = []
     if isinstance(target, ir.Index):
         found = _indexed(m, target)
-        if isinstance(found, Ptr):
-            pointer = found
-        cell = memory.element(m, found.target, found.offset, target.span) if isinstance(found, Ptr) else found
     else:
-        cell = m.place(target)
+        found = _dereferenced(m, target) if isinstance(target, ir.Unary) and target.op == "*" else m.place(target)
+    pointer = found if isinstance(found, Ptr) else None
+    cell = memory.element(m, found.target, found.offset, target.span) if isinstance(found, Ptr) else found
+    others = [other for other in _alternatives(m, target) if other is not cell] if pointer is None else []
     old = cell.value
     if node.op:
         if isinstance(old, Obj) and _overloaded_assignment(m, node, old, value):
@@ -278,8 +282,10 @@ def assign(m: Machine, node: ir.Assign) -> Value:
         value = conversions.extent(m, value, span)
     else:
         value = memory.copy(calls.received(m, value, kind, span, cell.name), cell.born)
-    if isinstance(value, Num) and not m.launch and cell.born == 0 and not isinstance(target, ir.Local):
-        m.use(value, "stored", node.span)
+    if not isinstance(target, ir.Local):
+        _keep(m, value, cell, pointer, node.span)
+    for other in others:
+        m.state.write(other, memory.merge(m, arithmetic.flag(m).term, value, other.value))
     if pointer is None:
         m.state.write(cell, value)
     elif not m.launch or pointer.target.origin.fast or pointer.target.origin.source not in ("outside", "memory"):
@@ -288,6 +294,25 @@ def assign(m: Machine, node: ir.Assign) -> Value:
         elif value is not m.data:
             memory.store_anywhere(m, pointer.target, value)
     return old if node.postfix else value
+
+
+def _alternatives(m: Machine, target: ir.Expr) -> list[Cell]:
+    """The cells that an assignment may write, where its target is one of several."""
+    if isinstance(target, ir.Choice):
+        return [cell for arm in (target.then, target.otherwise) for cell in (m.place(arm), *_alternatives(m, arm))]
+    return m.referents if isinstance(target, ir.Call | ir.Index) else []
+
+
+def _keep(m: Machine, value: Value, cell: Cell, pointer: Ptr | None, span: ir.Span) -> None:
+    """What is stored where we do not follow it is as good as used."""
+    is_kept = cell.born == 0 and not (pointer and pointer.target.origin.fast)
+    if isinstance(value, Ptr) and (is_kept or (pointer and not m.launch)):
+        memory.escape(m, value)
+    elif isinstance(value, Num) and value.steps and (is_kept or (pointer and not m.launch)):
+        if not m.launch:
+            m.use(value, "stored", span)
+        elif is_position(m.terms, value.term):
+            m.use(value, "escape", span)
 
 
 def _unpack_into(m: Machine, tie: ir.Call, value: Value) -> Value:

@@ -41,6 +41,12 @@ def call(m: Machine, callee: ir.Global, args: Sequence[Argument], node: ir.Call)
     if _PASSING.fullmatch(name):
         first = args[1].cell.value if name.endswith("_sync") and len(args) > 1 else first
         return arithmetic.settle(m, first) if isinstance(first, Num) and first.chain and name[0] == "_" else first
+    if name in ("swap", "exchange") and len(args) == 2:
+        (one, _), (other, where) = args
+        m.state.write(one, memory.copy(conversions.stored(m, other.value, one.type, where), one.born))
+        if name == "swap":
+            m.state.write(other, memory.copy(first, other.born))
+        return first
     if _LOADING.fullmatch(name) and isinstance(first, Ptr):
         memory.access(m, first, span)
         return memory.element(m, first.target, first.offset, m.site(span)).value

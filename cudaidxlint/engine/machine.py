@@ -48,6 +48,8 @@ class Machine:
         self.statement = Statement(entry.span)
         self.loop_depth = 0
         self.launch: LaunchDraft | None = None
+        self.referents: list[Cell] = []
+        """What the call that ended last may have returned by reference."""
 
         self._roots = 0
         self.data = self.fresh(Float(32), "data", "opaque")
@@ -105,7 +107,7 @@ class Machine:
         return span
 
     def use(self, number: Num, kind: UseKind, span: Span) -> None:
-        if not self.launch and kind in ("offset", "counter") and not span.path.endswith(CUDA_FILES):
+        if not self.launch and kind in ("offset", "counter", "escape") and not span.path.endswith(CUDA_FILES):
             # A loop for the CPU, in a file that only happens to be near GPU code.
             return
         record = self.record

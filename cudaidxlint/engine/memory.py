@@ -21,11 +21,12 @@ from cudaidxlint.engine.values import (
     Value,
 )
 from cudaidxlint.ir.integers import BOOL, U32, limits
-from cudaidxlint.ir.nodes import UNKNOWN, Float, Int, Span
+from cudaidxlint.ir.nodes import UNKNOWN, Float, Int, Span, Special
 from cudaidxlint.limits import LARGEST_TILE, MOST_CHOICES, MOST_OFFSETS
 from cudaidxlint.solver.terms import Kind, Symbol, Term
 from cudaidxlint.trace.flags import FOREIGN
 from cudaidxlint.trace.hardware import MOST_BLOCKS
+from cudaidxlint.trace.imprecision import Reason
 
 ANY_ELEMENT = "*"
 _VECTORS = {
@@ -66,11 +67,20 @@ def unwritten_number(m: Machine, kind: Int | None, origin: Origin) -> Num:
         most = min(limits(kind)[1], m.options.max_elements) if kind else m.options.max_elements
         symbol = m.terms.symbol(origin.name, _KINDS[origin.source], 0, most, origin.span)
     symbol.wraps, symbol.root, symbol.depends, symbol.hints = kind, origin.root, origin.depends, origin.hints
+    if symbol.kind == "opaque":
+        m.record.blur(symbol, origin.reason, origin.span or m.statement.span)
     assumptions.apply_to_symbol(m, symbol)
     return Num(symbol, kind, 0, FOREIGN)
 
 
-def opaque(m: Machine, kind: Int | None, name: str, lo: int | None = None, hi: int | None = None) -> Symbol:
+def opaque(
+    m: Machine,
+    kind: Int | None,
+    name: str,
+    lo: int | None = None,
+    hi: int | None = None,
+    reason: Reason = Reason.UNKNOWN_VALUE,
+) -> Symbol:
     least, most = limits(kind or Int(64, True))
     symbol = m.terms.symbol(
         name,
@@ -79,12 +89,33 @@ def opaque(m: Machine, kind: Int | None, name: str, lo: int | None = None, hi: i
         most if hi is None else min(hi, most),
     )
     symbol.wraps = kind
+    m.record.blur(symbol, reason, m.statement.span)
     return symbol
+
+
+def forget(m: Machine, cell: Cell, reason: Reason, likely: Value | None = None) -> None:
+    """The cell may now hold anything. `likely` is a value that it can really have, and that a witness may use."""
+    old = cell.value
+    if not isinstance(old, Num):
+        if isinstance(old, Obj) and old is not m.data and old.origin.source not in ("outside", "memory"):
+            origin = _child(old.origin, old.origin.name, None)
+            origin.source, origin.reason = "opaque", reason
+            m.state.write(cell, Obj(old.type, origin, cell.born))
+    elif isinstance(old.type, Float):
+        m.state.write(cell, m.data)
+    else:
+        least = None if old.type and old.term.lo < 0 else 0
+        symbol = opaque(m, old.type, cell.name, least, max(m.options.max_elements, int(old.term.hi)), reason)
+        value: Value = Num(symbol, old.type, 0, old.flags | FOREIGN)
+        if isinstance(likely, Num):
+            value = merge(m, m.terms.symbol("as first seen", "flag", 0, 1), likely, value)
+        m.state.write(cell, value)
 
 
 def _child(parent: Origin, name: str, span: Span | None) -> Origin:
     origin = Origin(name, parent.source, span or parent.span, parent.root)
     origin.depends, origin.hints, origin.fast = parent.depends, parent.hints, parent.fast
+    origin.reason = parent.reason
     return origin
 
 
@@ -223,7 +254,9 @@ def element(m: Machine, obj: Obj, at: Term, span: Span | None) -> Cell:
     value = origin.made.get(at)
     if value is None:
         child = _child(origin, origin.name if isinstance(kind, Class) and at is m.terms.zero else label, span)
-        if origin.source == "zero" and at.op != "const" and obj.cells:
+        if (origin.source == "zero" and at.op != "const" and obj.cells) or (
+            is_cache(obj) and isinstance(kind, Int | Special)
+        ):
             child.source = "opaque"
         elif origin.source == "outside" and m.launch and (_is_pointer(obj.type) or not _uniform(m, at)):
             child.source = "memory"
@@ -232,6 +265,11 @@ def element(m: Machine, obj: Obj, at: Term, span: Span | None) -> Cell:
     if at.op == "const" or isinstance(value, Obj):
         cell = obj.cells.setdefault(at, cell)
     return cell
+
+
+def is_cache(obj: Obj) -> bool:
+    """A map holds what the program has worked out before, such as an occupancy, and no size from outside."""
+    return isinstance(obj.type, Class) and obj.type.record is None and obj.type.name.lower().endswith("map")
 
 
 def _any_of(m: Machine, numbers: list[Num]) -> Value:
@@ -272,6 +310,8 @@ def store_anywhere(m: Machine, obj: Obj, value: Value) -> None:
         cell = obj.cells[ANY_ELEMENT] = Cell(m.unknown(obj.origin.name), UNKNOWN, obj.born, obj.origin.name)
         for key in [key for key in obj.cells if key != ANY_ELEMENT]:
             del obj.cells[key]
+    if isinstance(value, Ptr) and not m.launch:
+        escape(m, value)
     m.state.write(cell, merge(m, m.terms.symbol("element", "flag", 0, 1), value, cell.value))
 
 
@@ -292,13 +332,15 @@ def address(m: Machine, cell: Cell) -> Ptr:
 
 def access(m: Machine, pointer: Ptr, span: Span) -> None:
     """The pointer is read through, written through, or handed to code that will."""
-    origin = pointer.target.origin
-    if origin.fast:
-        return
-    for offset, where in pointer.pending:
-        m.use(offset, "offset", where)
-    if m.launch:
+    escape(m, pointer)
+    if m.launch and not pointer.target.origin.fast:
         m.launch.accesses.append((pointer, m.state.path))
+
+
+def escape(m: Machine, pointer: Ptr) -> None:
+    """The pointer goes where we do not follow it, so what was added to it must be right."""
+    for offset, where in () if pointer.target.origin.fast else pointer.pending:
+        m.use(offset, "offset", where)
 
 
 def distance(m: Machine, first: Ptr, last: Ptr, span: Span) -> Num:

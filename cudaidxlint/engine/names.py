@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from cudaidxlint.engine import arithmetic, calls, memory, overloading, templates
+from cudaidxlint.engine import arithmetic, calls, memory, overloading, statics, templates
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import last_name
 from cudaidxlint.engine.templates import resolve
-from cudaidxlint.engine.values import TYPES, Class, Num, Scope, Value
+from cudaidxlint.engine.values import TYPES, Cell, Class, Num, Scope, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL
+
+
+def global_cell(m: Machine, node: ir.Global) -> Cell:
+    value = global_name(m, node)
+    cell: Cell | None = m.memo.get(("written", last_name(node.name)))
+    return cell if cell and cell.value is value else m.temporary(value)
 
 
 def global_name(m: Machine, node: ir.Global) -> Value:
@@ -67,7 +73,10 @@ def global_variable(m: Machine, declared: ir.Variable, scope: Scope, use: ir.Glo
         m.memo[key] = m.unknown(declared.name)
         with templates.inside(m, scope):
             kind = resolve(m, declared.type)
-            value: Value | None = None
+            value = None if scope.owner or declared.storage == "shared" else statics.earlier_value(m, declared, kind)
+            if value is not None:
+                m.memo[key] = m.memo["written", last_name(declared.name)] = Cell(value, kind, 0, declared.name)
+                return value
             if declared.init is not None and not use.args and not m.budget.is_too_deep:
                 value = calls.initialise(m, declared.init, kind)
         if isinstance(value, Num) and not memory.mentions_only_constants(m, value.term):
@@ -75,9 +84,11 @@ def global_variable(m: Machine, declared: ir.Variable, scope: Scope, use: ir.Glo
         if value is None and isinstance(kind, ir.Int) and (declared.init is not None or scope.owner):
             value = templates.constant(m, declared.name, kind)
         if value is None:
-            origin = m.fresh(kind, declared.name, "opaque", use.span).origin
+            # A number that only a copy from the host can set is a size like any argument.
+            is_set_elsewhere = isinstance(kind, ir.Int) and declared.storage != "shared"
+            origin = m.fresh(kind, declared.name, "outside" if is_set_elsewhere else "opaque", use.span).origin
             origin.fast = declared.storage == "shared"
             value = memory.initial(m, kind, origin, 0)
         m.memo[key] = Num(value.term, value.type) if isinstance(value, Num) else value
-    known: Value = m.memo[key]
-    return known
+    known: Value | Cell = m.memo[key]
+    return known.value if isinstance(known, Cell) else known

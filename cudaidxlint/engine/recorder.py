@@ -111,6 +111,14 @@ class Recorder:
             self.open |= step.bit
         return step.bit
 
+    def blur(self, symbol: Term, reason: Reason, place: Span) -> None:
+        """The symbol stands for a value that was not followed."""
+        self.imprecisions.append(Imprecision(reason, place, symbol.symbols))
+
+    def omit(self, reason: Reason, function: Function, place: Span, message: str = "") -> None:
+        """Something that the function can do from this place on was left out."""
+        self.imprecisions.append(Imprecision(reason, place, 0, function.span, True, message))
+
     def add_use(self, steps: int, new: UseDraft) -> None:
         """A use tells nothing new where the step already has some of its kind on a path that this one continues."""
         for position in bits(steps & self.open):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from cudaidxlint.engine import arithmetic, assumptions, calls, control, memory, syntax
+from cudaidxlint.engine import arithmetic, assumptions, calls, control, memory, statics, syntax
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.recorder import Statement
 from cudaidxlint.engine.templates import resolve, type_of
 from cudaidxlint.engine.values import Cell, Class, CType, Indirect, Num, Obj, Ptr, Target, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.limits import LARGEST_TILE, MOST_CASES
+from cudaidxlint.trace.flags import ORDERED
 from cudaidxlint.trace.records import Role
 
 
@@ -25,9 +26,9 @@ def declare(m: Machine, node: ir.Variable) -> None:
         m.frame.locals[node.slot] = m.place(node.init)
         return
     value: Value
-    if node.init is None or (
-        node.storage == "static" and isinstance(node.init, ir.Const) and not m.launch and node.init.value <= 0
-    ):
+    if node.storage == "static" and not m.launch and (earlier := statics.earlier_value(m, node, kind)):
+        value = earlier
+    elif node.init is None:
         is_built = isinstance(kind, Class) and (kind.record or kind.name == "dim3") and node.storage == "auto"
         value = calls.construct(m, kind, [], node.span) if is_built else _unset(m, node, kind)
     else:
@@ -92,11 +93,14 @@ def evaluate(m: Machine, node: ir.Eval) -> None:
 def branch(m: Machine, node: ir.If) -> None:
     span = node.condition.span
     begin(m, span)
-    condition = control.decide(m, arithmetic.truth(m, m.eval(node.condition)), span)
+    truth = arithmetic.truth(m, m.eval(node.condition))
+    condition = control.decide(m, truth, span)
     role: Role = "branch"
     if condition.op != "const":
         if not m.launch and m.program.derived(node, syntax.dispatches):
             role = "dispatch"
+            if truth.flags & ORDERED:
+                m.use(truth, "dispatch", span)
         elif syntax.refuses(node):
             role = "guard"
     before = m.state.path
@@ -135,7 +139,7 @@ def switch(m: Machine, node: ir.Switch) -> None:
         entries.append(unmatched)
     for at, entry in enumerate(entries):
         m.state.assume(entry, m.site(node.value.span))
-        for case in node.cases[at : at + 4]:
+        for case in node.cases[at:]:
             m.run(case.body)
         if m.state.live:
             exits.append(m.state.leave(mark))
@@ -153,28 +157,17 @@ def give_back(m: Machine, node: ir.Return) -> None:
     begin(m, node.span)
     frame = m.frame
     value = None
-    if node.value is not None:
+    result = frame.function.result
+    if node.value is not None and isinstance(result, ir.Reference) and not result.const:
+        frame.referents.append(m.place(node.value))
+        value = frame.referents[-1].value
+    elif node.value is not None:
         value = calls.initialise(m, node.value, ir.AUTO if frame.result == ir.VOID else frame.result)
-        if isinstance(value, Ptr) and frame.caller and frame.caller.caller is None:
+    if frame.caller and frame.caller.caller is None:
+        if isinstance(value, Ptr):
             memory.access(m, value, node.span)
+        elif isinstance(value, Num):
+            m.use(value, "escape", node.span)
     if m.state.live:
         frame.returns.exits.append(m.state.leave(frame.returns.mark, value))
     m.state.live = False
-
-
-def jump(m: Machine, node: ir.Jump) -> None:
-    target = (
-        m.frame.breaks if node.kind == "break" else m.frame.continues if node.kind == "continue" else m.frame.returns
-    )
-    if target:
-        target.exits.append(m.state.leave(target.mark))
-    m.state.live = False
-
-
-def label(m: Machine, node: ir.Label) -> None:
-    """A `goto` leaves the function, so only the statement before a label leads to it."""
-
-
-def attempt(m: Machine, node: ir.Try) -> None:
-    m.run(node.body)
-    m.run(tuple(ir.If(ir.Opaque((), node.span), handler, (), node.span) for handler in node.handlers))

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from cudaidxlint.ir.node import Node
 from cudaidxlint.ir.nodes import Float, Function, Int, Record, Span, Special
 from cudaidxlint.solver.terms import Kind, Symbol, Term
+from cudaidxlint.trace.imprecision import Reason
 from cudaidxlint.trace.records import Operation, Path
 
 
@@ -93,6 +94,7 @@ class Origin:
         "made",
         "merged",
         "name",
+        "reason",
         "root",
         "shape",
         "sizes",
@@ -105,6 +107,8 @@ class Origin:
         self.source = source
         self.span = span
         self.root = root
+        self.reason = Reason.UNKNOWN_VALUE
+        """Why it is opaque, if it is."""
         self.depends = 0
         self.hints = 0
         self.fast = False
@@ -213,7 +217,20 @@ class Target(NamedTuple):
 
 
 class Frame:
-    __slots__ = ("breaks", "call", "caller", "continues", "function", "locals", "result", "returns", "scope", "this")
+    __slots__ = (
+        "breaks",
+        "call",
+        "caller",
+        "continues",
+        "function",
+        "labels",
+        "locals",
+        "referents",
+        "result",
+        "returns",
+        "scope",
+        "this",
+    )
 
     def __init__(self, function: Function, scope: Scope, caller: Frame | None, call: Span, mark: Mark) -> None:
         self.function = function
@@ -223,7 +240,11 @@ class Frame:
         self.returns = Target(mark, [])
         self.breaks: Target | None = None
         self.continues: Target | None = None
+        self.labels: dict[str, Target | None] = {}
+        """Where a `goto` leads. None for a label that was passed already."""
         self.result: CType = Special("auto")
+        self.referents: list[Cell] = []
+        """What it has returned by reference."""
         self.this: Obj | None = None
         self.locals: dict[int, Cell] = {}
 

@@ -44,7 +44,7 @@ def is_blocked(inquiry: Inquiry, path: Path, values: Values) -> bool:
             return True
         is_choice = known.role == "dispatch"
         for symbol in inquiry.terms.members(known.term.symbols if large else 0):
-            if not symbol.depends | symbol.hints:
+            if not symbol.depends | symbol.hints or (symbol.kind in SIZES and symbol in values):
                 continue
             if symbol.spares is not None:
                 is_tested = any(size.root & symbol.depends and size.facts is not symbol.spares for size in sizes)

@@ -71,6 +71,17 @@ def keeps_no_size(inquiry: Inquiry, step: Step, use: Use) -> bool:
     return not (is_product(step) and (step.wide or use.launch is not None))
 
 
+def hands_on_no_offset(inquiry: Inquiry, step: Step, use: Use) -> bool:
+    """The value only leaves for other code, or chooses a kernel, and is no product of sizes."""
+    if use.kind not in ("escape", "dispatch"):
+        return False
+    value = exact(step.node)
+    is_scaled = is_product(step) or (step.kind == "narrowing" and value.op in ("mul", "add") and value.degree > 1)
+    if step.launch:
+        return not (is_scaled and grows(inquiry.terms, value, loads=False))
+    return not (is_scaled and value.degree > 1)
+
+
 def does_not_grow(inquiry: Inquiry, step: Step, use: Use) -> bool:
     """The offset has no factor from a block index, a loop over a size, a load or an element count."""
     if step.kind != "arithmetic" or use.kind != "offset" or _is_in_a_lone_helper(step):
@@ -114,6 +125,7 @@ OF_USES: dict[Callable[[Inquiry, Step, Use], bool], Reason] = {
     data_ends_the_loop: Reason.DATA,
     helper_without_a_caller: Reason.UNKNOWN_CALLER,
     keeps_no_size: Reason.HARMLESS_USE,
+    hands_on_no_offset: Reason.HARMLESS_USE,
     does_not_grow: Reason.NO_GROWTH,
 }
 OF_WITNESSES: dict[Callable[[Inquiry, Failure], bool], Reason] = {

@@ -52,6 +52,8 @@ _USED_AS = {
     "launch": "sizes the launch",
     "allocation": "sizes an allocation or a copy",
     "stored": "kept as a size",
+    "escape": "leaves for other code",
+    "dispatch": "chooses between kernels",
     "bound": "decides this test",
 }
 

@@ -18,7 +18,7 @@ from cudaidxlint.trace.conditions import tests_a_limit
 from cudaidxlint.trace.imprecision import Reason
 from cudaidxlint.trace.records import Step
 
-_USES = ("divider", "offset", "counter", "allocation", "launch", "stored", "bound")
+_USES = ("divider", "offset", "counter", "allocation", "launch", "stored", "escape", "dispatch", "bound")
 """The most telling first."""
 
 Tried = dict[object, tuple[Status, Doubt | None, int]]

@@ -19,6 +19,12 @@ def grows(terms: Terms, term: Term, *, loads: bool = True, loops: bool = True) -
     return False
 
 
+def is_position(terms: Terms, term: Term) -> bool:
+    """Whether a value is computed from where a thread or a loop stands, and from no data."""
+    kinds = {symbol.kind for symbol in terms.members(term.symbols)}
+    return not kinds & {"load", "opaque"} and grows(terms, term)
+
+
 def is_a_bound(terms: Terms, truth: Term, *, in_kernel: bool, ends_a_loop: bool) -> bool:
     """A test of an index, a loop's end, or a guard. Any other test is of data, or picks a configuration."""
     if in_kernel:

@@ -13,7 +13,9 @@ from cudaidxlint.trace.imprecision import Imprecision, Reason
 from cudaidxlint.trace.values import Address, Argument, Binding, Buffer, Number
 
 StepKind: TypeAlias = Literal["arithmetic", "narrowing", "divider", "float", "untyped"]
-UseKind: TypeAlias = Literal["offset", "counter", "divider", "launch", "allocation", "stored", "bound"]
+UseKind: TypeAlias = Literal[
+    "offset", "counter", "divider", "launch", "allocation", "stored", "escape", "dispatch", "bound"
+]
 Role: TypeAlias = Literal["branch", "guard", "dispatch", "example", "usual"]
 
 

@@ -1,0 +1,197 @@
+"""Calls of code that is not followed. It may use its pointers, call its lambdas, and change whatever it can reach.
+
+A function that is not even declared is taken to receive its arguments by value.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from cudaidxlint.engine import arithmetic, memory
+from cudaidxlint.engine.machine import Machine
+from cudaidxlint.engine.templates import DIM3
+from cudaidxlint.engine.values import Argument, Cell, Closure, CType, Indirect, Num, Obj, Origin, Ptr, Value, symbol_of
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.trace.conditions import limit_comparisons, tests_a_limit
+from cudaidxlint.trace.imprecision import Reason
+
+_DEBUG_ONLY = re.compile("DEBUG|DCHECK")
+
+
+class Call(NamedTuple):
+    name: str
+    args: Sequence[Argument]
+    span: ir.Span
+    this: Obj | None
+    seen: bool
+    writes: Sequence[int]
+
+
+class _Reach(NamedTuple):
+    """What a call is handed."""
+
+    symbols: int
+    objects: int
+    """The inputs that its objects belong to."""
+    pointed: int
+    """Those that its pointers point into."""
+
+
+def call(m: Machine, call: Call, result: CType, run: Callable[[Closure], Value]) -> Value:
+    reach, is_blind = _reach(call), not (m.launch or call.seen)
+    values = [arg.cell.value for arg in call.args]
+    if not call.seen:
+        _hand_over_offsets(m, call)
+    checked = 0
+    for value, (_, where) in zip(values, call.args, strict=True):
+        if isinstance(value, Num):
+            for comparison in limit_comparisons(value.term):
+                checked |= m.roots(comparison.symbols)
+        elif isinstance(value, Ptr):
+            memory.access(m, value, where)
+        elif isinstance(value, Closure):
+            answer = _call_back(m, value, run)
+            if isinstance(answer, Num) and tests_a_limit(answer.term):
+                checked |= reach.pointed | reach.objects
+    if checked and is_blind and not _DEBUG_ONLY.search(call.name):
+        # Code that is handed a test of a 32-bit limit is likely to enforce it.
+        flag = m.terms.symbol("checked", "flag", 0, 1)
+        flag.depends = checked
+        m.state.assume(flag, None)
+    if m.launch and not call.seen:
+        m.launch.escaped |= reach.symbols
+    _change(m, call, reach)
+    if isinstance(result, ir.Float):
+        return m.data
+    origin = _origin(m, call, reach, f"{call.name}(…)")
+    if m.launch and call.this is None and values and all(_is_constant(m, value) for value in values):
+        origin.source = "constant"
+    kind = result if result not in (ir.AUTO, ir.VOID) else ir.UNKNOWN
+    if origin.source != "outside" or call.writes:
+        return memory.initial(m, kind, origin, m.state.clock)
+    # Like a getter, it gives the same value each time.
+    key = ("unseen", call.name, *map(_identity, (call.this, *values)))
+    if key not in m.memo:
+        m.memo[key] = memory.initial(m, kind, origin, m.state.clock)
+    return memory.copy(m.memo[key], m.state.clock)
+
+
+def _reach(call: Call) -> _Reach:
+    symbols = objects = pointed = 0
+    for value in (call.this, *(arg.cell.value for arg in call.args)):
+        if isinstance(value, Num):
+            symbols |= value.term.symbols
+        elif isinstance(value, Ptr):
+            pointed |= value.target.origin.root
+        elif isinstance(value, Obj):
+            objects |= value.origin.root | value.origin.hints
+    return _Reach(symbols, objects, pointed)
+
+
+def _identity(value: Value | None) -> object:
+    if isinstance(value, Ptr):
+        return value.target.origin, value.offset
+    return value.term if isinstance(value, Num) else value.origin if isinstance(value, Obj) else id(value)
+
+
+def _origin(m: Machine, call: Call, reach: _Reach, name: str) -> Origin:
+    """What the host reads out of its inputs is a size from outside. What it works out from sizes is not known."""
+    origin = Origin(name, "opaque", m.site(call.span))
+    origin.reason = Reason.UNKNOWN_CALL
+    origin.depends, origin.hints = 0 if m.launch else m.roots(reach.symbols), reach.objects
+    inputs = reach.objects | reach.pointed
+    is_query = call.name != "?" and not (call.this and memory.is_cache(call.this))
+    if inputs and is_query and not (m.launch or call.seen or origin.depends):
+        origin.source, origin.root = "outside", inputs
+    return origin
+
+
+def _hand_over_offsets(m: Machine, call: Call) -> None:
+    """A number that goes along with some memory may be an offset into it, or its size."""
+    values = (call.this, *(arg.cell.value for arg in call.args))
+    objects = (value.target if isinstance(value, Ptr) else value for value in values)
+    if any(
+        isinstance(obj, Obj) and obj.origin.source in ("outside", "memory") and not obj.origin.fast for obj in objects
+    ):
+        for cell, where in call.args:
+            if isinstance(cell.value, Num) and (cell.value.chain or cell.value.steps):
+                m.use(arithmetic.settle(m, cell.value), "escape", where)
+
+
+def _call_back(m: Machine, closure: Closure, run: Callable[[Closure], Value]) -> Value:
+    """It may be called any number of times. A second run, from any values, covers the later calls."""
+    mark = m.state.mark()
+    answer = run(closure)
+    changes = m.state.leave(mark).changes if m.state.live else {}
+    m.state.rewind(mark)
+    numbers = {cell: new for cell, new in changes.items() if isinstance(cell.value, Num) and cell is not m.accepted}
+    if numbers:
+        for cell in numbers:
+            memory.forget(m, cell, Reason.UNKNOWN_CALL)
+        run(closure)
+        m.state.rewind(mark)
+    for cell, new in numbers.items():
+        memory.forget(m, cell, Reason.UNKNOWN_CALL, new)
+    return answer
+
+
+def _change(m: Machine, call: Call, reach: _Reach) -> None:
+    is_blind = not (m.launch or call.seen)
+    if call.this and is_blind:
+        _read_attribute(m, call.args)
+        call.this.origin.is_list = False
+    for at, (cell, _) in enumerate(call.args):
+        value = cell.value
+        if isinstance(value, Ptr):
+            _fill(m, value.target, is_blind=is_blind)
+            pointee = value.target.cells.get(m.terms.zero) if value.target.origin.fast else None
+            if pointee and (isinstance(pointee.value, Num) or pointee.type is DIM3 or at in call.writes):
+                _overwrite(m, call, reach, pointee)
+        elif at in call.writes or (is_blind and cell.name and _awaits_a_value(m, value)):
+            _overwrite(m, call, reach, cell)
+        elif isinstance(value, Obj):
+            _fill(m, value, is_blind=is_blind)
+
+
+def _awaits_a_value(m: Machine, value: Value) -> bool:
+    """A variable that is handed over while it is zero, or a launch's extents, is there to be set."""
+    return value.term is m.terms.zero if isinstance(value, Num) else isinstance(value, Obj) and value.type is DIM3
+
+
+def _overwrite(m: Machine, call: Call, reach: _Reach, cell: Cell) -> None:
+    old = cell.value
+    if old is m.data or not isinstance(old, Num | Obj) or (isinstance(old, Obj) and old.origin.source == "outside"):
+        return
+    kind = old.type or ir.UNKNOWN
+    origin = _origin(m, call, reach, cell.name)
+    is_count = isinstance(old, Num) and isinstance(kind, ir.Int) and kind.bits > 32 and m.roots(old.term.symbols)
+    if is_count and not (m.launch or call.seen):
+        # A count that goes in and comes out changed is still a count.
+        origin.source, origin.root, origin.depends = "outside", m.new_root(), 0
+    elif kind is DIM3:
+        origin.source = "opaque"
+    m.state.write(cell, memory.initial(m, kind, origin, cell.born))
+
+
+def _is_constant(m: Machine, value: Value) -> bool:
+    if isinstance(value, Num):
+        return memory.mentions_only_constants(m, value.term)
+    return isinstance(value, Obj) and value.origin.source == "constant"
+
+
+def _read_attribute(m: Machine, args: Sequence[Argument]) -> None:
+    """`attributes.get("name", n)` sets a variable that has no value yet to one from outside."""
+    numbers = [cell for cell, _ in args if isinstance(cell.value, Num)]
+    symbol = symbol_of(numbers[0].value) if len(numbers) == 1 else None
+    if symbol and symbol.kind == "opaque" and not symbol.depends and symbol.name == numbers[0].name:
+        cell = numbers[0]
+        origin = m.fresh(cell.type, cell.name, "outside", symbol.span).origin
+        m.state.write(cell, memory.initial(m, cell.type, origin, 0))
+
+
+def _fill(m: Machine, obj: Obj, *, is_blind: bool) -> None:
+    """An unwritten array that the host hands to unknown code is filled from outside, as from a file."""
+    if is_blind and isinstance(obj.type, Indirect) and obj.type.array and obj.origin.source == "opaque":
+        obj.origin.source, obj.origin.root = "outside", m.new_root()
