@@ -21,8 +21,8 @@ CONTEXTS_FOR_A_RESULT = 6
 """A function with a result gets this many times more, since its caller depends on that result."""
 CONTEXTS_FOR_A_KERNEL = 2
 """A kernel gets this many times more for all its launches together."""
-MOST_INSTANCES = 3
-"""Explicit instantiations of one template in one file."""
+MOST_JOINS = 3
+"""How often the contexts that are left over of one function are joined and run."""
 MOST_OVERLOADS = 12
 MOST_DEFINERS = 6
 """Files that are searched for a definition which no include leads to."""

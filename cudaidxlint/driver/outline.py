@@ -12,11 +12,13 @@ from cudaidxlint.limits import LARGE
 from cudaidxlint.workspace.library import Library
 
 _TELLING = frozenset({ir.Global, ir.Named, ir.Call, ir.Launch, ir.Builtin, ir.Index, ir.Binary, ir.Assign, ir.Const})
+_PRIVATE = frozenset({"detail", "details", "internal", "impl"})
+"""Namespaces that by convention are no part of an interface."""
 
 
 def outline(unit: ir.Unit, library: Library) -> list[Outline]:
-    found = [_function(function, library, in_class=False) for function in unit.functions]
-    found += [_function(method, library, in_class=True) for record in unit.records for method in record.methods]
+    found = [_function(function, unit, library, in_class=False) for function in unit.functions]
+    found += [_function(method, unit, library, in_class=True) for record in unit.records for method in record.methods]
     guarding = {function.name for function in found if function.guards}
     found = [function._replace(guards=function.guards or not guarding.isdisjoint(function.calls)) for function in found]
     for instance in unit.instantiations:
@@ -25,11 +27,12 @@ def outline(unit: ir.Unit, library: Library) -> list[Outline]:
             continue
         name = last_name(instance.of.name)
         alike = _signature(name, instance.of.args)
-        found.append(Outline(instance.span.start, "", "host", frozenset({name}), is_open=True, instance=alike))
+        own = Outline(instance.span.start, "", "host", frozenset({name}), is_open=True, instance=alike)
+        found.append(own._replace(constants=_constants(instance.of.args)))
     return found
 
 
-def _function(function: ir.Function, library: Library, *, in_class: bool) -> Outline:
+def _function(function: ir.Function, unit: ir.Unit, library: Library, *, in_class: bool) -> Outline:
     names = set()
     acts = computes = guards = is_open = False
     for node in filter(lambda node: type(node) in _TELLING, walk(function.body)):
@@ -62,9 +65,26 @@ def _function(function: ir.Function, library: Library, *, in_class: bool) -> Out
     forwards = function.specializes and function.kind == "host" and not (acts or computes or guards)
     alike = _signature(name, function.specializes) if forwards else ""
     is_open |= not names.isdisjoint(modelled(library.models))
+    # Of the code in a header, a launcher is there to be called. A helper is there for the code around it.
+    is_offered = function.exported and not function.template and (acts or not (function.inline or in_class))
+    is_offered &= _PRIVATE.isdisjoint(function.scope.split("::"))
+    is_exported = function.kind == "host" and (is_offered or (function.name in unit.escaping and not function.template))
     traits = (acts, is_open, needs, guards, is_local)
-    return Outline(function.span.start, name, function.kind, frozenset(names), *traits, alike)
+    return Outline(
+        function.span.start,
+        name,
+        function.kind,
+        frozenset(names),
+        *traits,
+        alike,
+        is_exported,
+        _constants(function.specializes),
+    )
 
 
 def _signature(name: str, args: tuple[object, ...]) -> str:
     return f"{name}{[tuple(arg) for arg in args if isinstance(arg, ir.Int) and arg.bits >= 32]}"
+
+
+def _constants(args: tuple[object, ...]) -> tuple[int, ...]:
+    return tuple(int(arg.value) for arg in args if isinstance(arg, ir.Const))

@@ -9,13 +9,15 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
+from math import prod
 
 from cudaidxlint.driver.tasks import Backend, Outline, Task
 from cudaidxlint.judge.merge import merge
 from cudaidxlint.judge.outcomes import Outcome, Result
 from cudaidxlint.limits import MOST_CALLER_FILES, MOST_HOPS
+from cudaidxlint.trace.imprecision import Reason
 
 _DEMONSTRATION = re.compile(r"(^|[/_.-])(tests?|bench|benchmarks?|examples?|samples?)([/_.-]|$)")
 
@@ -28,36 +30,89 @@ Located = tuple[str, Outline]
 def analyse(targets: Sequence[str], backend: Backend, users: Sequence[str] = (), *, explains: str = "") -> Result:
     """`users` are further files to run, because they use the targets' macros. `explains` is as in a task."""
 
-    def run(tasks: Iterable[Task]) -> Sequence[Outcome]:
-        return backend.run([task._replace(explains=explains) for task in tasks])
-
     paths = list(dict.fromkeys([*targets, *users]))
     known = dict(backend.outlines(paths))
     own = [(path, function) for path in paths for function in known.get(path, ())]
-    callers = _callers(own, known, backend)
-    waiting = {located for located in callers if located[1].kind == "host" and located[1].name != "main"}
-    waiting -= _redundant(waiting)
-    waiting = {located for located in waiting if _may_act(located[1], backend)}
-    outcomes: list[Outcome] = []
-    while waiting:
-        # In a cycle nothing is ready, and all run.
-        ready = {located for located in waiting if waiting.isdisjoint(callers[located])} or waiting
-        outcomes += run(_tasks(ready, leftovers=bool(outcomes)))
-        reached = _reached(outcomes)
-        waiting = {(path, function) for path, function in waiting - ready if (path, function.key) not in reached}
-    for kinds in (("host",), ("kernel",), ("device", "both")):
-        reached = _reached(outcomes)
-        left = [
-            (path, function)
-            for path, function in (own if kinds == ("host",) else callers)
-            if function.kind in kinds
-            and (path, function.key) not in reached
-            and (function.name == "main" and function.acts if function.kind == "host" else function.needs_caller)
+    rounds = _Rounds(_callers(own, known, backend), backend, explains)
+    rounds.run_host_code()
+    rounds.run_alone([located for located in own if located[1].name == "main" and located[1].acts])
+    for kinds in (("kernel",), ("device", "both")):
+        rounds.run_alone([each for each in rounds.callers if each[1].kind in kinds and each[1].needs_caller])
+    rounds.cover_what_was_left_out()
+    return merge(rounds.outcomes, frozenset(targets))
+
+
+class _Rounds:
+    """Each round depends on what the earlier ones reached."""
+
+    def __init__(self, callers: dict[Located, set[Located]], backend: Backend, explains: str) -> None:
+        self.callers = callers
+        self.outcomes: list[Outcome] = []
+        self._backend = backend
+        self._explains = explains
+        self._reached: set[tuple[str, int]] = set()
+        self._started: set[Located] = set()
+        self._passed_over: dict[tuple[str, int], str] = {}
+
+    def run_host_code(self) -> None:
+        hosts = {located for located in self.callers if located[1].kind == "host" and located[1].name != "main"}
+        redundant = _redundant(hosts)
+        hosts = {located for located in hosts - redundant if _may_act(located[1], self._backend)}
+        while waiting := {each for each in hosts - self._started if self._is_exposed(each) or self._is_new(each)}:
+            # In a cycle nothing is ready, and all run.
+            ready = {located for located in waiting if waiting.isdisjoint(self.callers[located])} or waiting
+            self._run(ready, leftovers=bool(self.outcomes))
+        for (path, function), callers in self.callers.items():
+            covered = {caller.constants for _, caller in callers - redundant}
+            files = {path for path, caller in callers - redundant if caller.instance}
+            if any(where not in files and caller.constants not in covered for where, caller in callers & redundant):
+                self._passed_over[path, function.key] = Reason.CONTEXTS.name
+
+    def run_alone(self, functions: Iterable[Located]) -> None:
+        self._run([located for located in functions if (located[0], located[1].key) not in self._reached])
+
+    def cover_what_was_left_out(self) -> None:
+        """A call that was not followed may have any arguments. A witness would be a guess, so only proofs count."""
+        left: dict[str, list[Located]] = {}
+        for located in self.callers.keys() - self._started:
+            if reason := self._passed_over.get((located[0], located[1].key)):
+                left.setdefault(reason, []).append(located)
+        for reason, functions in sorted(left.items()):
+            self._run(functions, leftovers=False, stands_in=reason)
+
+    def _is_new(self, located: Located) -> bool:
+        """Not reached yet, or called by code that knew nothing of use about the arguments."""
+        key = (located[0], located[1].key)
+        return key not in self._reached or self._passed_over.get(key) == ""
+
+    def _is_exposed(self, located: Located) -> bool:
+        """Outside code can call it: it is exported, or some function takes its address."""
+        function = located[1]
+        pointing = (caller for _, caller in self.callers[located] if caller.name and function.name not in caller.calls)
+        return function.exported or (not function.local and any(pointing))
+
+    def _run(self, functions: Collection[Located], *, leftovers: bool = True, stands_in: str = "") -> None:
+        named = {
+            (path, f.key)
+            for path, f in functions
+            if f.kind == "kernel" and any(c.name for _, c in self.callers[path, f])
+        }
+        wanted = {(path, f.key) for path, f in functions if f.kind == "host" and self._is_exposed((path, f))}
+        tasks = [
+            task._replace(
+                mentioned=tuple(key for key in task.keys if (task.path, key) in named),
+                exposed=tuple(key for key in task.keys if (task.path, key) in wanted),
+                stands_in=stands_in,
+                explains=self._explains,
+            )
+            for task in _tasks(functions, leftovers=leftovers)
         ]
-        named = {(path, f.key) for path, f in left if f.kind == "kernel" and any(c.name for _, c in callers[path, f])}
-        tasks = _tasks(left, leftovers=True)
-        outcomes += run([t._replace(mentioned=tuple(k for k in t.keys if (t.path, k) in named)) for t in tasks])
-    return merge(outcomes, frozenset(targets))
+        self._started.update(functions)
+        for outcome in self._backend.run(tasks):
+            self.outcomes.append(outcome)
+            self._reached |= outcome.reached
+            for key, reason in outcome.passed_over:
+                self._passed_over[key] = min(reason, self._passed_over.get(key, reason))
 
 
 def _may_act(function: Outline, backend: Backend) -> bool:
@@ -67,16 +122,16 @@ def _may_act(function: Outline, backend: Backend) -> bool:
 
 
 def _redundant(functions: Iterable[Located]) -> set[Located]:
-    """Projects instantiate one template in dozens of files. Of those that are alike, we run the first and the last."""
+    """Projects instantiate one template in dozens of files. Of those that are alike, we run the first, the last,
+    and the one with the largest constants.
+    """
     alike: dict[str, list[Located]] = {}
     for located in functions:
         if located[1].instance:
             alike.setdefault(located[1].instance, []).append(located)
-    return {located for group in alike.values() for located in sorted(group, key=lambda f: (f[0], f[1].key))[1:-1]}
-
-
-def _reached(outcomes: Iterable[Outcome]) -> set[tuple[str, int]]:
-    return set().union(*(outcome.reached for outcome in outcomes))
+    groups = [sorted(group, key=lambda located: (located[0], located[1].key)) for group in alike.values()]
+    largest = {max(group, key=lambda located: prod(filter(None, located[1].constants))) for group in groups}
+    return {located for group in groups for located in group[1:-1]} - largest
 
 
 def _tasks(functions: Iterable[Located], *, leftovers: bool = False) -> list[Task]:

@@ -31,6 +31,8 @@ class Outline(NamedTuple):
     """Set if all that it does is to instantiate a template. Those that are alike in index types have the same."""
     exported: bool = False
     """Code that we do not see can call it."""
+    constants: tuple[int, ...] = ()
+    """The values among the template arguments of `instance`."""
 
 
 class Task(NamedTuple):

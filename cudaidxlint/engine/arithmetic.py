@@ -11,7 +11,7 @@ from cudaidxlint.engine.values import Num, Obj, Ptr, Value
 from cudaidxlint.ir.integers import BOOL, I32, U32, common, limits, promote, wrap
 from cudaidxlint.ir.nodes import Float, Int, Span
 from cudaidxlint.limits import SCRAMBLER
-from cudaidxlint.solver.terms import Symbol, Term, bits, exact, subterms
+from cudaidxlint.solver.terms import SIZES, Symbol, Term, bits, exact, subterms
 from cudaidxlint.trace.flags import FOREIGN, ORDERED
 from cudaidxlint.trace.records import Operation, StepKind
 
@@ -105,13 +105,19 @@ def to_int(m: Machine, number: Num, to: Int, span: Span) -> Num:
     number = settle(m, number)
     term = number.term
     if source is None:
-        return Num(terms.within(term, lo, hi) if to.bits <= 32 else term, to, number.steps, number.flags)
+        if to.bits > 32 and isinstance(term, Symbol) and term.kind in SIZES and term.wraps is None:
+            # The code says how wide it takes this size to be.
+            term.wraps = to
+        steps = _untyped(m, number, "=", span) if to.bits == 32 and term.hi > limits(U32)[1] else number.steps
+        return Num(terms.within(term, lo, hi) if to.bits <= 32 else term, to, steps, number.flags)
     if to.bits == 32 and source.bits > 32:
         if not m.launch and term.op == "add" and _divisor_behind(term) is not None:
             return Num(terms.within(term, lo, hi), to, 0, number.flags)
         narrowed = _fitted(m, "narrowing", number, to, (Operation("=", span, term),))
         narrowed.high_of = number.high_of
         return narrowed
+    if to.bits == 16 and term.hi > hi and _is_an_index(m, term):
+        return _fitted(m, "narrowing", number, to, (Operation("=", span, term),))
     if to.bits < 32 and (term.lo < lo or term.hi > hi):
         return Num(memory.opaque(m, to, "low bits"), to, 0, FOREIGN)
     if to.bits > 32 and source.bits == 32 and (pending := number.steps & m.record.open):
@@ -122,6 +128,21 @@ def to_int(m: Machine, number: Num, to: Int, span: Span) -> Num:
         if source.signed and not to.signed:
             return Num(terms.fit(term, -(1 << 63), hi, to), to, number.steps, number.flags)
     return _retyped(number, to)
+
+
+def _is_an_index(m: Machine, term: Term) -> bool:
+    """A position or a count, unlike data or a small setting, of which the low bits may be meant."""
+    kinds = {symbol.kind for symbol in m.terms.members(term.symbols)}
+    return bool(kinds & {"counter", "block", "count"}) and not kinds & {"load", "opaque"}
+
+
+def _untyped(m: Machine, number: Num, op: str, span: Span) -> int:
+    """A step that wraps if a type which we do not know has 32 bits. What follows it assumes nothing."""
+    kinds = {symbol.kind for symbol in m.terms.members(number.term.symbols)}
+    if not kinds & {*SIZES, "block", "counter"} or m.frame.function.span.path[0] == "<":
+        return number.steps
+    node = m.terms.fit(number.term, int(min(number.term.lo, 0)), limits(I32)[1], I32)
+    return new_step(m, "untyped", node, number, (Operation(op, span, number.term),), is_open=True)
 
 
 def _as_large_power(m: Machine, number: Num, span: Span) -> Num:
@@ -322,6 +343,8 @@ def _ring(m: Machine, op: str, a: Num, b: Num, kind: Int | None, span: Span) -> 
         return Num(memory.opaque(m, kind, "hash"), kind, 0, FOREIGN)
     if kind and kind.bits == 32 and result.term.op != "const":
         result.chain = (*a.chain, *b.chain, Operation(op, span, result.term, kind))
+    elif kind is None and op == "*" and result.term.hi > limits(I32)[1] and not result.steps & m.record.open:
+        result.steps = _untyped(m, result, op, span)
     if op == "+":
         for high, other in ((a, b), (b, a)):
             if high.high_of and not high.high_of[2] and exact(high.high_of[0].term) is exact(other.term):

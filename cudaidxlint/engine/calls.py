@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from cudaidxlint.engine import (
     arithmetic,
     assumptions,
+    contexts,
     control,
     conversions,
     frameworks,
@@ -17,7 +18,7 @@ from cudaidxlint.engine import (
     templates,
     unseen,
 )
-from cudaidxlint.engine.inlining import constant_call, worth_running
+from cudaidxlint.engine.inlining import constant_call, treatment
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.overloading import Callee, choose, deduce_arguments, methods, overloads
 from cudaidxlint.engine.program import holder_of, last_name
@@ -192,15 +193,35 @@ def invoke(
         if is_constant and m.state.live and m.state.aborts == before:
             m.memo[key] = value
         return value
-    if not outer and not worth_running(m, callee, args, span, this):
-        with templates.inside(m, scope):
-            result = resolve(m, function.result)
-        return unknown_call(m, function.name, args, result, span, this, seen=True)
+    how = "run" if outer else treatment(m, callee, args, span, this)
     if m.budget.is_too_deep:
         message = "calls are nested too deeply to follow"
         m.record.imprecisions.append(Imprecision(Reason.DEPTH, m.site(span), message=message))
+        m.record.passed_over[function.span[:2]] = Reason.DEPTH
         return unknown_call(m, function.name, [], ir.UNKNOWN, span)
+    if how == "postpone":
+        _postpone(m, callee, args, span, this)
+    if how != "run":
+        with templates.inside(m, scope):
+            result = resolve(m, function.result)
+        positions, fields = m.program.derived(function, syntax.effects)
+        for cell in [memory.field(m, this, name) for name in fields] if this else ():
+            memory.forget(m, cell, Reason.UNKNOWN_CALL)
+        return unknown_call(m, function.name, args, result, span, this, seen=True, writes=positions)
     return execute(m, callee, parameters(m, callee, args), span, this, outer)
+
+
+def _postpone(m: Machine, callee: Callee, args: Sequence[Argument], span: ir.Span, this: Obj | None) -> None:
+    def resume(joined: Callee, values: list[Value]) -> None:
+        given = [Argument(m.cell(value, type_of(value)), arg.span) for value, arg in zip(values[1:], args, strict=True)]
+        result = execute(m, joined, parameters(m, joined, given), span, receiver(m, values[0], span) if this else None)
+        # The callers went on without it.
+        if isinstance(result, Num):
+            m.use(result, "escape", span)
+        elif isinstance(result, Ptr):
+            memory.escape(m, result)
+
+    contexts.postpone(m, callee, [this or m.data, *(arg.cell.value for arg in args)], resume)
 
 
 def parameters(m: Machine, callee: Callee, args: Sequence[Argument]) -> list[Cell]:

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from cudaidxlint.engine.program import Program
+from cudaidxlint.engine.program import Program, last_name
 from cudaidxlint.ir import nodes as ir
-from cudaidxlint.limits import MOST_INSTANCES
 from cudaidxlint.workspace.inputs import Options, Sources
 
 
 class Entry(NamedTuple):
     function: ir.Function
     owner: ir.Record | None = None
-    instance: ir.Instantiation | None = None
+    instances: tuple[ir.Instantiation, ...] = ()
+    """Those that one run covers."""
 
 
 def link(sources: Sources, options: Options) -> Program:
@@ -36,19 +36,32 @@ def entries(program: Program, path: str, keys: tuple[int, ...]) -> Iterator[Entr
         return
     by_key: dict[int, list[Entry]] = {}
     for function in unit.functions:
-        by_key.setdefault(function.span.start, []).append(Entry(function))
+        own = (each for each in unit.instantiations if function.template and last_name(each.of.name) == function.name)
+        by_key.setdefault(function.span.start, []).append(Entry(function, None, _fitting(function, own)))
     for record in unit.records:
         for method in record.methods:
             by_key.setdefault(method.span.start, []).append(Entry(method, record))
-    widths: dict[str, set[object]] = {}
+    alike: dict[object, list[ir.Instantiation]] = {}
     for instance in unit.instantiations:
-        seen = widths.setdefault(instance.of.name, set())
-        own = tuple(arg for arg in instance.of.args if isinstance(arg, ir.Int) and arg.bits >= 32)
-        if own not in seen and len(seen) < MOST_INSTANCES:
-            seen.add(own)
-            by_key.setdefault(instance.span.start, []).extend(_instantiated(program, instance))
+        widths = tuple(arg for arg in instance.of.args if isinstance(arg, ir.Int) and arg.bits >= 32)
+        alike.setdefault((instance.of.name, widths, len(instance.of.args)), []).append(instance)
+    for first, *others in alike.values():
+        for key in [each.span.start for each in (first, *others) if each.span.start in keys][:1]:
+            for entry in _instantiated(program, first):
+                # The first is run exactly, since a join may lose its specialisations.
+                joined = [entry._replace(instances=tuple(others))] if _differ_in_values(first, others) else []
+                by_key.setdefault(key, []).extend([entry, *joined])
     for key in keys:
         yield from by_key.get(key, ())
+
+
+def _fitting(function: ir.Function, instances: Iterable[ir.Instantiation]) -> tuple[ir.Instantiation, ...]:
+    return tuple(each for each in instances if len(each.of.args) == len(function.template))
+
+
+def _differ_in_values(first: ir.Instantiation, others: list[ir.Instantiation]) -> bool:
+    values = {tuple(arg.value for arg in each.of.args if isinstance(arg, ir.Const)) for each in (first, *others)}
+    return len(values) > 1
 
 
 def _instantiated(program: Program, instance: ir.Instantiation) -> Iterator[Entry]:
@@ -56,8 +69,8 @@ def _instantiated(program: Program, instance: ir.Instantiation) -> Iterator[Entr
     if isinstance(of, ir.Global):
         for function in program.find(ir.Function, of.name, of.homes, path):
             if function.kind == "host" and len(function.template) >= len(of.args) > 0:
-                yield Entry(function, None, instance)
+                yield Entry(function, None, (instance,))
     else:
         for record in program.find(ir.Record, of.name, [of.home] if of.home else [], path):
             if not record.specializes:
-                yield from (Entry(method, record, instance) for method in record.methods if method.kind == "host")
+                yield from (Entry(method, record, (instance,)) for method in record.methods if method.kind == "host")

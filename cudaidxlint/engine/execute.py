@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from cudaidxlint.engine import (
     builtins,
     calls,
+    contexts,
     expressions,
+    invariants,
     jumps,
     launches,
     loops,
@@ -21,10 +23,11 @@ from cudaidxlint.engine import (
 )
 from cudaidxlint.engine.budget import OutOfBudget
 from cudaidxlint.engine.freeze import freeze
+from cudaidxlint.engine.generalise import Generaliser
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import Program, last_name
 from cudaidxlint.engine.readings import noting
-from cudaidxlint.engine.values import Argument, Cell, Class, Obj, Scope
+from cudaidxlint.engine.values import Argument, Binding, Cell, Class, Obj, Scope
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.trace.imprecision import Reason
 from cudaidxlint.trace.records import Trace
@@ -78,16 +81,25 @@ _PLACES: dict[type, Callable[[Machine, Any], Cell]] = {
 
 
 def execute(
-    program: Program, options: Options, entry: ir.Function, owner: ir.Record | None, instance: ir.Instantiation | None
+    program: Program,
+    options: Options,
+    entry: ir.Function,
+    owner: ir.Record | None,
+    instances: Sequence[ir.Instantiation],
 ) -> Trace:
     """Its parameters come from outside. Device code gets any legal launch."""
     tables = (noting(_HANDLERS), noting(_PLACES)) if options.keeps_traces else (_HANDLERS, _PLACES)
     m = Machine(program, options, entry, *tables)
-    given = templates.arguments(m, instance.of.args) if instance else ()
+    m.limit_of_field = invariants.limit_of_field
+    instance, given = instances[0] if instances else None, _joined_arguments(m, instances)
     holder = _class_of(m, entry, owner, given if instance and isinstance(instance.of, ir.Named) else ())
     scope = Scope(entry.span.path, entry.scope, holder.scope if holder else None)
     if instance and isinstance(instance.of, ir.Global):
         templates.bind(entry.template, given, scope)
+    for param in entry.template if entry.kind == "kernel" else ():
+        if param.type is None:
+            # Nothing shows that anyone launches it with the default.
+            scope.names.setdefault(param.name, ir.UNKNOWN)
     templates.complete(m, entry.template, scope)
     callee = overloading.Callee(entry, scope)
     with templates.inside(m, scope):
@@ -106,6 +118,7 @@ def execute(
     try:
         if entry.kind == "host":
             body()
+            contexts.run_postponed(m)
         elif entry.kind == "kernel":
             m.record.launches.append(launched := builtins.any_launch(m))
             launches.run_kernel(m, launched, callee, args, entry.span)
@@ -119,6 +132,16 @@ def execute(
         if symbol.kind == "constant":
             m.record.blur(symbol, Reason.UNKNOWN_CONSTANT, ir.Span("<constant>", 0, 0))
     return freeze(m, entry)
+
+
+def _joined_arguments(m: Machine, instances: Sequence[ir.Instantiation]) -> tuple[Binding, ...]:
+    rows = sorted((templates.arguments(m, each.of.args) for each in instances), key=contexts.magnitude, reverse=True)
+    if len(rows) < 2:
+        return rows[0] if rows else ()
+    join = Generaliser(m)
+    joined = tuple(map(join.binding, zip(*rows, strict=False)))
+    m.state.path = join.path([()])
+    return joined
 
 
 def _establish_invariants(m: Machine, method: ir.Function, kind: Class, this: Obj) -> None:

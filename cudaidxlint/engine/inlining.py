@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Literal
 
 from cudaidxlint.engine import syntax, templates
 from cudaidxlint.engine.machine import Machine
@@ -12,6 +13,9 @@ from cudaidxlint.ir import nodes as ir
 from cudaidxlint.limits import CONTEXTS_FOR_A_RESULT, LARGE_EXECUTION
 from cudaidxlint.solver.terms import Symbol
 from cudaidxlint.trace.conditions import limit_comparisons
+from cudaidxlint.trace.imprecision import Reason
+
+Treatment = Literal["run", "postpone", "skip"]
 
 
 def constant_call(callee: Callee, args: Sequence[Argument]) -> object:
@@ -26,30 +30,34 @@ def constant_call(callee: Callee, args: Sequence[Argument]) -> object:
     return (id(function), scope.parent, *map(templates.identity, given))
 
 
-def worth_running(m: Machine, callee: Callee, args: Sequence[Argument], span: ir.Span, this: Obj | None) -> bool:
-    function = callee.function
+def treatment(m: Machine, callee: Callee, args: Sequence[Argument], span: ir.Span, this: Obj | None) -> Treatment:
+    function, passed_over = callee.function, m.record.passed_over
     frame: Frame | None = m.frame
     active = 0
     while frame and frame.caller:
         active += frame.function is function
         frame = frame.caller
     if active > 1 or (active and not function.template):
-        return False
+        passed_over[function.span[:2]] = Reason.DEPTH
+        return "skip"
     traits = m.program.derived(function, syntax.traits)
     if m.launch and traits.is_float_math and all(arg.cell.value is m.data for arg in args):
         m.record.reached.add(function.span[:2])
-        return False
+        return "skip"
     if function.kind == "kernel" or traits.is_small:
-        return True
+        return "run"
     stands_alone = not (m.launch or this or traits.needs_caller or traits.only_checks) and function.result == ir.VOID
     if stands_alone and not any(_is_filled(arg.cell.value) or _is_guarded(m, arg.cell.value) for arg in args):
         # It is analysed on its own, and this caller knows nothing that it does not.
-        return False
+        passed_over.setdefault(function.span[:2], None)
+        return "skip"
     is_elsewhere = not m.launch and function.span.path != span.path and function.result == ir.VOID
     if is_elsewhere and m.budget.spent > LARGE_EXECUTION and not function.template and not traits.only_checks:
-        return False
+        passed_over.setdefault(function.span[:2], Reason.BUDGET)
+        return "skip"
     key = (span[:2], function.span[:2], widths(callee.scope), m.launch)
-    return m.budget.may_repeat(key, m.state.path, 1 if function.result == ir.VOID else CONTEXTS_FOR_A_RESULT)
+    is_allowed = m.budget.may_repeat(key, m.state.path, 1 if function.result == ir.VOID else CONTEXTS_FOR_A_RESULT)
+    return "run" if is_allowed else "postpone"
 
 
 def _is_filled(value: Value) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import reduce
 
-from cudaidxlint.engine import arithmetic, builtins, conversions, memory, templates
+from cudaidxlint.engine import arithmetic, atomics, builtins, conversions, memory, templates
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import last_name
 from cudaidxlint.engine.values import Argument, Class, Indirect, Num, Obj, Ptr, Value
@@ -52,6 +52,8 @@ def call(m: Machine, callee: ir.Global, args: Sequence[Argument], node: ir.Call)
         return memory.element(m, first.target, first.offset, m.site(span)).value
     if name.startswith("atomic") and m.launch and isinstance(first, Ptr):
         m.launch.draws_work |= m.statement.span != span and isinstance(memory.element_type(first.target.type), ir.Int)
+        if name.startswith("atomicAdd") and len(args) == 2 and m.statement.span != span:
+            return atomics.slot(m, first, args[1].cell.value, span)
     elif name in ("__umulhi", "__mulhi") and len(args) == 2:
         a, b = (arithmetic.settled(m, conversions.convert(m, c.value, U32, where)) for c, where in args)
         return arithmetic.high_product(m, a, b, U32)

@@ -2,10 +2,20 @@
 
 from __future__ import annotations
 
-from cudaidxlint.engine import arithmetic, builtins, calls, control, conversions, inlining, memory, overloading
+from cudaidxlint.engine import (
+    arithmetic,
+    builtins,
+    calls,
+    contexts,
+    control,
+    conversions,
+    inlining,
+    memory,
+    overloading,
+)
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.recorder import LaunchDraft
-from cudaidxlint.engine.templates import DIM3
+from cudaidxlint.engine.templates import DIM3, type_of
 from cudaidxlint.engine.values import Argument, Closure, Either, Num, Obj, Overloads, Scope, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.limits import CONTEXTS_FOR_A_KERNEL
@@ -66,23 +76,49 @@ def _run(
     args: list[Argument] | None,
     node: ir.Launch,
 ) -> None:
-    span = node.span
-    launched = LaunchDraft(m.site(span), grid, block, m.state.path, m.frame)
-    launched.in_loop, launched.limits_all_axes = m.loop_depth > 0, node.limits_all_axes
-    launched.name = callee.function.name if callee else ""
-    key = (span[:2], callee and (callee.function.span[:2], inlining.widths(callee.scope)))
-    if not m.state.live or m.launch or not m.budget.may_repeat(key, m.state.path):
+    if not m.state.live or m.launch:
         return
-    m.record.launches.append(launched)
-    if m.options.keeps_traces and node.shared and isinstance(shared := m.eval(node.shared), Num):
-        launched.shared = shared.term
     if callee is None:
         for cell, where in args or ():
             if isinstance(cell.value, Num):
                 m.use(arithmetic.settle(m, cell.value), "stored", where)
-        run_device_code(m, launched, lambda: calls.unknown_call(m, "kernel", args or [], ir.VOID, span))
-    elif m.budget.may_repeat(key[1], m.state.path, CONTEXTS_FOR_A_KERNEL):
-        run_kernel(m, launched, callee, args or [], span)
+    kernel = callee and (callee.function.span[:2], inlining.widths(callee.scope))
+    is_followed = m.budget.may_repeat((node.span[:2], kernel), m.state.path)
+    if is_followed:
+        launched = _record(m, callee, grid, block, node)
+        if callee is None:
+            run_device_code(m, launched, lambda: calls.unknown_call(m, "kernel", args or [], ir.VOID, node.span))
+        elif is_followed := m.budget.may_repeat(kernel, m.state.path, CONTEXTS_FOR_A_KERNEL):
+            run_kernel(m, launched, callee, args or [], node.span)
+    if callee and not is_followed:
+        _postpone(m, callee, [*grid, *block], args or [], node)
+
+
+def _record(
+    m: Machine, callee: overloading.Callee | None, grid: list[Num], block: list[Num], node: ir.Launch
+) -> LaunchDraft:
+    launched = LaunchDraft(m.site(node.span), grid, block, m.state.path, m.frame)
+    launched.in_loop, launched.limits_all_axes = m.loop_depth > 0, node.limits_all_axes
+    launched.name = callee.function.name if callee else ""
+    m.record.launches.append(launched)
+    if m.options.keeps_traces and node.shared and isinstance(shared := m.eval(node.shared), Num):
+        launched.shared = shared.term
+    return launched
+
+
+def _postpone(
+    m: Machine, callee: overloading.Callee, extents: list[Num], args: list[Argument], node: ir.Launch
+) -> None:
+    in_loop = m.loop_depth > 0
+
+    def resume(joined: overloading.Callee, values: list[Value]) -> None:
+        numbers = [arithmetic.number_of(m, value) for value in values[: len(extents)]]
+        given = [Argument(m.cell(v, type_of(v)), arg.span) for v, arg in zip(values[len(extents) :], args, strict=True)]
+        launched = _record(m, joined, numbers[:3], numbers[3:], node)
+        launched.in_loop = in_loop
+        run_kernel(m, launched, joined, given, node.span)
+
+    contexts.postpone(m, callee, [*extents, *(arg.cell.value for arg in args)], resume)
 
 
 def run_kernel(
@@ -103,9 +139,11 @@ def run_kernel(
 def run_device_code(m: Machine, launched: LaunchDraft, body: control.Arm) -> None:
     mark, depth = m.state.mark(), m.loop_depth
     builtins.assume_legal(m, launched)
-    m.launch, m.loop_depth = launched, 0
+    waiting, m.launch, m.loop_depth, m.postponed = m.postponed, launched, 0, {}
     try:
         body()
+        contexts.run_postponed(m)
     finally:
+        m.postponed = waiting
         m.launch, m.loop_depth, m.state.aborts = None, depth, mark.aborts
         m.state.rewind(mark)

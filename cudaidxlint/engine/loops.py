@@ -6,19 +6,21 @@ first value or an opaque one. So a proof covers every turn, and a witness is a t
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from cudaidxlint.engine import arithmetic, calls, control, memory, statements, syntax
+from cudaidxlint.engine import arithmetic, calls, carried, control, memory, statements, syntax
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.templates import resolve, type_of
-from cudaidxlint.engine.values import Cell, Exit, Mark, Num, Obj, Ptr, Target
+from cudaidxlint.engine.values import Cell, Exit, Mark, Num, Obj, Target
 from cudaidxlint.ir import nodes as ir
-from cudaidxlint.ir.integers import BOOL, I64, limits
-from cudaidxlint.ir.updates import Update, assigns, place_key, slots, updates_of
-from cudaidxlint.limits import LARGEST_TILE, MOST_BRANCHES
-from cudaidxlint.solver.terms import Symbol, Term, bits, exact, subterms
+from cudaidxlint.ir.integers import I64, limits
+from cudaidxlint.ir.updates import Update, assigns, bisected, place_key, slots, updates_of
+from cudaidxlint.limits import LARGEST_TILE, MOST_CHOICES
+from cudaidxlint.solver.terms import Symbol, Term, bits, exact
 from cudaidxlint.trace.conditions import tests_a_limit
 from cudaidxlint.trace.flags import FOREIGN
+from cudaidxlint.trace.imprecision import Reason
 from cudaidxlint.trace.records import LoopRun, Operation
 
 _ITERATOR, _END = -2, -3
@@ -31,6 +33,13 @@ class Induction(NamedTuple):
     """Negative where the variable falls."""
     span: ir.Span
     is_tested: bool
+
+
+class _Ways(NamedTuple):
+    """How a turn can end."""
+
+    exits: list[Exit]
+    breaks: bool
 
 
 def loop(m: Machine, node: ir.Loop) -> None:
@@ -57,7 +66,9 @@ def for_each(m: Machine, node: ir.ForEach) -> None:
         return
     items = [cell.value for key, cell in whole.cells.items() if not isinstance(key, str)]
     item = items[0] if items else memory.element(m, whole, m.terms.symbol("i", "opaque", 0, 1 << 30), span).value
-    for other in items[1:8]:
+    if len(items) > MOST_CHOICES:
+        items = [item, m.unknown(variable.name)]
+    for other in items[1:]:
         item = memory.merge(m, arithmetic.flag(m).term, other, item)
     kind = resolve(m, variable.type)
     item = calls.received(m, item, kind, span, variable.name)
@@ -90,20 +101,41 @@ def _stepped_fields(m: Machine, step: ir.Expr) -> list[Induction]:
 
 def _iterate(m: Machine, node: ir.Loop, given: list[Induction] | None, own: dict[int, Cell] | None = None) -> None:
     terms, condition = m.terms, node.condition
-    is_plain = condition is not None and not m.program.derived(condition, assigns)
     entry = terms.one
-    if condition is not None and is_plain and node.test_first:
+    if condition is not None and _is_plain(m, node) and node.test_first:
         entry = control.decide(m, arithmetic.truth(m, m.eval(condition)), condition.span, ends_a_loop=True)
         if entry is terms.zero:
             return
-    mark = m.state.mark()
-    updates: list[Update] = m.program.derived(node, updates_of)
-    inductions, others = _classify(m, node, updates, is_plain)
+    exits, moved, unseen = _any_turn(m, node, given, own, entry, ())
+    if unseen:
+        exits, moved, _ = _any_turn(m, node, given, own, entry, unseen)
+    _leave(m, node, exits, moved)
+
+
+def _any_turn(
+    m: Machine,
+    node: ir.Loop,
+    given: list[Induction] | None,
+    own: dict[int, Cell] | None,
+    entry: Term,
+    unseen: Sequence[Cell],
+) -> tuple[_Ways, list[Induction], list[Cell]]:
+    """Also gives the variables that turned out to change, though the loop's text does not show it."""
+    terms, condition, mark = m.terms, node.condition, m.state.mark()
+    inductions, others = _classify(m, node, m.program.derived(node, updates_of), _is_plain(m, node))
     inductions += given or []
     if given is None and isinstance(node.step, ir.Call) and not inductions:
         inductions += _stepped_fields(m, node.step)
-    counter = _advance(m, node, inductions, entry)
-    fresh = [symbol for update, cell in others if (symbol := _forget(m, update, cell))]
+    expected = {*(induction.cell for induction in inductions), *(cell for _, cell in others)}
+    for cell in unseen:
+        memory.forget(m, cell, Reason.LOOP, cell.value)
+    counter, turn = _advance(m, node, inductions, entry)
+    if len(others) > 1 and (ends := m.program.derived(node, bisected)):
+        low, high = map(m.place, ends)
+        if carried.narrow_down(m, low, high, node.span):
+            others = [(update, cell) for update, cell in others if cell not in (low, high)]
+    totals = {cell: total for update, cell in others if (total := carried.begin_total(m, update, cell))}
+    fresh = [symbol for update, cell in others if cell not in totals and (symbol := carried.forget(m, update, cell))]
     test = terms.one
     if condition is not None and node.test_first:
         tested = arithmetic.truth(m, m.eval(condition))
@@ -125,12 +157,28 @@ def _iterate(m: Machine, node: ir.Loop, given: list[Induction] | None, own: dict
     broken = bool(exits)
     if m.state.live and counter and condition is not None:
         _test_again(m, node, condition, _tested(inductions).cell)
-    if m.state.live:
-        exits.append(m.state.leave(mark))
-    guarded = [known.term for way in exits for known in way.path if known.role == "guard"] if not m.launch else []
+    last = m.state.leave(mark) if m.state.live else None
+    for total in totals.values():
+        carried.end_total(m, total, turn, counter, last)
     m.state.rewind(mark)
-    _afterwards(m, exits, {induction.cell for induction in inductions if induction.is_tested or m.launch})
-    if condition is not None and is_plain and not counter and not broken:
+    return (
+        _Ways([*exits, last] if last else exits, broken),
+        inductions,
+        carried.written_unseen(m, last, expected) if last else [],
+    )
+
+
+def _is_plain(m: Machine, node: ir.Loop) -> bool:
+    return node.condition is not None and not m.program.derived(node.condition, assigns)
+
+
+def _leave(m: Machine, node: ir.Loop, ways: _Ways, inductions: list[Induction]) -> None:
+    terms, condition, exits = m.terms, node.condition, ways.exits
+    guarded = [known.term for way in exits for known in way.path if known.role == "guard"] if not m.launch else []
+    carried.afterwards(m, exits, {induction.cell for induction in inductions if induction.is_tested or m.launch})
+    has_counter = any(induction.is_tested for induction in inductions)
+    if condition is not None and _is_plain(m, node) and not has_counter and not ways.breaks:
+        updates: list[Update] = m.program.derived(node, updates_of)
         written = {key[0] for update in updates if (key := place_key(update.target))}
         if written and slots((condition,)) == written:
             m.state.assume(terms.negate(arithmetic.truth(m, m.eval(condition)).term), None)
@@ -216,13 +264,13 @@ def _tested(inductions: list[Induction]) -> Induction:
     return next(induction for induction in inductions if induction.is_tested)
 
 
-def _advance(m: Machine, node: ir.Loop, inductions: list[Induction], entry: Term) -> Symbol | None:
+def _advance(m: Machine, node: ir.Loop, inductions: list[Induction], entry: Term) -> tuple[Symbol | None, Term]:
     """Move the induction variables to some turn. The one that the condition tests becomes a symbol of its own."""
     terms = m.terms
-    if not inductions:
-        return None
     has_counter = any(induction.is_tested for induction in inductions)
     turn: Term = terms.symbol("turn", "turn" if has_counter else "opaque", 0, m.options.max_elements)
+    if not has_counter:
+        m.record.blur(turn, Reason.LOOP, node.span)
     counter = None
     for cell, first, amount, span, is_tested in sorted(inductions, key=lambda induction: not induction.is_tested):
         kind = first.type if isinstance(first.type, ir.Int) else None
@@ -256,42 +304,7 @@ def _advance(m: Machine, node: ir.Loop, inductions: list[Induction], entry: Term
                 m.record.steps[-1].name = cell.name
                 m.statement = statement
             m.state.write(cell, value)
-    return counter
-
-
-def _forget(m: Machine, update: Update, cell: Cell) -> Symbol | None:
-    """Give a variable that is no induction variable the value that it may have at the start of any turn."""
-    old = cell.value
-    if update.follows and isinstance(old, Num):
-        m.eval(update.assignments[0])
-        new = cell.value
-        if isinstance(new, Num) and any(symbol.kind == "counter" for symbol in m.terms.members(new.term.symbols)):
-            return None
-    if not isinstance(old, Num):
-        return None
-    if isinstance(old.type, ir.Float):
-        m.state.write(cell, m.data)
-        return None
-    ops = {assignment.op for assignment in update.assignments}
-    term, terms = old.term, m.terms
-    falls = ops <= {"/", ">>", "%", "&"} and term.lo >= 0
-    rises = ops <= {"*", "<<", "+"} and term.lo >= 0
-    lo = 0 if falls else term.lo if rises and ops != {"+"} else min(term.lo, 0) if rises else None
-    symbol = memory.opaque(m, old.type, cell.name, lo, term.hi if falls or ops == {"-"} else None)
-    if falls or ops == {"-"}:
-        symbol.facts.append(terms.make("le", symbol, term))
-    is_total = ops == {"*"} or (ops == {"+"} and isinstance(old.type, ir.Int) and old.type.bits == 64)
-    if is_total and not m.launch and not isinstance(update.assignments[0].value, ir.Const):
-        # What the host has multiplied or added up so far is a count of its own.
-        symbol.kind, symbol.degree, symbol.hi = "count", 1, min(symbol.hi, m.options.max_elements)
-        m.record.totals |= symbol.symbols
-        symbol.span = m.site(update.assignments[0].span)
-    if term.op == "const":
-        m.state.write(cell, Num(symbol, old.type, 0, old.flags | FOREIGN))
-        return symbol
-    value = terms.choose(terms.symbol("first turn", "flag", 0, 1), term, symbol)
-    m.state.write(cell, Num(value, old.type, old.steps, old.flags | FOREIGN))
-    return None
+    return counter, turn
 
 
 def _bounded(m: Machine, test: Term, counter: Symbol | None, inductions: list[Induction]) -> Term:
@@ -318,40 +331,3 @@ def _tighten(test: Term, fresh: list[Symbol]) -> None:
             own.degree = min(own.degree, int(own.hi > LARGEST_TILE))
         elif (own := exact(large)) in fresh:
             own.lo = min(own.hi, max(own.lo, small.lo + strict))
-
-
-def _bounding(flag: Num) -> int:
-    """The symbols whose size a flag may limit. A test of equality, such as one of alignment, limits none."""
-    symbols = 0
-    for term in subterms([flag.term]):
-        if term.op == "le" or (isinstance(term, Symbol) and term.depends):
-            symbols |= term.symbols
-    return symbols
-
-
-def _afterwards(m: Machine, exits: list[Exit], inductions: set[Cell]) -> None:
-    """A variable that the loop wrote holds what some turn left in it, or anything within the same interval."""
-    terms = m.terms
-    for cell in dict.fromkeys(cell for way in exits for cell in way.changes):
-        old = cell.value
-        ways = [way for way in exits if cell in way.changes]
-        news = [way.changes[cell] for way in ways]
-        new = news[-1]
-        if isinstance(new, Num) and not isinstance(new.type, ir.Float) and old is not m.data:
-            ends = [value.term for value in (old, *news) if isinstance(value, Num)]
-            lo, hi = int(min(end.lo for end in ends)), int(max(end.hi for end in ends))
-            symbol = memory.opaque(m, new.type, cell.name, lo, hi)
-            symbol.depends = 0 if m.launch else m.roots(_bounding(new) if new.type == BOOL else new.term.symbols)
-            # Of the conditions of that turn, the value needs those that bound its symbols.
-            own = [known.term for known in ways[-1].path if known.term.symbols & new.term.symbols]
-            taken = terms.all([terms.symbol("last turn", "flag", 0, 1), *own])
-            if cell in inductions or taken.branches > 2 * MOST_BRANCHES:
-                m.state.write(cell, Num(symbol, new.type, 0, new.flags))
-                continue
-            m.state.write(cell, Num(terms.choose(taken, new.term, symbol), new.type, new.steps, new.flags))
-        elif isinstance(new, Num):
-            m.state.write(cell, m.data)
-        elif isinstance(new, Ptr) and isinstance(old, Ptr) and old.target is new.target:
-            m.state.write(cell, old)
-        else:
-            m.state.write(cell, new)

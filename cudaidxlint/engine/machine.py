@@ -11,7 +11,7 @@ from cudaidxlint.engine.recorder import LaunchDraft, Recorder, Statement, UseDra
 from cudaidxlint.engine.state import State
 from cudaidxlint.engine.values import Cell, CType, Frame, Num, Obj, Origin, Scope, Source, Value
 from cudaidxlint.ir.integers import BOOL
-from cudaidxlint.ir.nodes import UNKNOWN, Expr, Float, Function, Span, Stmt
+from cudaidxlint.ir.nodes import UNKNOWN, Expr, Float, Function, Record, Span, Stmt
 from cudaidxlint.limits import MOST_STATEMENTS
 from cudaidxlint.solver.terms import Terms
 from cudaidxlint.trace.records import Path, UseKind
@@ -36,6 +36,7 @@ class Machine:
         self.library = options.library
         self._handlers = handlers
         self._places = places
+        self.limit_of_field: Callable[[Machine, Record, str], int | None] | None = None
 
         self.terms = Terms()
         self.state = State(self.terms)
@@ -48,6 +49,8 @@ class Machine:
         self.statement = Statement(entry.span)
         self.loop_depth = 0
         self.launch: LaunchDraft | None = None
+        self.postponed: dict[object, list[Any]] = {}
+        """The contexts that wait to be joined, in the host's code or in the kernel that is running."""
         self.referents: list[Cell] = []
         """What the call that ended last may have returned by reference."""
 
@@ -56,6 +59,10 @@ class Machine:
         """Stands for every floating-point value that we do not follow."""
         self.accepted = Cell(Num(self.terms.one, BOOL), BOOL, 0)
         """Whether the hardware has accepted the last launch, if the code has not asked for its error yet."""
+
+    def sibling(self, entry: Function) -> Machine:
+        """Another execution, of which this one keeps nothing."""
+        return Machine(self.program, self.options, entry, self._handlers, self._places)
 
     def eval(self, expr: Expr) -> Value:
         value: Value = self._handlers[type(expr)](self, expr)

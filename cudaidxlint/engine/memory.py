@@ -19,6 +19,7 @@ from cudaidxlint.engine.values import (
     Ptr,
     Shape,
     Value,
+    symbol_of,
 )
 from cudaidxlint.ir.integers import BOOL, U32, limits
 from cudaidxlint.ir.nodes import UNKNOWN, Float, Int, Span, Special
@@ -156,7 +157,12 @@ def _unwritten_field(m: Machine, obj: Obj, name: str, kind: CType, span: Span | 
         return Num(m.terms.symbol(label, "grid", 1, MOST_BLOCKS[name != "x"]), U32, 0, FOREIGN)
     if origin.source != "zero" and (known := library_value(m, obj, name, label, kind, span, is_field=True)):
         return known
-    return initial(m, kind, _child(origin, label, span), obj.born)
+    value = initial(m, kind, _child(origin, label, span), obj.born)
+    record, symbol = obj.type.record if isinstance(obj.type, Class) else None, symbol_of(value)
+    if record and name in record.sealed and symbol and symbol.kind == "input" and m.limit_of_field:
+        most = m.limit_of_field(m, record, name)
+        symbol.hi = symbol.hi if most is None else max(symbol.lo, min(symbol.hi, most))
+    return value
 
 
 def library_value(

@@ -114,3 +114,18 @@ def takes_a_list(record: ir.Record) -> bool:
 def raises(node: ir.If) -> bool:
     last = node.then[-1] if node.then and not node.otherwise else None
     return isinstance(last, ir.Eval) and isinstance(last.expr, ir.Abort)
+
+
+def effects(function: ir.Function) -> tuple[tuple[int, ...], tuple[str, ...]]:
+    """The positions of the parameters through which it may change its caller's values, and the fields that it sets."""
+    keys = [key for node in walk(function.body) if isinstance(node, ir.Assign) and (key := place_key(node.target))]
+    assigned = {key[0] for key in keys}
+    positions = []
+    for at, param in enumerate(function.params):
+        is_mutable = isinstance(param.type, ir.Reference) and not param.type.const
+        is_number = isinstance(param.type, ir.Reference) and isinstance(param.type.to, ir.Int)
+        if (is_mutable and is_number) or (
+            param.slot in assigned and (is_mutable or isinstance(param.type, ir.Pointer))
+        ):
+            positions.append(at)
+    return tuple(positions), tuple(dict.fromkeys(str(key[1]) for key in keys if key[0] == "this" and key[1:]))

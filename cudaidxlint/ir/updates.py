@@ -94,3 +94,47 @@ def _step(assignment: ir.Assign, key: tuple[object, ...]) -> tuple[str, ir.Expr]
 
 def assigns(expr: ir.Expr) -> bool:
     return any(isinstance(part, ir.Assign) for part in walk(expr))
+
+
+def accumulates(update: Update) -> bool:
+    """Whether each assignment adds to the variable."""
+    key = place_key(update.target) or ()
+    return all((step := _step(assignment, key)) and step[0] == "+" for assignment in update.assignments)
+
+
+def bisected(loop: ir.Loop) -> tuple[ir.Expr, ir.Expr] | None:
+    """The lower and the upper end, if the loop only ever moves one of them to about their middle."""
+    test = loop.condition
+    if not isinstance(test, ir.Binary) or test.op not in ("<", "<=", "!=", ">", ">="):
+        return None
+    ends = [part for part in walk(test) if isinstance(part, ir.Local)]
+    if len(ends) != 2 or ends[0].slot not in slots((test.left,)):
+        return None
+    both = {end.slot for end in ends}
+    middles, moves = set(), []
+    for node in walk(loop.body):
+        if isinstance(node, ir.Variable) and node.init is not None and _halves(node.init, both):
+            middles.add(node.slot)
+        elif isinstance(node, ir.Assign) and isinstance(node.target, ir.Local):
+            if node.target.slot in both:
+                moves.append(node)
+            elif not node.op and _halves(node.value, both):
+                middles.add(node.target.slot)
+    if len(moves) < 2 or not all(not move.op and _is_near(move.value, middles, both) for move in moves):
+        return None
+    return (ends[1], ends[0]) if test.op[0] == ">" else (ends[0], ends[1])
+
+
+def _halves(expr: ir.Expr, ends: set[int]) -> bool:
+    cuts = (part for part in walk(expr) if isinstance(part, ir.Binary) and isinstance(part.right, ir.Const))
+    return slots((expr,)) == ends and any(
+        (cut.op, getattr(cut.right, "value", 0)) in (("/", 2), (">>", 1)) for cut in cuts
+    )
+
+
+def _is_near(expr: ir.Expr, middles: set[int], ends: set[int]) -> bool:
+    if isinstance(expr, ir.Choice):
+        return all(place_key(arm) in [(end,) for end in ends] or _is_near(arm, middles, ends) for arm in expr[1:3])
+    if isinstance(expr, ir.Binary) and expr.op in ("+", "-") and isinstance(expr.right, ir.Const):
+        return expr.right.value == 1 and _is_near(expr.left, middles, ends)
+    return isinstance(expr, ir.Local) and expr.slot in middles

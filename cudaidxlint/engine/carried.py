@@ -1,0 +1,194 @@
+"""The variables that a loop carries from turn to turn, other than by a fixed step."""
+
+from __future__ import annotations
+
+from functools import reduce
+from operator import or_
+from typing import NamedTuple
+
+from cudaidxlint.engine import arithmetic, memory
+from cudaidxlint.engine.machine import Machine
+from cudaidxlint.engine.recorder import Statement
+from cudaidxlint.engine.values import Cell, Exit, Num, Ptr
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.integers import BOOL, limits
+from cudaidxlint.ir.updates import Update, accumulates
+from cudaidxlint.limits import MOST_BRANCHES
+from cudaidxlint.solver.terms import Symbol, Term, subterms
+from cudaidxlint.trace.flags import FOREIGN
+from cudaidxlint.trace.imprecision import Reason
+
+
+class Total(NamedTuple):
+    """A 32-bit variable that the loop only adds to."""
+
+    cell: Cell
+    first: Term
+    so_far: Symbol
+
+
+def begin_total(m: Machine, update: Update, cell: Cell) -> Total | None:
+    """What has been added up so far is a step of its own, so that a use in a later turn counts."""
+    old = cell.value
+    if not (isinstance(old, Num) and isinstance(old.type, ir.Int) and old.type.bits == 32 and old.term.lo >= 0):
+        return None
+    if not accumulates(update):
+        return None
+    span = update.assignments[0].span
+    so_far = m.terms.symbol(cell.name, "derived", int(old.term.lo), m.options.max_elements, m.site(span))
+    so_far.facts.append(m.terms.make("le", old.term, so_far))
+    statement, m.statement = m.statement, Statement(span)
+    value = arithmetic.folded(m, Num(so_far, old.type, old.steps, old.flags | FOREIGN), old.type, span, "+")
+    m.record.steps[-1].name, m.statement = cell.name, statement
+    m.state.write(cell, value)
+    return Total(cell, old.term, so_far)
+
+
+def end_total(m: Machine, total: Total, turn: Term, counter: Symbol | None, way: Exit | None) -> None:
+    """The total is at most the largest amount in every turn. For a witness, every turn adds what this one does."""
+    terms, so_far = m.terms, total.so_far
+    new = way.changes.get(total.cell) if way else None
+    amount = _increase(m, new.term, so_far) if isinstance(new, Num) else None
+    m.record.blur(so_far, Reason.LOOP, so_far.span or m.statement.span)
+    if way is None or amount is None or amount.symbols & so_far.symbols:
+        so_far.kind, so_far.degree = "opaque", 0
+        return
+
+    def after(each: Term) -> Term:
+        return terms.make("add", total.first, terms.make("mul", turn, each))
+
+    so_far.facts += [
+        terms.make("le", so_far, after(terms.const(max(amount.hi, 0)))),
+        *(counter.facts if counter else ()),
+    ]
+    alike = terms.all(
+        [terms.make("eq", so_far, after(amount)), *(k.term for k in way.path if k.term.symbols & amount.symbols)]
+    )
+    is_data = m.launch and any(symbol.kind in ("load", "flag") for symbol in terms.members(amount.symbols))
+    if is_data or alike.branches > MOST_BRANCHES:
+        so_far.kind, so_far.degree = "opaque", 0
+    else:
+        other = memory.opaque(m, None, so_far.name, 0, int(so_far.hi), Reason.LOOP)
+        so_far.facts.append(terms.either(alike, terms.make("le", so_far, other)))
+
+
+def _increase(m: Machine, term: Term, base: Symbol) -> Term | None:
+    """What was added to the base."""
+    if term is base:
+        return m.terms.zero
+    if term.op == "fit":
+        return _increase(m, term.args[0], base)
+    if term.op == "add":
+        own, added = sorted(term.args, key=lambda arg: not arg.symbols & base.symbols)
+        inner = _increase(m, own, base)
+        return inner and m.terms.make("add", inner, added)
+    if term.op == "ite" and term.branches <= MOST_BRANCHES:
+        first, second = (_increase(m, arm, base) for arm in term.args[1:])
+        return first and second and m.terms.choose(term.args[0], first, second)
+    return None
+
+
+def narrow_down(m: Machine, low: Cell, high: Cell, span: ir.Span) -> bool:
+    """The two ends of a bisection stay between their first values, and can lie anywhere there."""
+    a, b, terms = low.value, high.value, m.terms
+    if not (isinstance(a, Num) and isinstance(b, Num) and isinstance(a.type, ir.Int) and isinstance(b.type, ir.Int)):
+        return False
+    if any(symbol.kind == "opaque" for symbol in terms.members(a.term.symbols | b.term.symbols)):
+        return False
+    for cell, first, kind in ((low, a, a.type), (high, b, b.type)):
+        least, most = limits(kind)
+        lo, hi = (
+            (a.term.lo, max(a.term.hi, b.term.hi + 1)) if cell is low else (min(b.term.lo, a.term.lo - 1), b.term.hi)
+        )
+        end = terms.symbol(cell.name, "counter", int(max(lo, least)), int(min(hi, most)), m.site(span))
+        end.wraps = kind
+        end.facts.append(terms.make("le", *((a.term, end) if cell is low else (end, b.term))))
+        m.state.write(cell, Num(end, kind, first.steps, first.flags | FOREIGN))
+    return True
+
+
+def forget(m: Machine, update: Update, cell: Cell) -> Symbol | None:
+    """Give the variable the value that it may have at the start of any turn."""
+    old = cell.value
+    if update.follows and isinstance(old, Num):
+        m.eval(update.assignments[0])
+        new = cell.value
+        if isinstance(new, Num) and any(symbol.kind == "counter" for symbol in m.terms.members(new.term.symbols)):
+            return None
+    if not isinstance(old, Num):
+        return None
+    if isinstance(old.type, ir.Float):
+        m.state.write(cell, m.data)
+        return None
+    ops = {assignment.op for assignment in update.assignments}
+    term, terms = old.term, m.terms
+    falls = ops <= {"/", ">>", "%", "&"} and term.lo >= 0
+    rises = ops <= {"*", "<<", "+"} and term.lo >= 0
+    lo = 0 if falls else term.lo if rises and ops != {"+"} else min(term.lo, 0) if rises else None
+    symbol = memory.opaque(m, old.type, cell.name, lo, term.hi if falls or ops == {"-"} else None, Reason.LOOP)
+    if falls or ops == {"-"}:
+        symbol.facts.append(terms.make("le", symbol, term))
+    is_total = ops == {"*"} or (ops == {"+"} and isinstance(old.type, ir.Int) and old.type.bits == 64)
+    if is_total and not m.launch and not isinstance(update.assignments[0].value, ir.Const):
+        # What the host has multiplied or added up so far is a count of its own.
+        symbol.kind, symbol.degree, symbol.hi = "count", 1, min(symbol.hi, m.options.max_elements)
+        m.record.totals |= symbol.symbols
+        symbol.span = m.site(update.assignments[0].span)
+    if term.op == "const":
+        m.state.write(cell, Num(symbol, old.type, 0, old.flags | FOREIGN))
+        return symbol
+    value = terms.choose(terms.symbol("first turn", "flag", 0, 1), term, symbol)
+    m.state.write(cell, Num(value, old.type, old.steps, old.flags | FOREIGN))
+    return None
+
+
+def written_unseen(m: Machine, way: Exit, expected: set[Cell]) -> list[Cell]:
+    """The numbers that a turn changed through a call, a lambda, a reference or a pointer."""
+    found = []
+    for cell, new in way.changes.items():
+        old = cell.value
+        if isinstance(old, Num) and isinstance(new, Num) and cell not in expected and cell is not m.accepted:
+            is_any = isinstance(old.term, Symbol) and old.term.kind in ("opaque", "load")
+            if not (is_any or new.term is old.term or isinstance(old.type, ir.Float)):
+                found.append(cell)
+    return found
+
+
+def _bounding(flag: Num) -> int:
+    """The symbols whose size a flag may limit. A test of equality, such as one of alignment, limits none."""
+    symbols = 0
+    for term in subterms([flag.term]):
+        if term.op == "le" or (isinstance(term, Symbol) and term.depends):
+            symbols |= term.symbols
+    return symbols
+
+
+def afterwards(m: Machine, exits: list[Exit], inductions: set[Cell]) -> None:
+    """A variable that the loop wrote holds what some turn left in it, or anything within the same interval."""
+    terms = m.terms
+    for cell in dict.fromkeys(cell for way in exits for cell in way.changes):
+        old = cell.value
+        ways = [way for way in exits if cell in way.changes]
+        news = [way.changes[cell] for way in ways]
+        new = news[-1]
+        if isinstance(new, Num) and not isinstance(new.type, ir.Float) and old is not m.data:
+            ends = [value.term for value in (old, *news) if isinstance(value, Num)]
+            lo, hi = int(min(end.lo for end in ends)), int(max(end.hi for end in ends))
+            symbol = memory.opaque(m, new.type, cell.name, lo, hi, Reason.LOOP)
+            symbol.depends = 0 if m.launch else m.roots(_bounding(new) if new.type == BOOL else new.term.symbols)
+            # Of the conditions of that turn, the value needs those that bound its symbols.
+            near = new.term.symbols
+            for total in terms.members(near):
+                near |= reduce(or_, (fact.symbols for fact in total.facts), 0) if total.kind == "derived" else 0
+            own = [known.term for known in ways[-1].path if known.term.symbols & near]
+            taken = terms.all([terms.symbol("last turn", "flag", 0, 1), *own])
+            if cell in inductions or taken.branches > 2 * MOST_BRANCHES:
+                m.state.write(cell, Num(symbol, new.type, 0, new.flags))
+                continue
+            m.state.write(cell, Num(terms.choose(taken, new.term, symbol), new.type, new.steps, new.flags))
+        elif isinstance(new, Num):
+            m.state.write(cell, m.data)
+        elif isinstance(new, Ptr) and isinstance(old, Ptr) and old.target is new.target:
+            m.state.write(cell, old)
+        else:
+            m.state.write(cell, new)
