@@ -29,7 +29,7 @@ def outline(unit: ir.Unit, library: Library) -> list[Outline]:
         alike = _signature(name, instance.of.args)
         own = Outline(instance.span.start, "", "host", frozenset({name}), is_open=True, instance=alike)
         found.append(own._replace(constants=_constants(instance.of.args)))
-    return found
+    return [*found, Outline(-1, "", "both", frozenset(), escaping=unit.escaping)] if unit.escaping else found
 
 
 def _function(function: ir.Function, unit: ir.Unit, library: Library, *, in_class: bool) -> Outline:

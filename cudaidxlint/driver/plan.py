@@ -33,7 +33,9 @@ def analyse(targets: Sequence[str], backend: Backend, users: Sequence[str] = (),
     paths = list(dict.fromkeys([*targets, *users]))
     known = dict(backend.outlines(paths))
     own = [(path, function) for path in paths for function in known.get(path, ())]
-    rounds = _Rounds(_callers(own, known, backend), backend, explains)
+    callers = _callers(own, known, backend)
+    escaping = {name for functions in known.values() for function in functions for name in function.escaping}
+    rounds = _Rounds(callers, escaping, backend, explains)
     rounds.run_host_code()
     rounds.run_alone([located for located in own if located[1].name == "main" and located[1].acts])
     for kinds in (("kernel",), ("device", "both")):
@@ -45,7 +47,10 @@ def analyse(targets: Sequence[str], backend: Backend, users: Sequence[str] = (),
 class _Rounds:
     """Each round depends on what the earlier ones reached."""
 
-    def __init__(self, callers: dict[Located, set[Located]], backend: Backend, explains: str) -> None:
+    def __init__(
+        self, callers: dict[Located, set[Located]], escaping: set[str], backend: Backend, explains: str
+    ) -> None:
+        self._escaping = escaping
         self.callers = callers
         self.outcomes: list[Outcome] = []
         self._backend = backend
@@ -86,10 +91,8 @@ class _Rounds:
         return key not in self._reached or self._passed_over.get(key) == ""
 
     def _is_exposed(self, located: Located) -> bool:
-        """Outside code can call it: it is exported, or some function takes its address."""
-        function = located[1]
-        pointing = (caller for _, caller in self.callers[located] if caller.name and function.name not in caller.calls)
-        return function.exported or (not function.local and any(pointing))
+        """Outside code can call it: it is exported, bound or registered."""
+        return located[1].exported or (not located[1].local and located[1].name in self._escaping)
 
     def _run(self, functions: Collection[Located], *, leftovers: bool = True, stands_in: str = "") -> None:
         named = {
@@ -213,9 +216,12 @@ def _files_to_search(path: str, function: Outline, hops: int, backend: Backend) 
     for other in backend.mentions(function.name):
         if other != path and (nearness := _nearness(path, other)):
             others.append((-nearness, other))
-    found = [path]
+    stem = os.path.splitext(os.path.basename(path))[0] + "."
+    own_headers = (other for _, other in others if not function.local and os.path.basename(other).startswith(stem))
+    found, headers = [path], [header for header in own_headers if backend.includes(path, header)]
     for _, other in sorted(others):
-        if not (function.local or _COMMON_WORD.fullmatch(function.name)) or backend.includes(other, path):
+        is_free = not (function.local or _COMMON_WORD.fullmatch(function.name))
+        if is_free or backend.includes(other, path) or any(backend.includes(other, header) for header in headers):
             found.append(other)
             if len(found) > MOST_CALLER_FILES[function.kind]:
                 break

@@ -33,6 +33,8 @@ class Outline(NamedTuple):
     """Code that we do not see can call it."""
     constants: tuple[int, ...] = ()
     """The values among the template arguments of `instance`."""
+    escaping: tuple[str, ...] = ()
+    """As in a unit. It is set on an outline that stands for the file as a whole."""
 
 
 class Task(NamedTuple):

@@ -356,6 +356,10 @@ def construct(m: Machine, kind: CType, args: list[Argument], span: ir.Span, fiel
     return items
 
 
+def _is_a_length(value: Value | None) -> bool:
+    return isinstance(value, Num) and not isinstance(value.type, ir.Float)
+
+
 def _construct_record(
     m: Machine, kind: Class, record: ir.Record, args: list[Argument], span: ir.Span, fields: Sequence[str]
 ) -> Value:

@@ -23,8 +23,9 @@ class Total(NamedTuple):
     """A 32-bit variable that the loop only adds to."""
 
     cell: Cell
-    first: Term
     so_far: Symbol
+    """What the earlier turns have added."""
+    value: Term
 
 
 def begin_total(m: Machine, update: Update, cell: Cell) -> Total | None:
@@ -35,35 +36,29 @@ def begin_total(m: Machine, update: Update, cell: Cell) -> Total | None:
     if not accumulates(update):
         return None
     span = update.assignments[0].span
-    so_far = m.terms.symbol(cell.name, "derived", int(old.term.lo), m.options.max_elements, m.site(span))
-    so_far.facts.append(m.terms.make("le", old.term, so_far))
+    so_far = m.terms.symbol(cell.name, "derived", 0, m.options.max_elements, m.site(span))
+    total = Num(m.terms.make("add", old.term, so_far), old.type, old.steps, old.flags | FOREIGN)
     statement, m.statement = m.statement, Statement(span)
-    value = arithmetic.folded(m, Num(so_far, old.type, old.steps, old.flags | FOREIGN), old.type, span, "+")
+    value = arithmetic.folded(m, total, old.type, span, "+")
     m.record.steps[-1].name, m.statement = cell.name, statement
     m.state.write(cell, value)
-    return Total(cell, old.term, so_far)
+    return Total(cell, so_far, value.term)
 
 
 def end_total(m: Machine, total: Total, turn: Term, counter: Symbol | None, way: Exit | None) -> None:
     """The total is at most the largest amount in every turn. For a witness, every turn adds what this one does."""
     terms, so_far = m.terms, total.so_far
     new = way.changes.get(total.cell) if way else None
-    amount = _increase(m, new.term, so_far) if isinstance(new, Num) else None
+    amount = _increase(m, new.term, total.value) if isinstance(new, Num) else None
     m.record.blur(so_far, Reason.LOOP, so_far.span or m.statement.span)
     if way is None or amount is None or amount.symbols & so_far.symbols:
         so_far.kind, so_far.degree = "opaque", 0
         return
 
-    def after(each: Term) -> Term:
-        return terms.make("add", total.first, terms.make("mul", turn, each))
-
-    so_far.facts += [
-        terms.make("le", so_far, after(terms.const(max(amount.hi, 0)))),
-        *(counter.facts if counter else ()),
-    ]
-    alike = terms.all(
-        [terms.make("eq", so_far, after(amount)), *(k.term for k in way.path if k.term.symbols & amount.symbols)]
-    )
+    most = terms.make("mul", turn, terms.const(max(amount.hi, 0)))
+    so_far.facts += [terms.make("le", so_far, most), *(counter.facts if counter else ())]
+    checks = (known.term for known in way.path if known.term.symbols & amount.symbols)
+    alike = terms.all([terms.make("eq", so_far, terms.make("mul", turn, amount)), *checks])
     is_data = m.launch and any(symbol.kind in ("load", "flag") for symbol in terms.members(amount.symbols))
     if is_data or alike.branches > MOST_BRANCHES:
         so_far.kind, so_far.degree = "opaque", 0
@@ -72,14 +67,14 @@ def end_total(m: Machine, total: Total, turn: Term, counter: Symbol | None, way:
         so_far.facts.append(terms.either(alike, terms.make("le", so_far, other)))
 
 
-def _increase(m: Machine, term: Term, base: Symbol) -> Term | None:
+def _increase(m: Machine, term: Term, base: Term) -> Term | None:
     """What was added to the base."""
     if term is base:
         return m.terms.zero
     if term.op == "fit":
         return _increase(m, term.args[0], base)
     if term.op == "add":
-        own, added = sorted(term.args, key=lambda arg: not arg.symbols & base.symbols)
+        own, added = sorted(term.args, key=lambda arg: base.symbols & ~arg.symbols)
         inner = _increase(m, own, base)
         return inner and m.terms.make("add", inner, added)
     if term.op == "ite" and term.branches <= MOST_BRANCHES:

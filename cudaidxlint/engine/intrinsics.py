@@ -12,7 +12,7 @@ from cudaidxlint.engine.program import last_name
 from cudaidxlint.engine.values import Argument, Class, Indirect, Num, Obj, Ptr, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import I32, I64, U32, U64, limits
-from cudaidxlint.limits import HIGHEST_RANK
+from cudaidxlint.limits import HIGHEST_RANK, MOST_ITEMS
 from cudaidxlint.trace.flags import FOREIGN
 from cudaidxlint.trace.hardware import MOST_THREADS
 
@@ -192,6 +192,8 @@ def method(m: Machine, obj: Obj, name: str, args: Sequence[Argument], span: ir.S
     if name == "size":
         if obj.origin.sizes:
             return memory.bounded(m, f"{obj.origin.name}.size()", 1, HIGHEST_RANK, None)
+        if _is_written_out(obj):
+            return arithmetic.literal(m, len(obj.cells), U64)
         element = memory.element_type(kind)
         if isinstance(element, ir.Float) or (isinstance(element, ir.Int) and element.bits < 32):
             return memory.size(m, obj, "count", None, U64, f"{obj.origin.name}.size()", m.site(span))
@@ -205,6 +207,11 @@ def method(m: Machine, obj: Obj, name: str, args: Sequence[Argument], span: ir.S
             )
         return known
     return None
+
+
+def _is_written_out(obj: Obj) -> bool:
+    """Its elements stand between braces, and none was added. `vector<T>(n)` and `vector<T>(n, x)` look the same."""
+    return obj.origin.is_list and memory.ANY_ELEMENT not in obj.cells and 2 < len(obj.cells) < MOST_ITEMS
 
 
 def _group(m: Machine, kind: Class, name: str, span: ir.Span) -> Value | None:

@@ -61,7 +61,7 @@ def ranges(text, path):
     unit = lower(path, text.encode(), ParseOptions(), library)
     sources = SimpleNamespace(unit=lambda _: unit, definers=lambda _: (), facts=lambda _: ())
     options = Options(library)
-    trace = execute(link(sources, options), options, unit.functions[-1], None, None)
+    trace = execute(link(sources, options), options, unit.functions[-1], None, ())
     operations = (op for step in trace.steps for op in step.operations if op.op != "=")
     terms = {text[op.span.start : op.span.end]: op.term for op in operations}
     for pointer, _ in trace.launches[0].accesses:
