@@ -95,3 +95,35 @@ GUESSED_FACTOR, GUESSED_TILE, GUESSED_OTHER = 2, 16, 256
 """The most for a value that we failed to follow: as a factor, as an unseen constant factor, and elsewhere."""
 MODEST_SIZE = 16
 """A size up to this is not what a test that we cannot model is about."""
+
+# Python code, which its front end evaluates as far as it can.
+
+PYTHON_EXPRESSIONS = 400_000
+"""Evaluated for one launcher, with its kernels."""
+PYTHON_CALLS = 6
+"""Nested calls on the host."""
+PYTHON_FUNCTION = 300
+"""In nodes: the largest function of another file that is followed for its result or its checks."""
+PYTHON_CHOICES = 8
+"""The values that one name may have."""
+PYTHON_ITEMS = 2_000
+PYTHON_TURNS = 4
+"""A loop over more items is run once, for any item."""
+PYTHON_RANK = 6
+KERNEL_CHOICES = 3
+"""A kernel is lowered for both sides of so many compile-time choices that decide a width."""
+MOST_LANES = 1 << 20
+"""Triton compiles no larger block."""
+
+# The most that is usual for a tensor in Python code. A witness that needs more is remote.
+
+USUAL_ROWS, USUAL_BATCH = 1 << 24, 1 << 20
+"""The first axis: of a matrix, and of a tensor with more axes."""
+USUAL_MIDDLE_AXIS, USUAL_LAST_AXIS = 1 << 10, 1 << 15
+USUAL_VECTORS = 1 << 30
+"""All axes but the last, multiplied."""
+USUAL_STRIDE = 1 << 26
+USUAL_TABLE = 1 << 28
+"""The elements of a tensor from which a kernel reads indices."""
+USUAL_INTEGER, USUAL_SETTING = 65_535, 256
+"""An integer that does not size the grid's first axis, and one that has a smaller default."""

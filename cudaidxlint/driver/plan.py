@@ -18,6 +18,7 @@ from cudaidxlint.judge.merge import merge
 from cudaidxlint.judge.outcomes import Outcome, Result
 from cudaidxlint.limits import MOST_CALLER_FILES, MOST_HOPS
 from cudaidxlint.trace.imprecision import Reason
+from cudaidxlint.workspace.scripts import is_python
 
 _DEMONSTRATION = re.compile(r"(^|[/_.-])(tests?|bench|benchmarks?|examples?|samples?)([/_.-]|$)")
 
@@ -29,6 +30,10 @@ Located = tuple[str, Outline]
 
 def analyse(targets: Sequence[str], backend: Backend, users: Sequence[str] = (), *, explains: str = "") -> Result:
     """`users` are further files to run, because they use the targets' macros. `explains` is as in a task."""
+    if any(map(is_python, targets)):
+        from cudaidxlint.driver import scripts
+
+        return scripts.analyse(targets, backend, _nearness, explains)
 
     paths = list(dict.fromkeys([*targets, *users]))
     known = dict(backend.outlines(paths))

@@ -22,6 +22,7 @@ from cudaidxlint.source.places import Location
 from cudaidxlint.source.text import Source
 from cudaidxlint.workspace.facts import Fact
 from cudaidxlint.workspace.inputs import Options
+from cudaidxlint.workspace.scripts import is_python
 from cudaidxlint.workspace.store import Store, pickled
 
 if TYPE_CHECKING:
@@ -124,13 +125,17 @@ class _Sources:
         return unit
 
     def _lower(self, path: str) -> Unit | None:
-        from cudaidxlint.frontends.cpp.api import ParseOptions, lower
-
         recipe: Recipe | None = self._link.ask(Question("lowering", path))
         if recipe is None:
             return None
         _set_deadline(self._job.timeout)
         try:
+            if is_python(path):
+                from cudaidxlint.frontends.triton import api
+
+                return api.lower(path, recipe.source, recipe.overlay, recipe.include_dirs, self.options.library)
+            from cudaidxlint.frontends.cpp.api import ParseOptions, lower
+
             options = ParseOptions(*recipe[1:])
             return lower(path, recipe.source, options, self.options.library)
         except Exception as error:

@@ -14,6 +14,7 @@ from cudaidxlint.workspace.library import Library
 from cudaidxlint.workspace.listing import GPU_SUFFIXES, Listing, is_source, list_project, walk
 from cudaidxlint.workspace.problems import Problem
 from cudaidxlint.workspace.roots import is_repository, is_within, project_root
+from cudaidxlint.workspace.scripts import is_python, is_worth_a_look
 from cudaidxlint.workspace.settings import Settings
 from cudaidxlint.workspace.store import Store
 from cudaidxlint.workspace.unread import is_script, may_hold_kernels, unread
@@ -73,8 +74,14 @@ def _groups(
         wanted.update(filter(is_source, inside.files))
         others.update(path for path in inside.files if may_hold_kernels(path) and path not in explicit)
         problems += [Problem(path, 0, why) for path, why in inside.unreadable.items() if is_within(path, folder)]
-    index = Index.of(root, files | wanted, store)
-    index = index.with_overlay({path: text for path, text in buffers.items() if is_within(path, root)})
+    scripts = set(filter(is_python, others))
+    wanted, others = wanted - scripts, others - scripts
+    others |= (scripts := {path for path in scripts if path in buffers or is_worth_a_look(path)})
+    own_buffers = {path: text for path, text in buffers.items() if is_within(path, root)}
+    if scripts:
+        yield from _script_groups(root, scripts, listing, settings_for, store, own_buffers)
+    index = Index.of(root, files | wanted, store) if wanted else Index({}, {})
+    index = index.with_overlay({path: text for path, text in own_buffers.items() if not is_python(path)})
     chosen: dict[str, tuple[Settings, _Selector, list[str]]] = {}
     for path in sorted(wanted.intersection(index.files)):
         settings = settings_for(os.path.dirname(path))
@@ -93,6 +100,28 @@ def _groups(
             gaps.setdefault(settings.path, (settings, []))[1].append(problem)
     for settings, own in gaps.values():
         yield Group(root, index, settings, (), tuple(own))
+
+
+def _script_groups(
+    root: str,
+    wanted: set[str],
+    listing: Listing,
+    settings_for: Callable[[str], Settings],
+    store: Store,
+    buffers: Mapping[str, bytes],
+) -> Iterator[Group]:
+    """Python has an index of its own, since no name is shared with C++."""
+    index = Index.of(root, wanted.union(filter(is_python, listing.files)), store, "scripts")
+    index = index.with_overlay({path: text for path, text in buffers.items() if is_python(path)})
+    kernels = {name for path in index.files for name in index.scan(path).defines.split()}
+    chosen: dict[str, tuple[Settings, list[str]]] = {}
+    for path in sorted(wanted.intersection(index.files)):
+        scan, settings = index.scan(path), settings_for(os.path.dirname(path))
+        is_wanted = scan.device or not kernels.isdisjoint(scan.words.split()) or not index.digest(path)
+        if is_wanted and not settings.excludes(path):
+            chosen.setdefault(settings.path, (settings, []))[1].append(path)
+    for settings, selected in chosen.values():
+        yield Group(root, index, settings, tuple(selected))
 
 
 class _Selector:

@@ -11,6 +11,7 @@ from typing import TypeAlias
 
 from cudaidxlint.errors import LintError
 from cudaidxlint.source.text import read_bytes
+from cudaidxlint.workspace import scripts
 from cudaidxlint.workspace.lexical import Scan, scan
 from cudaidxlint.workspace.store import Store, digest, key_of
 from cudaidxlint.workspace.versions import version_of
@@ -57,16 +58,16 @@ class Index:
     def __init__(self, entries: Mapping[str, _Entry], overlay: Mapping[str, bytes]) -> None:
         self.overlay = overlay
         self._listed = entries
-        self._entries = {**entries, **{path: ((), digest(text), scan(text)) for path, text in overlay.items()}}
+        self._entries = {**entries, **{path: ((), digest(text), _scan(path, text)) for path, text in overlay.items()}}
         self.files = sorted(self._entries)
         self._words = _Names({path: self.scan(path).words for path in self.files})
         self._defined = _Names({path: self.scan(path).defines for path in self.files})
         self.mentions, self.definers = self._words.files, self._defined.files
 
     @staticmethod
-    def of(root: str, files: Set[str], store: Store) -> Index:
+    def of(root: str, files: Set[str], store: Store, name: str = "index") -> Index:
         """Reads only the files that have changed since the last run on this root. A link to one of them is left out."""
-        key = key_of("index", root, version_of("workspace/lexical.py", "source/tokens.py"))
+        key = key_of(name, root, version_of("workspace/lexical.py", "workspace/scripts.py", "source/tokens.py"))
         known: dict[str, _Entry] = store.load(key) or {}
         entries = {}
         settled = time.time_ns() - _CLOCK_TICK_NS
@@ -128,9 +129,13 @@ class Index:
         return self._entries[path]
 
 
+def _scan(path: str, content: bytes) -> Scan:
+    return scripts.scan(content) if scripts.is_python(path) else scan(content)
+
+
 def _read_entry(path: str, stamp: tuple[int, ...], old: _Entry | None) -> _Entry:
     with suppress(LintError):
         content = read_bytes(path)
         new = digest(content)
-        return stamp, new, old[2] if old and old[1] == new else scan(content)
+        return stamp, new, old[2] if old and old[1] == new else _scan(path, content)
     return (), "", Scan()

@@ -94,6 +94,19 @@ class AccessorEntry(NamedTuple):
     bits: int = 32
 
 
+class PythonEntry(NamedTuple):
+    """What a name means in Python code. `docs/triton.md` lists the meanings."""
+
+    means: str = "same"
+    of: str = ""
+    """The name that an alias stands for, or the variant of a meaning."""
+    bits: int = 0
+    signed: bool = True
+    max: int = 1024
+    field: bool = False
+    """It is read, and not called."""
+
+
 class Library(NamedTuple):
     """Each table maps an unqualified name to its meaning."""
 
@@ -107,6 +120,8 @@ class Library(NamedTuple):
     predicate: Mapping[str, PredicateEntry]
     same_shape: Mapping[str, SameShapeEntry]
     accessor: Mapping[str, AccessorEntry]
+    python: Mapping[str, PythonEntry]
+    """By dotted name."""
     models: tuple[str, ...]
     """C++ that stands in for helpers whose definitions are not visible."""
 
@@ -122,6 +137,7 @@ ENTRIES: Mapping[str, Any] = {
     "predicate": PredicateEntry,
     "same_shape": SameShapeEntry,
     "accessor": AccessorEntry,
+    "python": PythonEntry,
 }
 
 

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias, get_args, get_origin, get_type_hints
 from cudaidxlint.errors import LintError
 from cudaidxlint.workspace.facts import Fact, parse_fact
 from cudaidxlint.workspace.levels import LEVELS
-from cudaidxlint.workspace.library import ENTRIES, load_library
+from cudaidxlint.workspace.library import ENTRIES, PythonEntry, load_library
 from cudaidxlint.workspace.quantities import parse_memory, parse_size
 from cudaidxlint.workspace.rules import rule_names, unknown
 from cudaidxlint.workspace.settings import Settings, matcher
@@ -146,7 +146,8 @@ def _fact(value: object, key: str) -> Fact:
 
 def _entry(entry: type) -> Reader:
     """A row of a library table, whose keys are the fields of its class."""
-    names = _array(_matching(r"[A-Za-z_]\w*", "a name without its namespace"), at_least=1)
+    form = (r"[\w.*]+", "a dotted name") if entry is PythonEntry else (r"[A-Za-z_]\w*", "a name without its namespace")
+    names = _array(_matching(*form), at_least=1)
     fields = {field.replace("_", "-"): _field(field, hint) for field, hint in get_type_hints(entry).items()}
 
     def read(value: object, key: str) -> object:

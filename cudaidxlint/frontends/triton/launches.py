@@ -1,0 +1,58 @@
+"""Lowers `kernel[grid](…)`."""
+
+from __future__ import annotations
+
+from cudaidxlint.frontends.triton import branches, calls, kernels, numbers, sequences, tensors, tuning
+from cudaidxlint.frontends.triton.context import Context
+from cudaidxlint.frontends.triton.modules import Def
+from cudaidxlint.frontends.triton.values import Arguments, Either, Function, Launcher, Value
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.integers import I32, U32
+
+LANGUAGE = "triton.language"
+_WARP, _USUAL_WARPS = 32, 4
+
+
+def launch(cx: Context, launcher: Launcher, args: Arguments) -> Value:
+    kernel = launcher.kernel
+    is_seen = isinstance(kernel, Function) and kernel.is_kernel and isinstance(kernel.node, Def)
+    if cx.in_kernel or (isinstance(kernel, Function) and not is_seen):
+        return cx.unknown()
+    cx.record.launches[args.node] = cx.record.launches.get(args.node, False) or is_seen
+    if not is_seen:
+        return cx.unknown()
+    bound = {name: numbers.hold(cx, value) for name, value in calls.bind(cx, kernel, args).items()}
+    given = {*args.keywords, *kernel.keywords, *list(bound)[: len(args.positional)]}
+    tuning.supply(cx, kernel, bound, given)
+    lowered = kernels.lower(cx, kernel, bound)
+    grid = launcher.grid
+
+    def sizes(option: Value) -> Value:
+        return cx.call(option, Arguments(args.node, [bound], {})) if isinstance(option, Function) else option
+
+    warps = args.keywords.get("num_warps")
+    block = ir.Const(_WARP * (warps if type(warps) is int and 0 < warps <= _WARP else _USUAL_WARPS), U32, cx.span)
+    extents = _extents(cx, branches.each(cx, grid, sizes), launcher.span)
+    tensors.note_ranks(cx)
+    span = cx.scope.module.span(args.node.func)
+    vector = ir.Construct(ir.Named("dim3"), extents, launcher.span)
+    cx.do(ir.Launch(ir.Lambda(lowered.function, span), vector, block, lowered.args, span))
+    return cx.unknown()
+
+
+def _extents(cx: Context, grid: Value, span: ir.Span) -> tuple[ir.Expr, ...]:
+    """An extent that does not fit raises an error, so none is narrowed."""
+    if isinstance(grid, Either):
+        sides = zip(_extents(cx, grid.first, span), _extents(cx, grid.second, span), strict=True)
+        return tuple(ir.Choice(grid.condition.expr, a, b, b.span if type(a) is ir.Const else a.span) for a, b in sides)
+    sizes = sequences.items(cx, grid)
+    if not sequences.is_plain(sizes):
+        sizes = tuple(cx.unknown(f"grid[{axis}]") for axis in range(3))
+    spans = getattr(grid, "spans", ()) or (span,) * len(sizes)
+    extents: list[ir.Expr] = [ir.Const(1, U32, span)] * 3
+    for axis, (size, place) in enumerate(zip(sizes[:3], spans, strict=False)):
+        number = numbers.number(cx, size)
+        if axis == 0:
+            tensors.grows(number)
+        extents[axis] = ir.Cast(U32, ir.Fits(number.expr, I32, place), place)
+    return tuple(extents)

@@ -1,0 +1,91 @@
+"""Loads, stores, block pointers and descriptors."""
+
+from __future__ import annotations
+
+from cudaidxlint import limits
+from cudaidxlint.frontends.triton import branches, conditions, numbers, sequences
+from cudaidxlint.frontends.triton.context import Context
+from cudaidxlint.frontends.triton.values import DATA, Arguments, Either, Number, Pointer, Value, is_integer
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.integers import BOOL, I32
+
+
+def pointer_of(cx: Context, value: Value) -> Pointer | None:
+    """None, and the line counts as lost, where we have not followed the address."""
+    value = numbers.present(value)
+    if isinstance(value, Either):
+        value = branches.each(cx, value, lambda side: pointer_of(cx, side))
+    pointer = value.address if isinstance(value, Number) else value
+    if not isinstance(pointer, Pointer) and value is not None:
+        cx.lose()
+    return pointer if isinstance(pointer, Pointer) else None
+
+
+def _element(cx: Context, pointer: Pointer) -> ir.Expr:
+    """An index from memory is taken to stay inside a buffer that the host has counted."""
+    element = ir.Unary("*", pointer.expr, cx.span)
+    if not (cx.has_loaded and pointer.count):
+        return element
+    inside = ir.Binary("<", ir.OffsetOf(pointer.expr, cx.span), pointer.count.expr, cx.span)
+    return ir.Assume(inside, element, cx.span)
+
+
+def _access(cx: Context, pointer: Pointer, mask: Number | bool) -> ir.Stmt:
+    touch = ir.Eval(_element(cx, pointer))
+    return ir.If(mask.expr, (touch,), (), cx.span) if isinstance(mask, Number) else touch
+
+
+def _mask(cx: Context, value: Value) -> Number | bool:
+    if isinstance(value, Either):
+        return conditions.select(cx, value.condition, _mask(cx, value.first), _mask(cx, value.second))
+    return True if value is None else conditions.truth(cx, value)
+
+
+def store(cx: Context, target: Value, mask: Value) -> None:
+    pointer, test = pointer_of(cx, target), _mask(cx, mask)
+    if pointer and test is not False:
+        cx.out.append(_access(cx, pointer, test))
+
+
+def load(cx: Context, source: Value, mask: Value, other: Value = None) -> Value:
+    pointer, test = pointer_of(cx, source), _mask(cx, mask)
+    if pointer is None or test is False:
+        return numbers.vague(cx)
+    kind = pointer.element
+    if isinstance(kind, ir.Float) or isinstance(other, float):
+        cx.out.append(_access(cx, pointer, test))
+        return DATA
+    pointer = numbers.hold(cx, pointer)
+    # Whatever gives indices is a table, and no tensor of the data.
+    most = numbers.constant(cx, limits.USUAL_TABLE)
+    small = ir.Binary("<", ir.OffsetOf(pointer.expr, cx.span), most, cx.span)
+    value: ir.Expr = ir.Fits(ir.Assume(small, _element(cx, pointer), cx.span, is_usual=True), None, cx.span)
+    if isinstance(test, Number):
+        rest = numbers.widest(numbers.number(cx, other if is_integer(other) else 0))
+        value = ir.Choice(test.expr, value, ir.Fits(rest, None, cx.span), cx.span)
+    local = cx.declare(value)
+    cx.instead[local.slot] = _access(cx, pointer, test)
+    cx.has_loaded = True
+    if kind is None:
+        return numbers.by_value(cx, local, is_guess=True)
+    if kind == BOOL:
+        return conditions.unsure(cx)
+    kind = I32 if kind.bits < 32 else kind
+    return Number(ir.Fits(local, kind, cx.span), kind)
+
+
+def block_pointer(cx: Context, args: Arguments) -> Value:
+    """Its own arithmetic has 64 bits. Its base and its offsets are the kernel's."""
+    strides = sequences.items(cx, args.get(2, "strides"))
+    return displaced(cx, args.get(0, "base"), args.get(3, "offsets"), strides)
+
+
+def displaced(cx: Context, base: Value, offsets: Value, strides: tuple[Value, ...] = ()) -> Pointer | None:
+    pointer = pointer_of(cx, base)
+    for at, offset in enumerate(sequences.items(cx, offsets)):
+        if pointer and isinstance(offset, Number):
+            amount: ir.Expr = ir.Fits(numbers.widest(offset), None, cx.span)
+            if at < len(strides) and is_integer(strides[at]):
+                amount = ir.Binary("*", amount, numbers.widest(numbers.number(cx, strides[at])), cx.span)
+            pointer = Pointer(ir.Binary("+", pointer.expr, amount, cx.span), pointer.name, pointer.element)
+    return pointer

@@ -1,0 +1,279 @@
+"""Arithmetic and conversions, by Python's rules on the host and by Triton's in a kernel."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+
+from cudaidxlint import limits
+from cudaidxlint.frontends.triton.context import Context
+from cudaidxlint.frontends.triton.values import (
+    DATA,
+    Data,
+    Either,
+    Foreign,
+    Number,
+    Pointer,
+    Ratio,
+    Symbol,
+    Value,
+    is_integer,
+    is_static,
+)
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.integers import BOOL, I32, I64, U64, common
+from cudaidxlint.ir.integers import limits as range_of
+
+_FOLDS: dict[str, Callable[[Value, Value], Value]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "**": operator.pow,
+    "<<": operator.lshift,
+    ">>": operator.rshift,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "min": min,
+    "max": max,
+}
+_KEEP_WIDTH = frozenset({"-", "//", "%", "min", "max", ">>", "&"})
+"""These make no value larger, so their result is as right in 32 bits as in 64."""
+
+
+def constant(cx: Context, value: int, kind: ir.Int = I64) -> ir.Const:
+    return ir.Const(int(value), kind, cx.span)
+
+
+def number(cx: Context, value: Value) -> Number:
+    """Any value, now that the code treats it as an integer."""
+    if isinstance(value, Number):
+        return value
+    if isinstance(value, int):
+        return Number(constant(cx, value), I64, is_exact=True)
+    if isinstance(value, Either):
+        if value.first is None or value.second is None:
+            return number(cx, value.second if value.first is None else value.first)
+        return choose(cx, value.condition, number(cx, value.first), number(cx, value.second))
+    if not isinstance(value, Foreign):
+        return vague(cx) if cx.in_kernel else cx.symbol(cx.text(), "opaque", 0)
+    if "#" not in value.parts:
+        with cx.using(span=value.span):
+            if value.is_input and not value.is_tensor:
+                has_default = type(value.default) is int and value.default > 1
+                usual = max(value.default, limits.USUAL_SETTING) if has_default else limits.USUAL_INTEGER
+                value.parts["#"] = cx.symbol(value.name, "input", usual=usual)
+            else:
+                value.parts["#"] = cx.symbol(value.name, "opaque", 0)
+        if value.parts.get("is constant"):
+            as_constant(value.parts["#"].symbols[0])
+    found: Number = value.parts["#"]
+    return found
+
+
+def as_constant(symbol: Symbol) -> None:
+    """A value that we did not follow, and that a kernel is compiled for, is a tile's size or the like."""
+    if symbol.kind == "opaque":
+        symbol.kind, symbol.least, symbol.most = "constant", 1, limits.MOST_LANES
+
+
+def vague(cx: Context, kind: ir.Int | None = None, most: int | None = None) -> Number:
+    """A value in a kernel that we do not follow."""
+    least, top = (None, None) if most is None else (constant(cx, 0), constant(cx, most))
+    local = cx.declare(ir.Input(cx.text(), "opaque", kind or I64, least, top, cx.span))
+    return Number(local, kind) if kind else by_value(cx, local, is_guess=True)
+
+
+def by_value(cx: Context, value: ir.Expr, *, is_guess: bool = False) -> Number:
+    """An integer that has 32 bits if it fits them, as an argument does."""
+    return Number(ir.Fits(value, I32, cx.span, is_guess), I32, wide=ir.Fits(value, None, cx.span), is_guess=is_guess)
+
+
+def present(value: Value) -> Value:
+    """An operation would raise on None, so that side of a choice is left out."""
+    while isinstance(value, Either) and (value.first is None or value.second is None):
+        value = value.second if value.first is None else value.first
+    return value
+
+
+def is_truth(value: Value) -> bool:
+    return isinstance(value, bool) or (isinstance(value, Number) and value.type == BOOL)
+
+
+def narrow(value: Number, kind: ir.Int = I32) -> ir.Expr:
+    """As an operand of 32-bit arithmetic. A constant that does not fit would not compile."""
+    expr = value.expr
+    if not value.is_exact or value.type == BOOL:
+        return expr
+    if isinstance(expr, ir.Const):
+        return expr._replace(type=kind) if range_of(kind)[0] <= expr.value <= range_of(kind)[1] else expr
+    return ir.Fits(expr, kind, expr.span)
+
+
+def widest(value: Number) -> ir.Expr:
+    """Its true value, which asks no conversion of a partner."""
+    if value.is_exact and value.type != BOOL:
+        return ir.Fits(value.expr, None, value.expr.span)
+    return value.wide or value.expr
+
+
+def is_long(value: Number) -> bool:
+    return not value.is_exact and value.type is not None and value.type.bits > 32
+
+
+def _is_payload(value: Value) -> bool:
+    return isinstance(value, Data | float | Ratio)
+
+
+def binary(cx: Context, op: str, a: Value, b: Value) -> Value:
+    a, b = present(a), present(b)
+    if is_static(a) and is_static(b):
+        return _fold(cx, op, a, b)
+    if op == "/" and not cx.in_kernel and is_integer(a) | is_integer(b):
+        return Ratio(a, b)
+    if op in ("+", "-") and (isinstance(a, Pointer) or isinstance(b, Pointer)):
+        base, offset = (a, b) if isinstance(a, Pointer) else (b, a)
+        return vague(cx, I64) if isinstance(offset, Pointer) else advance(cx, base, op, number(cx, offset))
+    if _is_payload(a) or _is_payload(b) or op in ("/", "@"):
+        return DATA
+    if op == "**":
+        return _power(cx, a, b)
+    x, y = number(cx, a), number(cx, b)
+    result = _combine(cx, x, y, op, lambda left, right: _operation(cx, op, left, right))
+    if op in ("+", "-") and x.address:
+        result.address = advance(cx, x.address, op, y)
+    elif op == "+" and y.address:
+        result.address = advance(cx, y.address, op, x)
+    return result
+
+
+def _fold(cx: Context, op: str, a: Value, b: Value) -> Value:
+    is_text = isinstance(a, str) or isinstance(b, str)
+    if op not in _FOLDS or is_text or a is None or b is None or (op in ("**", "<<") and abs(b) > 128):
+        return cx.unknown()
+    try:
+        value = _FOLDS[op](a, b)
+    except (ArithmeticError, TypeError, ValueError):
+        return cx.unknown()
+    return value if isinstance(value, int | float) and abs(value) < 1 << 130 else DATA
+
+
+def _power(cx: Context, base: Value, exponent: Value) -> Value:
+    if base == 2:
+        return binary(cx, "<<", 1, exponent)
+    return binary(cx, "*", base, base) if exponent == 2 else cx.unknown()
+
+
+def _operation(cx: Context, op: str, left: ir.Expr, right: ir.Expr) -> ir.Expr:
+    if op in ("min", "max"):
+        return ir.Call(ir.Global(op, cx.span), (left, right), cx.span)
+    return ir.Binary("/" if op == "//" else op, left, right, cx.span)
+
+
+def _combine(cx: Context, x: Number, y: Number, op: str, make: Callable[[ir.Expr, ir.Expr], ir.Expr]) -> Number:
+    """Gives an operation on two numbers its type, and each of its views."""
+    lanes = x.lanes | y.lanes
+    if x.is_exact and y.is_exact:
+        left, right = (ir.Cast(I64, n.expr, cx.span) if n.type == BOOL else n.expr for n in (x, y))
+        return Number(make(left, right), I64, is_exact=True, symbols=tuple(dict.fromkeys(x.symbols + y.symbols)))
+    if is_long(x) or is_long(y):
+        left, right = (ir.Cast(I64, n.wide, cx.span) if n.wide else n.expr for n in (x, y))
+        return Number(make(left, right), U64 if U64 in (x.type, y.type) else I64, lanes=lanes)
+    kind = common(*(I32 if n.is_exact else n.type or I32 for n in (x, y)))
+    left, right = narrow(x, kind), narrow(y, kind)
+    if any(isinstance(side, ir.Const) and side.type == I64 for side in (left, right)):
+        return Number(make(ir.Cast(I64, widest(x), cx.span), ir.Cast(I64, widest(y), cx.span)), I64, lanes=lanes)
+    result = Number(make(left, right), kind, lanes=lanes, is_guess=x.is_guess or y.is_guess)
+    is_free = all(n.wide or n.is_exact for n in (x, y))
+    if (x.wide or y.wide) and (op in _KEEP_WIDTH or (op == "+" and is_free)):
+        result.wide = make(widest(x), widest(y))
+    return result
+
+
+def advance(cx: Context, base: Pointer, op: str, offset: Number) -> Pointer:
+    return replace(base, expr=ir.Binary(op, base.expr, offset.wide or offset.expr, cx.span))
+
+
+def ceiling(cx: Context, a: Value, b: Value) -> Value:
+    if is_integer(b) and not isinstance(b, int):
+        b = hold(cx, b)
+    return binary(cx, "//", binary(cx, "+", a, binary(cx, "-", b, 1)), b)
+
+
+def power_of_two(cx: Context, value: Value) -> Value:
+    """The least that is no smaller."""
+    if isinstance(value, int):
+        return 1 << max(value - 1, 0).bit_length()
+    size = hold(cx, number(cx, value))
+    twice = ir.Binary("*", widest(size), constant(cx, 2), cx.span)
+    most = _operation(cx, "max", ir.Binary("-", twice, constant(cx, 2), cx.span), constant(cx, 1))
+    least = _operation(cx, "max", widest(size), constant(cx, 1))
+    local = cx.declare(ir.Input(cx.text(), "derived", I64, least, most, cx.span))
+    low_bits = ir.Binary("&", local, ir.Binary("-", local, constant(cx, 1), cx.span), cx.span)
+    cx.do(ir.Fact(local, ir.Binary("==", low_bits, constant(cx, 0), cx.span), cx.span))
+    return Number(local, I64, is_exact=True, symbols=size.symbols)
+
+
+def logical(cx: Context, op: str, x: Number, y: Number) -> Number:
+    result = Number(ir.Binary(op, x.expr, y.expr, cx.span), BOOL, x.is_exact and y.is_exact, lanes=x.lanes | y.lanes)
+    if op == "&&":
+        result.if_true = x.if_true + y.if_true
+    else:
+        result.if_false = x.if_false + y.if_false
+    return result
+
+
+def choose(cx: Context, condition: Number, x: Number, y: Number) -> Number:
+    def pick(left: ir.Expr, right: ir.Expr) -> ir.Expr:
+        return ir.Choice(condition.expr, left, right, cx.span)
+
+    if x.type == y.type == BOOL:
+        is_exact = x.is_exact and y.is_exact and condition.is_exact
+        return Number(pick(x.expr, y.expr), BOOL, is_exact, lanes=x.lanes | y.lanes | condition.lanes)
+    if x.is_exact and y.is_exact and not condition.is_exact:
+        x = Number(narrow(x), I32)
+    result = _combine(cx, x, y, "min", pick)
+    if result.type is not None and not result.is_exact and x.type != y.type:
+        result.expr = ir.Cast(result.type, result.expr, cx.span)
+    result.lanes |= condition.lanes
+    if x.address or y.address:
+        first, second = x.address or y.address, y.address or x.address
+        assert first and second
+        result.address = replace(first, expr=pick(first.expr, second.expr))
+    return result
+
+
+def cast(cx: Context, value: Value, kind: ir.Int) -> Value:
+    if isinstance(value, Data | float | Pointer):
+        return vague(cx, kind if kind.bits >= 32 else I32)
+    source = number(cx, value)
+    if kind.bits < 32:
+        return vague(cx, I32, range_of(kind)[1])
+    operand = ir.Cast(I64, source.wide, source.wide.span) if source.wide else source.expr
+    if kind.bits == 32 and (source.is_exact or (source.wide and source.is_guess)):
+        return Number(ir.Fits(operand, kind, cx.span), kind, lanes=source.lanes)
+    return Number(ir.Cast(kind, operand, cx.span), kind, lanes=source.lanes, address=source.address)
+
+
+def hold(cx: Context, value: Value, name: str = "") -> Value:
+    """Computes a value here and now, into variables."""
+    if isinstance(value, Pointer):
+        return replace(value, expr=cx.declare(value.expr, name))
+    if not isinstance(value, Number):
+        return value
+    if not name and isinstance(value.expr, ir.Local) and not value.address and value.type != BOOL:
+        return value
+    held = replace(value, expr=cx.declare(value.expr, name))
+    if value.wide:
+        held.wide = cx.declare(value.wide, name)
+    if value.address:
+        held.address = hold(cx, value.address, name)
+    if value.type == BOOL:
+        assert isinstance(held.expr, ir.Local)
+        held.if_true += ((held.expr.slot, True),)
+        held.if_false += ((held.expr.slot, False),)
+    return held

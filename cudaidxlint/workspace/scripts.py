@@ -1,0 +1,52 @@
+"""Tells the Python files with Triton kernels or launches from the rest, by a search of their text."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+
+from cudaidxlint.errors import LintError
+from cudaidxlint.source.text import read_bytes
+from cudaidxlint.workspace.lexical import Scan
+
+_COMPILES = re.compile(rb"jit(?:\(| as |[ \t]*[\r\n#])")
+_LANGUAGE = re.compile(rb"triton|tl\.")
+_GRID = re.compile(rb"\[\s*(?:\(|lambda|\w*grid)")
+_KERNEL = re.compile(rb"jit\b[^@]{0,400}?\bdef (\w+)|(\w+) = [\w.]*jit\(")
+_WORD = re.compile(rb"\w+")
+
+
+def is_python(path: str) -> bool:
+    return path[-3:].lower() == ".py"
+
+
+def is_worth_a_look(path: str) -> bool:
+    """Whether it may have a kernel, in Triton or in a string, or a launch. A file that cannot be read may."""
+    with suppress(LintError):
+        content = read_bytes(path).replace(b"\0", b"")
+        return b"__global__" in content or b"__device__" in content or _defines(content) or _launches(content)
+    return True
+
+
+def _defines(content: bytes) -> bool:
+    return bool(_COMPILES.search(content) and _LANGUAGE.search(content))
+
+
+def _launches(content: bytes) -> bool:
+    return b"](" in content and (b"triton" in content or bool(_GRID.search(content)))
+
+
+def scan(content: bytes) -> Scan:
+    # Without its zeros, a UTF-16 file with a kernel is selected, and so gets its error message.
+    content = content.replace(b"\0", b"")
+    defines, launches = _defines(content), _launches(content)
+    if not defines and not launches:
+        return Scan()
+    kernels = {first or second for first, second in _KERNEL.findall(content)} if defines else ()
+    return Scan(
+        words=b" %s " % b" ".join(set(_WORD.findall(content))),
+        defines=b" %s " % b" ".join(kernels),
+        device=defines,
+        launches=launches,
+        directives=b"cudaidxlint" in content,
+    )
