@@ -119,6 +119,7 @@ MOST_LANES = 1 << 20
 
 USUAL_ROWS, USUAL_BATCH = 1 << 24, 1 << 20
 """The first axis: of a matrix, and of a tensor with more axes."""
+USUAL_COLUMNS = 1 << 19
 USUAL_MIDDLE_AXIS, USUAL_LAST_AXIS = 1 << 10, 1 << 15
 USUAL_VECTORS = 1 << 30
 """All axes but the last, multiplied."""

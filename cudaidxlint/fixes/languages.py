@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from cudaidxlint.fixes import guards, resets, steps, strides, suggestions
 from cudaidxlint.fixes.draft import Context, Draft
 from cudaidxlint.fixes.goals import Goal
+from cudaidxlint.workspace.scripts import is_python
 
 
 class Fixer(NamedTuple):
@@ -34,9 +36,15 @@ _CPP = Fixer(
     },
     suggestions.suggest,
 )
-_BY_SUFFIX: Mapping[str, Fixer] = {}
-"""The languages other than C and C++."""
+
+
+@cache
+def _triton() -> Fixer:
+    from cudaidxlint.fixes.triton import suggestions, widening
+
+    widened = (rule for rule, remedies in _CPP.remedies.items() if steps.widen in remedies)
+    return Fixer(dict.fromkeys(widened, (widening.widen,)), suggestions.suggest)
 
 
 def fixer_for(goal: Goal) -> Fixer:
-    return next((fixer for suffix, fixer in _BY_SUFFIX.items() if goal.place.path.endswith(suffix)), _CPP)
+    return _triton() if is_python(goal.place.path) else _CPP

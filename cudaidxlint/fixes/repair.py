@@ -24,6 +24,7 @@ from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
 from cudaidxlint.source.places import Location
 from cudaidxlint.workspace.problems import Problem
+from cudaidxlint.workspace.scripts import is_python
 
 _MOST_CONSEQUENCES = 6
 """How many analyses in a row may find more to do for one finding."""
@@ -138,8 +139,9 @@ class _Pass:
                 else:
                     extended[job].append(goal)
         if not failed and not extended:
+            parsed = (path for path in edited if not is_python(path))
             failed.update(
-                self._in_files({p for p in edited if _size(code.unit(p)) < _size(self._context.code.unit(p))})
+                self._in_files({p for p in parsed if _size(code.unit(p)) < _size(self._context.code.unit(p))})
             )
         for job, goals in extended.items():
             job.goals += goals

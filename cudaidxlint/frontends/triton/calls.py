@@ -148,7 +148,9 @@ def _function(cx: Context, function: Function, args: Arguments) -> Value:
         cx.record.entered.add(node)
         if function.is_kernel:
             cx.inlined[scope.module.span(node)] = None
-    scope.names = {name: numbers.hold(cx, value, name) for name, value in given.items()}
+    given = {name: numbers.hold(cx, value) for name, value in given.items()}
+    with cx.using(span=scope.module.span(node)):
+        scope.names = {name: numbers.hold(cx, value, name) for name, value in given.items()}
     with cx.using(scope=scope, stack=[*cx.stack, node]):
         if isinstance(node, ast.Lambda):
             return cx.eval(node.body)

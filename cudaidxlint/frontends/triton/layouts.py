@@ -39,6 +39,8 @@ def _usual_axis(at: int, rank: int) -> int:
         return limits.USUAL_LAST_AXIS if at == -1 else limits.USUAL_BATCH
     if at == 0:
         return limits.USUAL_ROWS if rank <= 2 else limits.USUAL_BATCH
+    if rank == 2:
+        return limits.USUAL_COLUMNS
     return limits.USUAL_LAST_AXIS if at == rank - 1 else limits.USUAL_MIDDLE_AXIS
 
 

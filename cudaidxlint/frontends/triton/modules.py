@@ -57,6 +57,11 @@ class Module:
         return text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…"
 
     @cached_property
+    def functions(self) -> list[Def]:
+        """Outer ones first."""
+        return [node for node in ast.walk(self.tree) if isinstance(node, Def)]
+
+    @cached_property
     def bindings(self) -> dict[str, list[Binding]]:
         found = bindings_of(self.tree.body)
         for function in (node for node in self.tree.body if isinstance(node, Def)):
