@@ -3,6 +3,8 @@
 No limit on work ends in a proof: what lies beyond it is covered by a wider value, or left undecided with a reason.
 """
 
+from typing import NamedTuple
+
 # Work, counted in steps, so that results do not depend on the machine.
 
 MOST_STATEMENTS = 100_000
@@ -128,3 +130,44 @@ USUAL_TABLE = 1 << 28
 """The elements of a tensor from which a kernel reads indices."""
 USUAL_INTEGER, USUAL_SETTING = 65_535, 256
 """An integer that does not size the grid's first axis, and one that has a smaller default."""
+
+# What a finding takes.
+
+
+class Shape(NamedTuple):
+    """The most that a workload has of each thing."""
+
+    rows: int
+    """A tensor's first axis, or another size that is multiplied and is no inner one."""
+    inner: int
+    """An axis other than the first, or a factor of a stride."""
+    added: int
+    """A plain integer that is added to an axis, such as a padding."""
+    stride: int
+    """One that is given, in whatever unit the code has it."""
+    span: int
+    """A stride that the code multiplies together."""
+    loaded: int
+    blocks: int
+
+
+EVERYDAY = Shape(
+    rows=1 << 23, inner=(1 << 16) - 1, added=1 << 10, stride=1 << 26, span=1 << 28, loaded=1 << 23, blocks=1 << 27
+)
+"""A finding that takes more is unusual: no error, and listed after the others."""
+POSSIBLE = Shape(
+    rows=1 << 40, inner=1 << 22, added=1 << 40, stride=(1 << 31) - 1, span=1 << 40, loaded=1 << 40, blocks=1 << 40
+)
+"""A finding that takes more is a note."""
+USUAL_SIZES = (64, 16, 4)
+"""A row whose length the witness leaves free gets the first of these that multiplies the memory by at most 64."""
+SMALL_WORKLOAD = 10**9
+"""The other free sizes get the first that keeps the memory within so many bytes."""
+UNKNOWN_ELEMENT = 2
+"""The bytes of an element whose type we cannot see."""
+MOST_SIZED_ACCESSES = 4
+"""Of one buffer, those with the most symbols."""
+PLAUSIBLE_SEARCH = 600
+"""Steps of propagation for a witness of a better shape."""
+MUCH_NEARER = 2.5
+"""A later step of a chain leads its finding if it takes this many times less memory."""

@@ -84,7 +84,7 @@ def _audible(session: Session, report: Report, sources: SourceCache) -> Report:
 
     commented = [path for path in report.files if index.scan(path).directives]
     chosen = enabled(report.findings)
-    kept, remarks = suppress(chosen, commented, sources, was_sought)
+    kept, remarks = suppress(chosen, commented, sources, was_sought, report.parts)
     levelled = [each._replace(level=settings.levels.get(each.rule, each.level)) for each in kept + enabled(remarks)]
     problems = tuple(problem for problem in report.problems if not settings.excludes(problem.path))
     return report._replace(findings=distinct(levelled), problems=problems, suppressed=len(chosen) - len(kept))

@@ -185,6 +185,7 @@ def library_value(
         sizes.origin.sizes = (
             "count" if entry.kind == "part" else entry.kind,
             element if isinstance(element, Int) else Int(entry.bits, entry.signed),
+            entry.innermost_first,
         )
         return sizes
     return None
@@ -219,6 +220,8 @@ def size(m: Machine, obj: Obj, what: Kind, at: object, kind: Int, label: str, sp
             label, "opaque" if shape.is_derived else what, int(what == "axis"), most, span
         )
         symbol.wraps, symbol.root = kind, obj.origin.root
+        if isinstance(at, Term) and at.op == "const":
+            symbol.position = -1 - at.lo if obj.origin.sizes and obj.origin.sizes[2] else at.lo
         if what == "axis" or at is None:
             symbol.facts = shape.facts
             _relate(m, shape)

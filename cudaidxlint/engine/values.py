@@ -117,8 +117,8 @@ class Origin:
         """Its elements were written out between braces."""
         self.made: dict[object, Value] = {}
         self.shape: Shape | None = None
-        self.sizes: tuple[Kind, Int] | None = None
-        """Set if its elements are the sizes of `shape`."""
+        self.sizes: tuple[Kind, Int, bool] | None = None
+        """Set if its elements are the sizes of `shape`: their kind and type, and whether the innermost is first."""
         self.merged: tuple[Term, Obj, Obj] | None = None
 
 

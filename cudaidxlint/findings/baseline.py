@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from cudaidxlint.errors import LintError
@@ -19,6 +20,8 @@ from cudaidxlint.source.text import Source, decode
 from cudaidxlint.workspace.levels import LEVELS, Level
 
 VERSION = 1
+EDITION = 2
+"""Rises when a release places or levels the same faults differently. Entries without one are of the first."""
 _LONGEST_CODE = 200
 
 
@@ -32,11 +35,18 @@ class Entry(NamedTuple):
     code: str
     """Its tokens, without spaces or comments."""
     level: Level
+    edition: int = EDITION
+
+
+_STRINGS = Entry._fields[:-1]
 
 
 def code_at(place: Location, sources: Callable[[str], Source]) -> str:
-    text = sources(place.path).content[place.start_byte : place.end_byte]
-    return decode(re.sub(rb"[\s\\]+", b"", dialect_of(place.path).without_prose(text)))[:_LONGEST_CODE]
+    return _tokens(place.path, sources(place.path).content[place.start_byte : place.end_byte])[:_LONGEST_CODE]
+
+
+def _tokens(path: str, text: bytes) -> str:
+    return decode(re.sub(rb"[\s\\]+", b"", dialect_of(path).without_prose(text)))
 
 
 def _entries(owned: Mapping[Finding, list[Part]], sources: Callable[[str], Source]) -> dict[Part, Entry]:
@@ -58,7 +68,10 @@ class Baseline(NamedTuple):
     def new(self, report: Report, sources: Callable[[str], Source]) -> list[Finding]:
         """The findings with a new part. A new note alone does not bring back a graver finding."""
         owned = parts_by_finding(report.findings, report.parts)
-        unknown = self._unknown(_entries(owned, sources), sources)
+        entries = _entries(owned, sources)
+        unknown = self._unknown(entries, sources)
+        if older := [entry for entry in self.entries if entry.edition < EDITION]:
+            unknown -= set(_regrouped(older, owned.values(), entries, sources))
         return [
             finding
             for finding, parts in owned.items()
@@ -67,7 +80,9 @@ class Baseline(NamedTuple):
 
     def _unknown(self, entries: Mapping[Part, Entry], sources: Callable[[str], Source]) -> set[Part]:
         """An entry excuses one part at its level or below, and follows its function into another file."""
-        left = self.entries.copy()
+        left: Counter[Entry] = Counter()
+        for entry, count in self.entries.items():
+            left[entry._replace(level=LEVELS[-1], edition=EDITION) if entry.edition != EDITION else entry] += count
         by_level = sorted(entries.items(), key=lambda item: -LEVELS.index(item[1].level))
         unmatched = [(part, entry) for part, entry in by_level if not _take(left, [entry])]
         homes: dict[Entry, list[str]] = {}
@@ -80,6 +95,31 @@ class Baseline(NamedTuple):
                     yield entry._replace(path=path)
 
         return {part for part, entry in unmatched if not _take(left, former(entry))}
+
+
+def _regrouped(
+    older: list[Entry], groups: Iterable[list[Part]], entries: Mapping[Part, Entry], sources: Callable[[str], Source]
+) -> Iterator[Part]:
+    """The parts that an earlier edition knew under another rule, or at another step of their chain.
+
+    An entry whose code still stands, but is no longer a part, has moved within its kernel. One that is still a part
+    covers its whole finding. Neither covers a further copy of an expression that the baseline counts.
+    """
+    text = cache(lambda path: _tokens(path, sources(path).content))
+    counted = {entry[:5] for entry in older}
+    current = {entry[:5] for entry in entries.values()}
+    taken = Counter({part.location: (e.path, e.code) for part, e in entries.items() if e[:5] in counted}.values())
+    gone = (entry for entry in older if entry[:5] not in current)
+    moved = Counter((e.path, e.kernel) for e in gone if text(e.path).count(e.code) > taken[e.path, e.code])
+    for parts in groups:
+        own = {part: entries[part] for part in parts if part in entries}
+        known = {entry.kernel for entry in own.values() if entry[:5] in counted}
+        for part, entry in own.items():
+            if entry.kernel not in known and moved[entry.path, entry.kernel]:
+                moved[entry.path, entry.kernel] -= 1
+                known.add(entry.kernel)
+            if entry.kernel in known and entry[:5] not in counted:
+                yield part
 
 
 def _take(left: Counter[Entry], candidates: Iterable[Entry]) -> bool:
@@ -119,12 +159,12 @@ def read_baseline(path: str) -> Baseline:
         case _:
             raise LintError(f"{shown}: not a cudaidxlint baseline, which has `version` and `findings`")
     for number, row in enumerate(rows, 1):
-        values = [row.get(field) for field in Entry._fields] if isinstance(row, dict) else [None]
+        values = [row.get(field) for field in _STRINGS] if isinstance(row, dict) else [None]
         valid = all(isinstance(value, str) for value in values) and row["level"] in LEVELS and "\0" not in row["path"]
-        if not valid or type(row.get("count", 1)) is not int:
-            raise LintError(f"{shown}: entry {number} of the baseline needs the strings {', '.join(Entry._fields)}")
+        if not valid or any(type(row.get(number, 1)) is not int for number in ("count", "edition")):
+            raise LintError(f"{shown}: entry {number} of the baseline needs the strings {', '.join(_STRINGS)}")
         place = os.path.normpath(os.path.join(os.path.dirname(path), row["path"]))
-        entries[Entry._make(values)._replace(path=place)] += row.get("count", 1)
+        entries[Entry._make([*values, row.get("edition", 1)])._replace(path=place)] += row.get("count", 1)
     return Baseline(entries)
 
 

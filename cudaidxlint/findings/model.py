@@ -39,6 +39,8 @@ class Needs(NamedTuple):
     """Of the largest buffer."""
     bytes: int | None = None
     """Of device memory, for all the buffers that the witness implies. None if it implies none that we can size."""
+    assumed: tuple[tuple[str, int], ...] = ()
+    """The sizes that the witness leaves free, as these figures take them."""
 
     def __str__(self) -> str:
         memory = "" if self.bytes is None else f", about {bytes_in_words(self.bytes)}"
@@ -97,3 +99,5 @@ class Finding(NamedTuple):
     """None where there is no witness."""
     verdict: Verdict | None = None
     """Set only by `cudaidxlint validate`."""
+    unusual: str = ""
+    """What keeps everyday workloads from meeting it, such as an inner size of millions."""

@@ -15,10 +15,11 @@ def memory_of(needs: Needs) -> int:
 
 
 def nearest_first(findings: Iterable[Finding]) -> list[Finding]:
-    """The least memory first. Notes come after the others, since a note's shape is remote even where it is small."""
+    """The least memory first. Unusual shapes come after the others, and notes last, however little memory they take."""
 
     def distance(finding: Finding) -> tuple[object, ...]:
         sizes = (memory_of(finding.needs), finding.needs.elements) if finding.needs else ()
-        return (finding.needs is None, finding.level == "note", sizes, finding.location, finding.rule)
+        remoteness = (finding.needs is None, finding.level == "note", bool(finding.unusual))
+        return (remoteness, sizes, finding.location, finding.rule)
 
     return sorted(findings, key=distance)

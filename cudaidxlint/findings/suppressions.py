@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from cudaidxlint.findings.comments import Directive, Invalid, Suppression, directives_in
 from cudaidxlint.findings.model import Finding
+from cudaidxlint.findings.parts import Part, parts_by_finding
 from cudaidxlint.source.dialects import dialect_of
 from cudaidxlint.source.places import Location
 from cudaidxlint.source.text import Source
@@ -24,10 +25,8 @@ class _Cover(NamedTuple):
     last: int
     comment: Location
 
-    def holds_for(self, finding: Finding) -> bool:
-        return (
-            finding.rule == self.rule and finding.location.line <= self.last and self.first <= finding.location.end_line
-        )
+    def holds_for(self, place: Finding | Part) -> bool:
+        return place.rule == self.rule and place.location.line <= self.last and self.first <= place.location.end_line
 
 
 def suppress(
@@ -35,9 +34,11 @@ def suppress(
     linted: Sequence[str],
     sources: Callable[[str], Source],
     was_sought: Callable[[str, str], bool],
+    parts: Sequence[Part] = (),
 ) -> tuple[list[Finding], list[Finding]]:
     """The findings that remain, and those about the comments of the linted files.
 
+    A comment on any part of a finding suppresses it, so that it holds whichever part leads.
     A suppression is unused only if its rule was sought in all of its file.
     """
     covers: dict[str, list[_Cover]] = {}
@@ -53,10 +54,14 @@ def suppress(
             elif isinstance(directive.meaning, Invalid) and path in linted:
                 remarks.append(_remark(INVALID_COMMENT, directive.meaning.message, place))
     used: set[_Cover] = set()
+    owned = parts_by_finding(findings, parts) if any(covers.values()) else {}
 
     def remaining(candidates: Sequence[Finding]) -> Iterator[Finding]:
         for finding in candidates:
-            holding = [cover for cover in covers[finding.location.path] if cover.holds_for(finding)]
+            places: list[Finding | Part] = [finding, *owned.get(finding, ())]
+            holding = [
+                cover for each in places for cover in covers.get(each.location.path, ()) if cover.holds_for(each)
+            ]
             used.update(holding)
             if not holding:
                 yield finding

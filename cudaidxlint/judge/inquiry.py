@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from cudaidxlint.judge.extents import Buffers
+from cudaidxlint.judge.shapes import Shapes
 from cudaidxlint.trace.imprecision import Reason
-from cudaidxlint.trace.records import Step, Trace
+from cudaidxlint.trace.records import Launch, Step, Trace
 from cudaidxlint.workspace.inputs import Options, Sources
 
 
@@ -31,6 +33,7 @@ class Inquiry:
         """Set if the entry is run with any arguments only to cover a call that was left out for this reason."""
         self.omissions = [each for each in trace.imprecisions if each.omits]
         self.answers: dict[object, Any] = {}
+        self.layouts: dict[Launch | None, tuple[Shapes, Buffers | None]] = {}
         self.solving = 0
         """The steps of propagation so far."""
         self.ran_out = False

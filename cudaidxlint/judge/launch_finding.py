@@ -1,11 +1,12 @@
 """Builds the finding of a rule that is about a launch, not about one step."""
 
 from cudaidxlint.findings.model import Finding
-from cudaidxlint.judge import describe
+from cudaidxlint.judge import describe, reach
 from cudaidxlint.judge.claim import Claim
 from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.outcomes import Candidate
 from cudaidxlint.judge.witness import Found
+from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.terms import Term
 from cudaidxlint.trace.records import Launch
 from cudaidxlint.trace.site import Site
@@ -13,8 +14,9 @@ from cudaidxlint.workspace.levels import Level
 
 
 def candidate(
-    inquiry: Inquiry, launched: Launch, claim: Claim, level: Level, found: Found, quantity: Term, outcome: str
+    inquiry: Inquiry, launched: Launch, claim: Claim, level: Level, found: Found, outcome: str, *terms: Term
 ) -> Candidate:
+    """`outcome` has a place for the value of each term. The first is what grows too large."""
     place = claim.place or launched.span
     assert place
     kernel = launched.kernel
@@ -25,17 +27,20 @@ def candidate(
     )
     function = launched.name if is_in_kernel else around or describe.function_name(launched.call)
     own = describe.label(inquiry, place, claim.label)
+    values, needs, unusual, level, remoteness = reach.weigh(inquiry, found, launched, level)
     finding = Finding(
         claim.rule,
-        "note" if found.remote else level,
+        level,
         claim.message,
         own.location,
         claim.label,
         function,
-        describe.witness(found.values, quantity, outcome),
-        (*describe.origin(inquiry, found.values), own, *describe.launch(inquiry, launched, found.values)),
+        describe.witness(values, terms[0], outcome.format(*map(Replay(values), terms))),
+        (*describe.origin(inquiry, values), own, *describe.launch(inquiry, launched, values)),
         kernels=(launched.name or function,),
+        needs=needs,
+        unusual=unusual,
     )
     files = describe.files(launched.call) | {place.path} | ({kernel.span.path} if kernel else set())
-    site = Site(inquiry.trace, found.values, launched.path, launched, quantity)
-    return Candidate(finding, (place.path, place.start, "launch"), max(found.values.values(), default=0), files, site)
+    site = Site(inquiry.trace, values, launched.path, launched, terms[0])
+    return Candidate(finding, (place.path, place.start, "launch"), remoteness, files, site)

@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable
 
 from cudaidxlint.findings.explanation import Explanation
 from cudaidxlint.findings.model import Finding, Label
+from cudaidxlint.findings.nearness import memory_of
 from cudaidxlint.judge.outcomes import Candidate, Outcome, Result, gravity
+from cudaidxlint.limits import MUCH_NEARER
 from cudaidxlint.workspace.levels import LEVELS
 
 
@@ -43,12 +45,13 @@ def _is_superseded(candidate: Candidate, operations: dict[tuple[str, tuple[int, 
 
 def _joined(causes: dict[object, list[Candidate]]) -> list[list[Candidate]]:
     """A line may fail for one cause in one context and for another in the next. It stays with the more severe."""
-    owners: dict[tuple[str, int], object] = {}
+    owners: dict[object, object] = {}
     groups: dict[object, list[Candidate]] = {}
     for candidate in sorted((candidate for group in causes.values() for candidate in group), key=_rank):
         location = candidate.finding.location
         stands_alone = candidate.cause[2] in ("launch", "undecided")
-        owner = candidate.cause if stands_alone else owners.setdefault(location[:2], candidate.cause)
+        line = (*location[:2], candidate.finding.rule == "launch-limit")
+        owner = candidate.cause if stands_alone else owners.setdefault(line, candidate.cause)
         groups.setdefault(owner, []).append(candidate)
     # Notes must not bury the rest: those of a function make one, and so do those of a file that read the same.
     by_function = _notes_together(groups.values(), lambda finding: finding.function or finding.location)
@@ -65,12 +68,30 @@ def _notes_together(groups: Iterable[list[Candidate]], key: Callable[[Finding], 
 
 def _rank(candidate: Candidate) -> tuple[object, ...]:
     finding = candidate.finding
-    severity = (finding.witness is None, -LEVELS.index(finding.level))
-    return (*severity, *finding.location[:2], candidate.remoteness, finding.location, finding.flow, candidate.cause)
+    severity = (finding.witness is None, -LEVELS.index(finding.level), candidate.remoteness)
+    return (*severity, *finding.location[:2], _memory(finding), finding.location, finding.flow, candidate.cause)
+
+
+def _memory(finding: Finding) -> int:
+    return memory_of(finding.needs) if finding.needs else 0
+
+
+def _worst(findings: list[Finding]) -> Finding:
+    """The first of the gravest, unless far less memory meets another. It has the gravest level either way."""
+    first = findings[0]
+    if first.level == "note":
+        return first
+    rivals = [
+        each for each in findings if each.witness and each.level != "note" and (first.unusual or not each.unusual)
+    ]
+    least = min(map(_memory, rivals), default=0)
+    nearest = (each for each in rivals if _memory(each) <= MUCH_NEARER * least)
+    return next(nearest, first)._replace(level=first.level)
 
 
 def _one(group: list[Candidate]) -> Finding:
-    best, *others = (candidate.finding for candidate in group)
+    others = [candidate.finding for candidate in group]
+    best = _worst(others)
     related = {label.location: label for label in best.related}
     steps = dict.fromkeys(best.steps)
     for other in others:
@@ -80,5 +101,5 @@ def _one(group: list[Candidate]) -> Finding:
                 related.setdefault(other.location, Label(other.location, other.message))
             for label in other.related:
                 related.setdefault(label.location, label)
-    kernels = sorted({name for finding in (best, *others) for name in finding.kernels})
+    kernels = sorted({name for finding in others for name in finding.kernels})
     return best._replace(related=tuple(sorted(related.values())), kernels=tuple(kernels), steps=tuple(steps))

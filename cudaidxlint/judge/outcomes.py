@@ -20,6 +20,7 @@ class Candidate(NamedTuple):
     finding: Finding
     cause: tuple[str, int, str]
     remoteness: int
+    """0 for an everyday shape, 1 for an unusual one, and 2 for one that makes it a note."""
     files: frozenset[str]
     """The files that its chain touches."""
     site: Site | None = None

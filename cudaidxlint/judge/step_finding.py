@@ -6,7 +6,7 @@ from typing import TypeGuard
 
 from cudaidxlint.findings.model import Finding, Label, Witness
 from cudaidxlint.ir.nodes import Span
-from cudaidxlint.judge import describe
+from cudaidxlint.judge import describe, reach
 from cudaidxlint.judge.claim import Claim, Fault
 from cudaidxlint.judge.doubts import Doubt
 from cudaidxlint.judge.inquiry import Inquiry
@@ -27,7 +27,7 @@ from cudaidxlint.judge.steps import Failure, culprits, is_product, is_thread_ind
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.terms import SIZES, Symbol, exact
 from cudaidxlint.trace.flags import GUESSED
-from cudaidxlint.trace.records import Step, Use
+from cudaidxlint.trace.records import Launch, Step, Use
 from cudaidxlint.trace.site import Site
 from cudaidxlint.workspace.levels import Level
 
@@ -70,20 +70,35 @@ def failed(inquiry: Inquiry, failure: Failure) -> Candidate:
     source = exact(step.node)
     is_per_element = isinstance(source, Symbol) and source.kind == "count"
     level = "note" if claim.rule == "dim3-narrowing" and not is_per_element else _level(failure)
-    flow = [*describe.origin(inquiry, found.values)]
     sized = (
         each for each in inquiry.trace.launches if use.kind == "launch" and use.value in (n.term for n in each.grid)
     )
-    launch = describe.launch(inquiry, use.launch or next(sized, None), found.values)
+    launched = use.launch or next(sized, None)
+    values, needs, unusual, level, remoteness = reach.weigh(
+        inquiry, found, launched or _launch_after(inquiry, step), level
+    )
+    flow = [*describe.origin(inquiry, values)]
+    launch = describe.launch(inquiry, launched, values)
     own = describe.label(inquiry, fault.place, claim.label if claim.place is None else "goes wrong here")
     if claim.place:
         flow.append(describe.label(inquiry, claim.place, claim.label))
     flow += [*launch, own] if step.launch else [own, *launch]
     if use.span[:3] != fault.place[:3] and not (launch and use.kind == "launch"):
         flow.append(describe.label(inquiry, use.span, _USED_AS[use.kind]))
-    candidate = _candidate(inquiry, fault, claim, level, _witness(inquiry, failure), tuple(flow), _driver(failure))
-    site = Site(inquiry.trace, found.values, failure.path, use.launch, step.node.args[0], step, use)
-    return candidate._replace(remoteness=max(found.values.values(), default=0), site=site)
+    witness = _witness(inquiry, failure._replace(found=found._replace(values=values)))
+    candidate = _candidate(inquiry, fault, claim, level, witness, tuple(flow), _driver(failure))
+    site = Site(inquiry.trace, values, failure.path, use.launch, step.node.args[0], step, use)
+    finding = candidate.finding._replace(needs=needs, unusual=unusual)
+    return candidate._replace(finding=finding, remoteness=remoteness, site=site)
+
+
+def _launch_after(inquiry: Inquiry, step: Step) -> Launch | None:
+    """One that works on the sizes which the host got wrong."""
+    for launch in inquiry.trace.launches:
+        terms = (*(extent.term for extent in launch.grid), *(address.offset for address, _ in launch.accesses))
+        if step.path == launch.path[: len(step.path)] and any(term.symbols & step.node.symbols for term in terms):
+            return launch
+    return None
 
 
 def doubted(inquiry: Inquiry, step: Step, doubt: Doubt | None) -> Candidate:

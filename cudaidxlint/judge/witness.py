@@ -53,6 +53,9 @@ class Question(NamedTuple):
 class Found(NamedTuple):
     values: Values
     remote: bool
+    question: Question
+    truths: tuple[Term, ...]
+    """The conditions that the values meet. The last is the failure."""
 
 
 Answer = Found | Literal["proved", "undecided", "blocked"]
@@ -80,8 +83,6 @@ def _answer(inquiry: Inquiry, question: Question, *, wants_witness: bool) -> Ans
     terms = inquiry.terms
     small, large = (question.quantity, question.most) if question.below else (question.most, question.quantity)
     goal = terms.less(small, large, fold=False)
-    # A goal between two constants is itself one, and no longer holds them.
-    extra = [small, large, question.value or goal]
     truths = relevant(terms, [known.term for known in question.path], goal.symbols | (question.value or goal).symbols)
     key = (goal, question.released, question.value, frozenset(truths), wants_witness, question[6:])
     known: Answer | None = inquiry.answers.get(key)
@@ -89,10 +90,29 @@ def _answer(inquiry: Inquiry, question: Question, *, wants_witness: bool) -> Ans
         if inquiry.solving > MOST_SOLVING:
             inquiry.ran_out = True
             return "undecided"
-        net = Network([*truths, goal], extra, question.released)
+        net = _network(question, [*truths, goal])
         known = inquiry.answers[key] = _solve(inquiry, question, net, [*truths, goal], wants=wants_witness)
         inquiry.solving += net.work + 4 * len(net.terms)
     return "blocked" if isinstance(known, Found) and is_blocked(inquiry, question.path, known.values) else known
+
+
+def _network(question: Question, truths: Sequence[Term]) -> Network:
+    # A goal between two constants is itself one, and no longer holds them.
+    return Network(truths, [question.most, question.quantity, question.value or truths[-1]], question.released)
+
+
+class Witnesses:
+    """All the witnesses within reach of a question that has one. Restricting `net` chooses among them."""
+
+    def __init__(self, inquiry: Inquiry, found: Found) -> None:
+        self._question = found.question
+        self.net = _network(found.question, found.truths)
+        self.net.start()
+        self._accept = _judge(found.question, found.truths, _doubtful(found.question, self.net))
+        self.net.restrict(_caps(inquiry, found.question, self.net, remote=False))
+
+    def search(self, budget: int) -> Values | None:
+        return _search(self._question, self.net, self._accept, budget)
 
 
 def relevant(terms: Terms, conditions: Sequence[Term], symbols: int) -> list[Term]:
@@ -121,9 +141,7 @@ def _solve(inquiry: Inquiry, question: Question, net: Network, truths: list[Term
     if len(net.terms) > MOST_TERMS:
         return "undecided"
     out_of_reach: set[bool] = set()
-    unknown = (t for t in net.terms if isinstance(t, Symbol) and t.kind == "opaque")
-    unsettled = sum(t.symbols for t in unknown if net.lo[net.place[t]] != net.hi[net.place[t]])
-    accept = _judge(question, truths, unsettled & question.quantity.inverse)
+    accept = _judge(question, truths, _doubtful(question, net))
     open_ended = net.save()
 
     def search(remote: bool, budget: int) -> Found | None:
@@ -131,11 +149,9 @@ def _solve(inquiry: Inquiry, question: Question, net: Network, truths: list[Term
         if not wants or remote in out_of_reach or not net.restrict(_caps(inquiry, question, net, remote=remote)):
             out_of_reach.add(remote)
         else:
-            values = Search(net, question.quantity, accept, question.divisors, last=question.last).run(
-                budget + 8 * len(net.terms)
-            )
+            values = _search(question, net, accept, budget)
         net.restore(open_ended)
-        return Found(values, remote) if values is not None else None
+        return Found(values, remote, question, tuple(truths)) if values is not None else None
 
     if found := search(False, QUICK_SEARCH):
         return found
@@ -145,8 +161,18 @@ def _solve(inquiry: Inquiry, question: Question, net: Network, truths: list[Term
     return search(False, THOROUGH_SEARCH) or search(True, THOROUGH_SEARCH) or "undecided"
 
 
+def _search(question: Question, net: Network, accept: Callable[[Values], bool], budget: int) -> Values | None:
+    search = Search(net, question.quantity, accept, question.divisors, last=question.last)
+    return search.run(budget + 8 * len(net.terms))
+
+
+def _doubtful(question: Question, net: Network) -> int:
+    """The unknown values that we keep small, though that makes the quantity larger."""
+    unknown = (t for t in net.terms if isinstance(t, Symbol) and t.kind == "opaque")
+    return sum(t.symbols for t in unknown if net.lo[net.place[t]] != net.hi[net.place[t]]) & question.quantity.inverse
+
+
 def _judge(question: Question, truths: Sequence[Term], doubtful: int) -> Callable[[Values], bool]:
-    """`doubtful` are the unknown values that we keep small, though that makes the quantity larger."""
     # A wrong value that a later check turns into an error does no harm.
     checks = [known.term for known in question.path if _is_a_check(known) and known.term in truths]
 

@@ -49,8 +49,15 @@ def sentence(finding: Finding) -> str:
 
 def evidence(finding: Finding) -> list[str]:
     """The witness, what it needs and the validator's verdict, as far as there are any."""
-    parts = (("", finding.witness), ("needs ", finding.needs), ("validation: ", finding.verdict))
-    return [one_line(f"{lead}{part}") for lead, part in parts if part]
+    parts = {"": finding.witness, "needs ": needs_of(finding), "unusual: ": finding.unusual}
+    return [one_line(f"{lead}{part}") for lead, part in (parts | {"validation: ": finding.verdict}).items() if part]
+
+
+def needs_of(finding: Finding) -> str:
+    if finding.needs is None:
+        return ""
+    assumed = ", ".join(f"{name} = {value}" for name, value in finding.needs.assumed)
+    return f"{finding.needs}, if {assumed}" if assumed else str(finding.needs)
 
 
 def in_files(labels: Iterable[Label]) -> list[Label]:

@@ -64,7 +64,7 @@ class Term:
 
 
 class Symbol(Term):
-    __slots__ = ("depends", "facts", "hints", "kind", "name", "root", "span", "spares")
+    __slots__ = ("depends", "facts", "hints", "kind", "name", "position", "root", "span", "spares")
 
     def __init__(self, serial: int, name: str, kind: Kind, lo: int, hi: int, span: Span | None) -> None:
         super().__init__(serial, "symbol", (), lo, hi)
@@ -73,6 +73,8 @@ class Symbol(Term):
         self.span = span
         self.facts: list[Term] = []
         """True wherever the symbol is used."""
+        self.position: int | None = None
+        """Of an axis or its stride: from the outermost, which is 0, or from the innermost, which is -1."""
         self.root = 0
         """The bit of the input that it is part of."""
         self.depends = 0

@@ -49,6 +49,7 @@ class SizeEntry(NamedTuple):
     bits: int = 64
     signed: bool = True
     array: bool = False
+    innermost_first: bool = False
 
 
 class BoundedEntry(NamedTuple):

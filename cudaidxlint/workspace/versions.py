@@ -16,7 +16,7 @@ def ir_version() -> str:
 
 
 def analysis_version() -> str:
-    return version_of("driver", "engine", "findings", "judge", "solver", "trace", "workspace")
+    return version_of("driver", "engine", "findings", "judge", "limits.py", "solver", "trace", "workspace")
 
 
 @cache

@@ -117,3 +117,26 @@ def test_changed_since_sees_a_changed_header(project):
     project.commit()
     project.write({"size.h": "#define BLOCKS blocks\n"})
     assert project.found("--changed-since", "HEAD") == [("kernel.cuh", 2, "late-widening")]
+
+
+def as_first_released(project, **changes):
+    path = project.root / "base.json"
+    document = json.loads(path.read_text())
+    for row in document["findings"]:
+        del row["edition"]
+        row.update(changes)
+    path.write_text(json.dumps(document))
+
+
+@pytest.mark.parametrize("changes", [{"level": "note"}, {"rule": "offset-overflow"}, {"code": "out[i]"}])
+def test_an_older_baseline_holds_though_the_level_rule_or_place_has_changed(recorded, changes):
+    as_first_released(recorded, **changes)
+    recorded.write({"a.cu": bug("first") + bug("second") + bug("third")})
+    assert recorded.found(*BASELINE) == [("a.cu", 10, "late-widening")]
+
+
+def test_an_older_baseline_does_not_cover_edited_code_or_a_copy(recorded):
+    as_first_released(recorded)
+    again = f"  const long long j = {PRODUCT} + threadIdx.x;\n  if (j < n) out[j] += 1;\n}}\n"
+    recorded.write({"a.cu": bug("first").replace(PRODUCT, "blockIdx.x * 256") + bug("second").replace("}\n", again)})
+    assert [finding["function"] for finding in recorded.report(*BASELINE)["findings"]] == ["first", "second"]

@@ -167,3 +167,13 @@ def test_five_thousand_findings_can_be_filtered_and_sorted(show):
     page.select_option("[name=level]", "note")
     assert page.inner_text("#count") == "1250 of 5000 shown"
     assert page.get_attribute(".finding:not([hidden])", "data-path") == "src/a.cu"
+
+
+def test_undecided_steps_show_by_reason_and_by_file(show):
+    report, sources = example()
+    rows = (("/a.cu", "loop", 1), ("/b.cu", "loop", 2), ("/b.cu", "solver", 4))
+    page = show(document.render(report._replace(undecided=rows), sources))
+    reasons = page.locator("#reasons tbody tr").all_inner_texts()
+    assert [row.split()[:3] for row in reasons] == [["4", "solver", "neither"], ["3", "loop", "a"]]
+    page.click("#coverage summary")
+    assert page.inner_text("#coverage details").split() == ["6", "steps", "4", "solver", "2", "loop"]

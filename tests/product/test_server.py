@@ -190,3 +190,10 @@ def test_other_code_is_left_alone_and_a_refused_file_is_not_clean(editor, projec
     assert editor.check(project.root / "main.cpp", "int main() { return 0; }\n") == []
     [gap] = editor.check(project.root / "deep.cu", "__global__ void k() { int i = " + "(" * 400)
     assert gap.message.startswith("not analysed: brackets")
+
+
+def test_hover_tells_why_a_step_of_the_unsaved_text_is_safe(editor, project):
+    project.write({"a.cu": bug()})
+    path = project.root / "a.cu"
+    assert editor.check(path, bug() + launcher(8).partition("\n")[2]) == []
+    assert "is proved: " in editor.hover(path, 1)

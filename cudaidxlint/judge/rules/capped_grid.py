@@ -7,11 +7,13 @@ from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.launch_finding import candidate
 from cudaidxlint.judge.outcomes import Candidate
 from cudaidxlint.judge.witness import Found, Question, answer
-from cudaidxlint.solver.replay import Replay
+from cudaidxlint.limits import MARGIN
 from cudaidxlint.solver.terms import SIZES, Term, exact, subterms
 from cudaidxlint.trace.flags import ANY_GRID, GRID
+from cudaidxlint.trace.hardware import MOST_BLOCKS
 from cudaidxlint.trace.records import Launch
 from cudaidxlint.trace.values import Number
+from cudaidxlint.workspace.levels import Level
 
 
 def check(inquiry: Inquiry, launched: Launch) -> Iterator[Candidate]:
@@ -26,12 +28,12 @@ def check(inquiry: Inquiry, launched: Launch) -> Iterator[Candidate]:
             continue
         found = answer(inquiry, Question(needed, cap, launched.path))
         if isinstance(found, Found):
-            replay = Replay(found.values)
             name = f"grid.{'xyz'[axis]}"
             message = f"{name} is capped, but `{launched.name}` does not stride along it, so work is dropped"
-            outcome = f"{replay(needed)} blocks are needed, and only {replay(cap)} run"
+            claim = Claim("capped-grid", message, "capped", extent.site)
+            level: Level = "note" if cap.lo > MOST_BLOCKS[0] - MARGIN else "error"
             yield candidate(
-                inquiry, launched, Claim("capped-grid", message, "capped", extent.site), "error", found, needed, outcome
+                inquiry, launched, claim, level, found, "{} blocks are needed, and only {} run", needed, cap
             )
 
 

@@ -7,7 +7,6 @@ from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.launch_finding import candidate
 from cudaidxlint.judge.outcomes import Candidate
 from cudaidxlint.judge.witness import Found, Question, answer
-from cudaidxlint.solver.replay import Replay
 from cudaidxlint.trace.hardware import HIP_THREADS, MOST_BLOCKS, MOST_THREADS
 from cudaidxlint.trace.records import Launch
 
@@ -29,5 +28,5 @@ def check(inquiry: Inquiry, launched: Launch) -> Iterator[Candidate]:
     if isinstance(found, Found):
         message = f"the launch can have 2^32 threads {where}, which HIP refuses"
         claim = Claim("hip-thread-limit", message, "not capped", launched.grid[0].site)
-        outcome = f"the launch has {Replay(found.values)(total)} threads {where}, and the kernel does not run"
-        yield candidate(inquiry, launched, claim, "warning", found, total, outcome)
+        outcome = f"the launch has {{}} threads {where}, and the kernel does not run"
+        yield candidate(inquiry, launched, claim, "warning", found, outcome, total)

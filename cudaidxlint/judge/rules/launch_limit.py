@@ -11,7 +11,7 @@ from cudaidxlint.judge.outcomes import Candidate
 from cudaidxlint.judge.witness import Found, Question, answer
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.search import Values
-from cudaidxlint.solver.terms import Symbol, Term, exact
+from cudaidxlint.solver.terms import SIZES, Symbol, Term, exact
 from cudaidxlint.trace.hardware import MOST_BLOCKS, MOST_THREADS, most_threads
 from cudaidxlint.trace.records import Launch
 from cudaidxlint.trace.values import Number
@@ -80,6 +80,14 @@ def _exceeds(
         claim = Claim(
             "launch-limit", f"{what} can exceed {most} {unit}, and the launch is then refused", f"becomes {what}", site
         )
-        outcome = f"{what} has {Replay(found.values)(term)} {unit}, and the kernel does not run"
-        own = candidate(inquiry, launched, claim, "note" if what == "grid.x" else "warning", found, term, outcome)
-        yield Refusal(own, launched, term, most, found.values)
+        outcome = f"{what} has {{}} {unit}, and the kernel does not run"
+        own = candidate(inquiry, launched, claim, "note" if what == "grid.x" else "warning", found, outcome, term)
+        finding, remoteness = own.finding, own.remoteness
+        if unit == "threads" and not finding.unusual:
+            finding, remoteness = finding._replace(unusual="it takes another model, not more data"), remoteness or 1
+        # The launches of one function that refuse the same sizes need the same edit.
+        sizes = " ".join(sorted(s.name for s in inquiry.terms.members(term.symbols) if s.kind in SIZES))
+        cause = (finding.location.path, 0, f"limit {finding.function} {unit} {sizes}")
+        yield Refusal(
+            own._replace(finding=finding, cause=cause, remoteness=remoteness), launched, term, most, found.values
+        )

@@ -11,7 +11,6 @@ from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.launch_finding import candidate
 from cudaidxlint.judge.outcomes import Candidate
 from cudaidxlint.judge.witness import Found, Question, answer
-from cudaidxlint.solver.replay import Replay
 from cudaidxlint.trace.flags import ANY_GRID
 from cudaidxlint.trace.records import Launch, LoopRun
 
@@ -26,10 +25,9 @@ def check(inquiry: Inquiry, launched: Launch) -> Iterator[Candidate]:
             )
             if isinstance(found, Found):
                 message = f"`{variable.name}` is not reset for each item of the grid-stride loop"
-                item = Replay(found.values)(run.counter)
-                outcome = f"item {item} starts from what an earlier item left in {variable.name}"
+                outcome = f"item {{}} starts from what an earlier item left in {variable.name}"
                 claim = Claim("stale-loop-state", message, "set once, before the loop", variable.span)
-                yield candidate(inquiry, launched, claim, "error", found, run.counter, outcome)
+                yield candidate(inquiry, launched, claim, "error", found, outcome, run.counter)
 
 
 def _root(target: ir.Expr) -> int | None:

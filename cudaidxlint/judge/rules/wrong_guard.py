@@ -10,7 +10,6 @@ from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.launch_finding import candidate
 from cudaidxlint.judge.outcomes import Candidate
 from cudaidxlint.judge.witness import Found, Question, answer
-from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.terms import exact, subterms
 from cudaidxlint.trace.conditions import limit_test, tests_a_limit
 from cudaidxlint.trace.records import Condition, Launch, Step
@@ -81,9 +80,8 @@ def check(inquiry: Inquiry, launched: Launch) -> Iterator[Candidate]:
         )
         if isinstance(found, Found) and known.span:
             message = f"this 32-bit limit also refuses sizes that the 64-bit launch of `{launched.name}` could handle"
-            outcome = f"{Replay(found.values)(quantity)} is refused"
             claimed = Claim("wrong-guard", message, "applies to both paths", known.span)
-            yield candidate(inquiry, launched, claimed, "warning", found, quantity, outcome)
+            yield candidate(inquiry, launched, claimed, "warning", found, "{} is refused", quantity)
 
 
 def _is_wide_side(known: Condition) -> bool:

@@ -18,8 +18,9 @@ from cudaidxlint.report.page.chart import chart
 from cudaidxlint.report.page.excerpts import diff, excerpt
 from cudaidxlint.report.page.files import file_rows
 from cudaidxlint.report.summary import caveats, fixable, headline
-from cudaidxlint.report.words import counted, in_files, one_line, printable, shown
+from cudaidxlint.report.words import counted, in_files, needs_of, one_line, printable, shown
 from cudaidxlint.source.text import SourceCache
+from cudaidxlint.trace.imprecision import Reason
 from cudaidxlint.version import __version__
 from cudaidxlint.workspace.levels import LEVELS
 from cudaidxlint.workspace.quantities import bytes_in_words
@@ -39,7 +40,7 @@ def render(report: Report, sources: SourceCache) -> str:
     )
     pages.filters.update(shown=shown, one_line=one_line, memory=bytes_in_words, counted=counted, in_files=in_files)
     pages.globals.update(chain=_chain, changes=changes, diff=diff, excerpt=excerpt, sources=sources)
-    pages.globals.update(memory_of=memory_of, title_of=title_of)
+    pages.globals.update(memory_of=memory_of, needs_of=needs_of, title_of=title_of)
     script, style = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("page.js", "page.css"))
     rules = Counter(finding.rule for finding in report.findings)
     by_place = sorted(report.findings, key=lambda finding: finding.location)
@@ -53,6 +54,7 @@ def render(report: Report, sources: SourceCache) -> str:
         rules={name: (load_rule(name), count) for name, count in sorted(rules.items())},
         chart=chart(report.findings),
         files=file_rows(report),
+        meanings={reason.key: reason.value for reason in Reason},
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         style=Markup(style),

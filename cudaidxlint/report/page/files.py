@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from cudaidxlint.findings.report import Report
@@ -13,6 +13,8 @@ class FileRow(NamedTuple):
     path: str
     findings: int
     problems: list[Problem]
+    undecided: Counter[str]
+    """Its steps, by reason."""
 
 
 def file_rows(report: Report) -> list[FileRow]:
@@ -21,5 +23,9 @@ def file_rows(report: Report) -> list[FileRow]:
     problems: dict[str, list[Problem]] = {}
     for problem in report.problems:
         problems.setdefault(problem.path, []).append(problem)
-    rows = [FileRow(path, findings[path], problems.get(path, [])) for path in {*report.files, *findings, *problems}]
-    return sorted(rows, key=lambda row: (-len(row.problems), row.path))
+    undecided: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for path, reason, count in report.undecided:
+        undecided[path][reason] += count
+    paths = {*report.files, *findings, *problems, *undecided}
+    rows = [FileRow(path, findings[path], problems.get(path, []), undecided[path]) for path in paths]
+    return sorted(rows, key=lambda row: (-len(row.problems), -row.undecided.total(), row.path))

@@ -1,0 +1,44 @@
+"""What it takes to meet a failure, and the level that follows from that."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from cudaidxlint.findings.model import Needs
+from cudaidxlint.findings.nearness import memory_of
+from cudaidxlint.judge import footprint
+from cudaidxlint.judge.extents import Buffers
+from cudaidxlint.judge.inquiry import Inquiry
+from cudaidxlint.judge.plausible import most_plausible
+from cudaidxlint.judge.shapes import shapes_of
+from cudaidxlint.judge.witness import Found
+from cudaidxlint.solver.search import Values
+from cudaidxlint.trace.records import Launch
+from cudaidxlint.workspace.levels import Level
+from cudaidxlint.workspace.quantities import bytes_in_words
+
+
+class Reach(NamedTuple):
+    values: Values
+    """The most plausible witness."""
+    needs: Needs
+    unusual: str
+    level: Level
+    remoteness: int
+
+
+def weigh(inquiry: Inquiry, found: Found, launch: Launch | None, level: Level) -> Reach:
+    """The level is never raised."""
+    if launch not in inquiry.layouts:
+        shapes = shapes_of(inquiry.terms, launch)
+        inquiry.layouts[launch] = shapes, Buffers(inquiry.terms, launch, shapes.moving) if launch else None
+    shapes, buffers = inquiry.layouts[launch]
+    choice = most_plausible(inquiry, found, shapes, launch)
+    needs = footprint.needs(inquiry.terms, choice, found.question.quantity, shapes, buffers)
+    unusual, memory = f"it takes {choice.excess}" if choice.excess else "", inquiry.options.device_memory
+    remoteness = 2 if level == "note" or not choice.is_possible else int(bool(unusual))
+    if memory_of(needs) > memory:
+        unusual, level = unusual or f"it takes more than {bytes_in_words(memory)}", "note"
+    elif remoteness:
+        level = "note" if remoteness == 2 else "warning"
+    return Reach(choice.values, needs, unusual, level, remoteness)
