@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 from itertools import groupby
+from os.path import basename
 from typing import TYPE_CHECKING
 
 from cudaidxlint.driver.failures import describe
@@ -14,6 +16,7 @@ from cudaidxlint.findings.model import Finding, Fix
 from cudaidxlint.findings.report import Report
 from cudaidxlint.report.words import shown
 from cudaidxlint.source.text import read_bytes
+from cudaidxlint.workspace.index import Index
 from cudaidxlint.workspace.problems import Problem
 from cudaidxlint.workspace.store import key_of
 from cudaidxlint.workspace.versions import analysis_version, version_of
@@ -58,12 +61,32 @@ class _Workspace:
 
     def is_c(self, path: str) -> bool:
         self.asked.add(("is_c", path))
+        if not path.endswith((".c", ".h")):
+            return False
         sources = (each for each in self._session.group.tree.files if each.endswith(".c"))
         return any(path == each or path in self._session.reader.units.graph.closure(each).headers for each in sources)
 
+    def includes(self, path: str, header: str) -> bool:
+        self.asked.add(("file", path))
+        return header in self._session.reader.units.graph.closure(path).headers
+
+    def is_included(self, path: str) -> bool:
+        self.asked.add(("is_included", path))
+        return basename(path) in _included_names(self._session.group.tree)
+
     def answers(self, asked: Sequence[tuple[str, str]]) -> list[object]:
-        ask = {"file": self._session.reader.units.key, "mentions": self.mentions, "is_c": self.is_c}
+        ask = {
+            "file": self._session.reader.units.key,
+            "mentions": self.mentions,
+            "is_c": self.is_c,
+            "is_included": self.is_included,
+        }
         return [ask[kind](subject) for kind, subject in asked]
+
+
+@lru_cache(maxsize=1)
+def _included_names(tree: Index) -> set[str]:
+    return {basename(name[1:]) for path in tree.files for name in tree.scan(path).includes}
 
 
 def with_fixes(group: Linted, tried: Collection[bool] = ()) -> Report:

@@ -47,8 +47,11 @@ class Body:
             elif isinstance(node, ir.Alias):
                 self.aliases[node.name] = node
             for part in reversed(list(parts(node))):
-                self._parents[id(part)] = node
-                stack.append(part)
+                # A launch with packed arguments shares its nodes with the array, which is where they are written.
+                if id(part) not in self._parents or not hasattr(part, "span"):
+                    self._parents[id(part)] = node
+                    stack.append(part)
+        self._order = {id(node): position for position, node in enumerate(self.nodes)}
 
     def parent(self, node: object) -> object:
         return self._parents.get(id(node))
@@ -71,6 +74,45 @@ class Body:
     def assignments(self, slot: int) -> list[ir.Assign]:
         parents = ((use, self.parent(use)) for use in self.uses[slot])
         return [parent for use, parent in parents if isinstance(parent, ir.Assign) and parent.target is use]
+
+    def value_of(self, use: ir.Local) -> ir.Expr | None:
+        """The initialiser of a local variable that is never assigned to."""
+        variable = self.variables.get(use.slot)
+        return (
+            variable.init if variable and not self.is_parameter(variable) and not self.assignments(use.slot) else None
+        )
+
+    def uses_after(self, write: ir.Assign, slot: int) -> list[ir.Local]:
+        """The uses that may see what was written."""
+        variable = self.variables[slot]
+        loops = {
+            id(each)
+            for each in self._loops(write)
+            if not self._encloses(each, variable) or each is self.parent(variable)
+        }
+        return [
+            use
+            for use in self.uses[slot]
+            if (self._order[id(use)] > self._order[id(write)] and not self._encloses(write, use))
+            or any(id(each) in loops for each in self._loops(use))
+        ]
+
+    def may_run_between(self, write: ir.Assign, test: ir.Expr, use: ir.Local) -> bool:
+        """Whether a write can come after a test, and before a use that the test guards."""
+        if self.holder(write) is not self.holder(test):
+            return True
+        loop = self.parent(write)
+        if isinstance(loop, ir.Loop) and write is loop.step and self._encloses(loop, test):
+            return False
+        if any(self._encloses(each, use) and not self._encloses(each, test) for each in self._loops(write)):
+            return True
+        return self._order[id(test)] < self._order[id(write)] < self._order[id(use)] and not self._encloses(write, use)
+
+    def _loops(self, node: object) -> Iterator[object]:
+        return (outer for outer in self.ancestors(node) if isinstance(outer, ir.Loop | ir.ForEach))
+
+    def _encloses(self, outer: object, node: object) -> bool:
+        return any(each is outer for each in self.ancestors(node))
 
     def template_parameters(self) -> set[str]:
         return {param.name for param in (*self.function.template, *(self.record.template if self.record else ()))}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
@@ -9,6 +10,9 @@ from typing import NamedTuple
 from cudaidxlint.fixes.body import Body
 from cudaidxlint.fixes.workspace import Workspace
 from cudaidxlint.ir import nodes as ir
+
+_SOURCES = (".cu", ".hip", ".c", ".cc", ".cpp", ".cxx")
+_DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)(\([^)]*\))?((?:[^\\\r\n]+|\\\r\n|\\(?s:.))*)")
 
 
 class Definition(NamedTuple):
@@ -28,6 +32,8 @@ class Code:
         self.text = cache(self._text)
         self.unit = cache(self._unit)
         self.definitions = cache(self._definitions)
+        self.macros = cache(self._macros)
+        self._own_macros = cache(self._defined_in)
         self.mentions = workspace.mentions
         self.is_c = workspace.is_c
 
@@ -43,6 +49,32 @@ class Code:
         unit = self.unit(path)
         methods = [Definition(method, record) for record in unit.records for method in record.methods]
         return [*(Definition(function, None) for function in unit.functions), *methods]
+
+    def _macros(self, path: str) -> dict[str, list[tuple[list[str], str]]]:
+        """The parameters and bodies of the macros that a file can see, in every branch."""
+        found: dict[str, list[tuple[list[str], str]]] = {}
+        for other in (path, *self.unit(path).includes):
+            for name, parameters, text in self._own_macros(other):
+                found.setdefault(name, []).append((parameters, text))
+        return found
+
+    def _defined_in(self, path: str) -> list[tuple[str, list[str], str]]:
+        definitions = _DEFINE.findall(self.text(path))
+        return [(name, re.findall(r"\w+", own.replace("...", " __VA_ARGS__")), text) for name, own, text in definitions]
+
+    def is_source(self, path: str) -> bool:
+        return path.endswith(_SOURCES)
+
+    def is_private(self, path: str) -> bool:
+        """Whether it is a source file, so that what it defines is not copied into code that we do not see."""
+        return self.is_source(path) and not self._workspace.is_included(path)
+
+    def users(self, word: str, home: str) -> list[str]:
+        """The files that have a word, and see the file that defines it."""
+        if self.is_private(home):
+            return [home]
+        others = (path for path in self.mentions(word) if path != home and self._workspace.includes(path, home))
+        return [home, *others]
 
     def quote(self, span: ir.Span) -> str:
         return self.text(span.path)[span.start : span.end]

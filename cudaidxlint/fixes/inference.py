@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 
 from cudaidxlint.fixes.body import Body
 from cudaidxlint.fixes.code import Code, Definition, last_name
 from cudaidxlint.ir import nodes as ir
-from cudaidxlint.ir.integers import BOOL, U32, U64, common, promote
+from cudaidxlint.ir.integers import BOOL, I64, U32, U64, common, promote
 
 COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!="})
 SHIFTS = frozenset({"<<", ">>"})
 EXTREMES = frozenset({"min", "max", "clamp"})
+FOLDS = frozenset({"accumulate", "reduce"})
 _MOST_ALIASES = 8
 
 
@@ -23,13 +25,19 @@ def is_wide(kind: ir.Type) -> bool:
     return isinstance(kind, ir.Int) and kind.bits >= 64
 
 
+def is_deduced(variable: ir.Variable) -> bool:
+    return ir.AUTO in (variable.type, getattr(variable.type, "to", None)) and not isinstance(variable.type, ir.Pointer)
+
+
 def callee_name(call: ir.Call) -> str:
     return last_name(call.callee.name) if isinstance(call.callee, ir.Global | ir.Member) else ""
 
 
 class Types:
-    def __init__(self, code: Code) -> None:
+    def __init__(self, code: Code, bindings: Mapping[str, ir.Type] | None = None) -> None:
         self._code = code
+        self.bindings = bindings or {}
+        """The template parameters that are taken to have a type."""
         self._known: dict[int, ir.Type] = {}
 
     def of(self, node: ir.Expr, body: Body) -> ir.Type:
@@ -39,6 +47,11 @@ class Types:
             self._known[id(node)] = self.resolve(kind.to, body) if isinstance(kind, ir.Reference) else kind
         return self._known[id(node)]
 
+    def assume(self, call: ir.Expr, kind: ir.Type) -> None:
+        """Notes the result of a call that deduces it. What was inferred without it is inferred again."""
+        if self._known.get(id(call), ir.UNKNOWN) == ir.UNKNOWN:
+            self._known = {key: each for key, each in self._known.items() if each != ir.UNKNOWN} | {id(call): kind}
+
     def resolve(self, kind: ir.Type, body: Body) -> ir.Type:
         """Looks through the aliases of the function and its class."""
         aliases = {alias.name: alias for alias in (body.record.aliases if body.record else ())} | body.aliases
@@ -46,13 +59,28 @@ class Types:
             if not isinstance(kind, ir.Named) or kind.owner or kind.name not in aliases:
                 break
             kind = aliases[kind.name].type
-        return kind
+        return self.bindings.get(kind.name, kind) if isinstance(kind, ir.Named) and not kind.owner else kind
 
     def is_class(self, kind: ir.Type, body: Body) -> bool:
         """As opposed to a name that depends on a template parameter, and may be an integer."""
         if not isinstance(kind, ir.Named) or kind.owner or kind.name in body.template_parameters():
             return False
         return not kind.args or any(self._code.records(kind, body.function.span.path))
+
+    def must_be_integer(self, node: ir.Expr | ir.Variable, body: Body) -> bool:
+        """For a type that depends on a template parameter: whether some use would not compile with a float."""
+        if isinstance(node, ir.Variable):
+            return any(self.must_be_integer(use, body) for use in body.uses[node.slot])
+        match parent := body.parent(node):
+            case ir.Binary("%" | "<<" | ">>" | "&" | "|" | "^") | ir.Index():
+                return True
+            case ir.Binary("+" | "-" | "*" | "/"):
+                return isinstance(self.of(parent, body), ir.Pointer) or self.must_be_integer(parent, body)
+            case ir.Assign("+" | "-", target) if target is not node:
+                return isinstance(self.of(target, body), ir.Pointer)
+            case ir.Variable(type=kind) if not isinstance(kind, ir.Int | ir.Float):
+                return self.must_be_integer(parent, body)
+        return False
 
     def records(self, base: ir.Expr, body: Body) -> list[ir.Record]:
         """The classes in which `base.name` or `base->name` looks."""
@@ -71,11 +99,48 @@ class Types:
         match callee:
             case ir.Global():
                 return self._code.functions(callee)
+            case ir.Lambda(function):
+                return [Definition(function, body.record)]
             case ir.Member(base, name):
                 return list(self._methods(base, name, body))
             case ir.Local(slot) if slot in body.variables and isinstance(init := body.variables[slot].init, ir.Lambda):
                 return [Definition(init.function, body.record)]
         return list(self._methods(callee, "operator()", body))
+
+    def constructors(self, kind: ir.Type, body: Body) -> list[Definition]:
+        records = self.classes(kind, body)
+        return [Definition(each, record) for record in records for each in record.methods if each.name == record.name]
+
+    def classes(self, kind: ir.Type, body: Body) -> list[ir.Record]:
+        """The visible definitions of a type."""
+        kind = self.resolve(kind, body)
+        is_named = isinstance(kind, ir.Named) and self.is_class(kind, body)
+        return (
+            list(self._code.records(kind, body.function.span.path)) if is_named and isinstance(kind, ir.Named) else []
+        )
+
+    def calls(
+        self, function: ir.Function, body: Body, paths: Iterable[str] = ()
+    ) -> Iterator[tuple[Body, ir.Call | ir.Launch]]:
+        """The calls and launches that may reach a function or a lambda, in its own file unless others are given."""
+        code, word = self._code, function.name.partition("(")[0]
+        near = (each for path in paths or (function.span.path,) for each in code.definitions(path))
+        bodies = [code.body(each) for each in near if word == "operator" or word in code.quote(each.function.span)]
+        for user in bodies if function.name else [body]:
+            for node in user.nodes:
+                if not isinstance(node, ir.Call | ir.Launch):
+                    continue
+                callee = node.callee if isinstance(node, ir.Call) else node.kernel
+                is_named = word in ("", "operator") or last_name(getattr(callee, "name", "")) == word
+                if is_named and any(each.function is function for each in self.callees(callee, user)):
+                    yield user, node
+
+    def is_const(self, variable: ir.Variable) -> bool:
+        head = self._code.quote(variable.span).partition("=")[0].rpartition("*")[2]
+        return not variable.span.macro and bool(re.search(r"\bconst(?:expr)?\b", head))
+
+    def is_const_method(self, function: ir.Function) -> bool:
+        return bool(re.search(r"\)\s*const\b", self._code.quote(function.span).partition("{")[0]))
 
     def _methods(self, base: ir.Expr, name: str, body: Body) -> Iterator[Definition]:
         for record in self.records(base, body):
@@ -86,12 +151,13 @@ class Types:
             case ir.Builtin(axis=axis):
                 return ir.UNKNOWN if axis is None else U32
             case ir.Local(slot) if variable := body.variables.get(slot):
-                return self.of(variable.init, body) if variable.type == ir.AUTO and variable.init else variable.type
+                return self.of(variable.init, body) if is_deduced(variable) and variable.init else variable.type
             case ir.Member(base):
                 owner = self.of(base, body)
                 if isinstance(owner, ir.Named) and owner.name == "dim3":
                     return U32
-                return _agreed([field.type for _, field in self.fields(node, body)])
+                kind = _agreed([field.type for _, field in self.fields(node, body)])
+                return node.type if kind == ir.UNKNOWN else kind
             case ir.Index(base=pointer) | ir.Unary("*", pointer):
                 return _element(self.of(pointer, body))
             case ir.Unary(op, operand):
@@ -103,6 +169,8 @@ class Types:
                 if op in COMPARISONS or op in ("&&", "||"):
                     return BOOL
                 first, second = self.of(left, body), self.of(right, body)
+                if op == "-" and all(isinstance(each, ir.Pointer | ir.Array) for each in (first, second)):
+                    return I64
                 return second if op == "," else _result(first, first if op in SHIFTS else second)
             case ir.Choice(_, then, otherwise):
                 return _result(self.of(then, body), self.of(otherwise, body))
@@ -111,9 +179,16 @@ class Types:
             case ir.SizeOf():
                 return U64
             case ir.Call(callee, args) if node.type == ir.UNKNOWN:
+                if callee_name(node) in EXTREMES and isinstance(callee, ir.Global) and callee.args:
+                    return callee.args[0] if isinstance(callee.args[0], ir.Int | ir.Float) else ir.UNKNOWN
+                if callee_name(node) in FOLDS and len(args) > 2:
+                    return self.of(args[2], body)
                 if callee_name(node) in EXTREMES and len(args) == 2:
                     return _result(self.of(args[0], body), self.of(args[1], body))
                 return ir.UNKNOWN if isinstance(callee, ir.Global) else self._returned(callee, body)
+            case ir.Global(name) if node.type == ir.UNKNOWN:
+                parameters = (*body.function.template, *(body.record.template if body.record else ()))
+                return next((each.type for each in parameters if each.name == name and each.type), ir.UNKNOWN)
             case ir.Const() | ir.Global() | ir.Cast() | ir.Construct() | ir.Call() | ir.Opaque():
                 return node.type
         return ir.UNKNOWN

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from cudaidxlint.fixes import guards, resets, steps, strides, suggestions
+from cudaidxlint.fixes.cpp import guards, resets, steps, strides, suggestions
 from cudaidxlint.fixes.draft import Context, Draft
 from cudaidxlint.fixes.goals import Goal
 from cudaidxlint.workspace.scripts import is_python

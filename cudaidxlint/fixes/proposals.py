@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from cudaidxlint.findings.model import Edit, Finding, Fix
-from cudaidxlint.fixes import spelling
 from cudaidxlint.fixes.code import Code
+from cudaidxlint.fixes.cpp import spelling
 from cudaidxlint.fixes.draft import Context, Draft
 from cudaidxlint.fixes.goals import Goal
 from cudaidxlint.fixes.languages import fixer_for
-from cudaidxlint.fixes.planning import plan
+from cudaidxlint.fixes.planning import cost_of, plan
 from cudaidxlint.fixes.splices import Unsure, collide
 from cudaidxlint.fixes.workspace import Workspace
 from cudaidxlint.source.text import SourceCache, decode
@@ -25,9 +25,10 @@ def propose(findings: Sequence[Finding], workspace: Workspace) -> list[Finding]:
 
 
 def _fix(context: Context, sources: SourceCache, goal: Goal) -> Fix:
-    draft = Draft(context)
     try:
-        plan(draft, goal, unsafe=True)
+        plan(draft := Draft(context), goal, unsafe=True)
+        while draft.is_outdated():
+            plan(draft := Draft(context), goal, unsafe=True)
         spelling.settle(draft)
         if collide(draft.splices):
             raise Unsure("")
@@ -44,7 +45,8 @@ def _fix(context: Context, sources: SourceCache, goal: Goal) -> Fix:
     if len(parts) > _MOST_NAMED + 1:
         parts[_MOST_NAMED:] = [f"and {len(parts) - _MOST_NAMED} more edits"]
     caution = f" ({' '.join(draft.cautions[0].split())})" if draft.cautions else ""
-    return Fix(_readable(", ".join(parts) + caution), tuple(edits), not draft.cautions)
+    cost = f"; {cost_of(draft.costs, context.code)}" if draft.costs else ""
+    return Fix(_readable(", ".join(parts) + caution + cost), tuple(edits), not draft.cautions)
 
 
 def _readable(text: str) -> str:

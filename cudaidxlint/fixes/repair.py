@@ -7,22 +7,23 @@ newly reports, is mapped back to the unedited code and mended as well. Where tha
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from cudaidxlint.findings.model import Finding
-from cudaidxlint.fixes import spelling
 from cudaidxlint.fixes.code import Code
+from cudaidxlint.fixes.cpp import spelling
 from cudaidxlint.fixes.draft import Context, Draft
-from cudaidxlint.fixes.goals import Goal, Place
+from cudaidxlint.fixes.goals import Goal, Place, nodes_at
 from cudaidxlint.fixes.languages import fixer_for
-from cudaidxlint.fixes.planning import plan
+from cudaidxlint.fixes.planning import cost_of, plan
 from cudaidxlint.fixes.splices import Edited, Splice, Unsure, collide
 from cudaidxlint.fixes.workspace import Workspace
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
 from cudaidxlint.source.places import Location
+from cudaidxlint.source.text import decode
 from cudaidxlint.workspace.problems import Problem
 from cudaidxlint.workspace.scripts import is_python
 
@@ -59,7 +60,8 @@ def repair(
     wanted = {Goal.of(finding) for finding in findings}
     analysis = workspace.lint(targets, contents)
     while wanted:
-        attempt = _Pass(Context(Code(workspace, dict(contents))), analysis, set(targets), unsafe)
+        code = Code(workspace, dict(contents))
+        attempt = _Pass(Context(code, thorough=unsafe), analysis, set(targets), unsafe)
         attempt.jobs = [_Job([goal]) for goal in sorted(wanted)]
         while edited := attempt.edit():
             overlay = contents | {path: file.content for path, file in edited.items()}
@@ -71,7 +73,9 @@ def repair(
         marks = {mark for goal in wanted for mark in _marks(goal)}
         wanted = {Goal.of(each) for each in after[0] if not marks.isdisjoint(_marks(_mapped(each, edited)))}
         contents, analysis = overlay, after
-        costs += [(span.path, cost) for span, cost in sorted(attempt.costs.items(), key=lambda each: each[0][:3])]
+        for path in sorted({span.path for span in attempt.costs}):
+            cost = cost_of([span for span in attempt.costs if span.path == path], code)
+            costs.append((path, decode(cost.encode("latin-1"))))
     return contents, costs
 
 
@@ -80,7 +84,7 @@ class _Pass:
         self, context: Context, before: tuple[list[Finding], list[Problem]], targets: set[str], unsafe: bool
     ) -> None:
         self.jobs: list[_Job] = []
-        self.costs: Mapping[ir.Span, str] = {}
+        self.costs: Collection[ir.Span] = ()
         self._context = context
         self._known = {mark for finding in before[0] for mark in _marks(Goal.of(finding))}
         self._losses = _losses(before[1])
@@ -91,8 +95,12 @@ class _Pass:
         """Plans the jobs together, so that no operand is cast which another job's edit widens."""
         while True:
             draft = Draft(self._context)
+            steps = (step for job in self.jobs for goal in job.goals for step in goal.steps)
+            draft.reported.update(id(node) for step in steps for _, node in nodes_at(draft.code, step))
             self.jobs.sort(key=lambda job: min(map(_position, job.goals)))
             self.jobs = [job for job in self.jobs if self._add(draft, job)]
+            if draft.is_outdated():
+                continue
             spelling.settle(draft)
             self.costs = draft.costs
             files: dict[str, list[Splice]] = defaultdict(list)
@@ -124,7 +132,8 @@ class _Pass:
     def confirms(self, edited: Mapping[str, Edited], after: tuple[list[Finding], list[Problem]], code: Code) -> bool:
         """If not, some jobs are extended or given up."""
         owners = {mark: job for job in self.jobs for goal in job.goals for mark in _marks(goal)}
-        failed = set(self._in_files({path for path, _ in _losses(after[1]) - self._losses}))
+        failed = set(self._garbled(edited, code))
+        failed = failed or set(self._in_files({path for path, _ in _losses(after[1]) - self._losses}))
         extended: dict[_Job, list[Goal]] = defaultdict(list)
         for finding in after[0]:
             goal = _mapped(finding, edited)
@@ -138,17 +147,23 @@ class _Pass:
                     failed.add(job)
                 else:
                     extended[job].append(goal)
-        if not failed and not extended:
-            parsed = (path for path in edited if not is_python(path))
-            failed.update(
-                self._in_files({p for p in parsed if _size(code.unit(p)) < _size(self._context.code.unit(p))})
-            )
         for job, goals in extended.items():
             job.goals += goals
             job.rounds += 1
         for job in failed:
             job.give_up()
         return not failed and not extended
+
+    def _garbled(self, edited: Mapping[str, Edited], code: Code) -> Iterator[_Job]:
+        """The jobs in whose functions the front end now finds less."""
+        for path in (each for each in edited if not is_python(each)):
+            before, after = self._context.code.definitions(path), code.definitions(path)
+            if len(before) != len(after):
+                yield from self._in_files({path})
+                continue
+            for (old, _), (new, _) in zip(before, after, strict=True):
+                if _size(new) < _size(old) or len(new.lost) > len(old.lost):
+                    yield from self._within([Place(*old.span[:3])]) or self._in_files({path})
 
     def _suspects(self, goal: Goal, context: Sequence[Place]) -> list[_Job]:
         """The jobs that may have brought a new finding: the nearest that there are."""
@@ -206,6 +221,6 @@ def _losses(problems: Iterable[Problem]) -> Counter[tuple[str, str]]:
     return Counter((problem.path, problem.kind) for problem in problems)
 
 
-def _size(unit: ir.Unit) -> int:
+def _size(function: ir.Function) -> int:
     """Clang drops a statement that it cannot parse, and the variables that it names with it."""
-    return sum(isinstance(node, ir.Local | ir.Variable | ir.Builtin) for node in walk((unit.functions, unit.records)))
+    return sum(isinstance(node, ir.Local | ir.Variable | ir.Builtin) for node in walk(function))

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from cudaidxlint.fixes.splices import Splice
+from cudaidxlint.source.tokens import blanked
 
-_PROSE = re.compile(r"""//[^\r\n]*|/\*[\s\S]*?\*/|"(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)'""")
+_CPP = re.compile(r"::|<<<|\b(?:template|namespace|class|constexpr|static_cast|__global__|__device__)\b")
 _INTEGER = r"(?:std::)?(?:u?int(?:32|64)_t|size_t|ptrdiff_t)|(?:unsigned )?(?:int|long long)|unsigned|float"
 _CASTS = {
     "static_cast<{}>(": re.compile(rf"static_cast<\s*(?:{_INTEGER})\s*>"),
@@ -27,11 +28,13 @@ _BOM = "\xef\xbb\xbf"
 
 
 class Style:
-    def __init__(self, path: str, text: str) -> None:
+    def __init__(self, path: str, text: str, is_c: bool) -> None:
         self._path = path
         self._text = text
-        self.code = _PROSE.sub(lambda found: " " * len(found[0]), text)
+        self.code = blanked(text)
         """The text with its comments and literals blanked."""
+        self.is_c = is_c or (path.endswith(".h") and ("__cplusplus" in self.code or not _CPP.search(self.code)))
+        """C compiles it, or could."""
         ending = re.search(r"\r\n|\n|\r", text)
         self.newline = ending[0] if ending else "\n"
 
@@ -43,10 +46,20 @@ class Style:
     @cached_property
     def _casts(self) -> list[str]:
         """The commonest first."""
-        return sorted(_CASTS, key=lambda form: -len(_CASTS[form].findall(self.code)))
+        forms = [form for form in _CASTS if form.startswith("(") or not self.is_c]
+        return sorted(forms, key=lambda form: -len(_CASTS[form].findall(self.code)))
 
     def wide(self, signed: bool) -> str:
-        return max(_SIGNED if signed else _UNSIGNED, key=self._types.__getitem__)
+        names = [name for name in (_SIGNED if signed else _UNSIGNED) if not (self.is_c and "::" in name)]
+        if not self._types and re.search(r"\bextern\s+__global__", self.code) and "include" not in self.code:
+            return "long long" if signed else "unsigned long long"  # It is compiled at run time, without headers.
+        return max(names, key=self._types.__getitem__)
+
+    def narrow(self, signed: bool) -> str:
+        names = ("int", "int32_t") if signed else ("unsigned", "unsigned int", "uint32_t")
+        return max(
+            names, key=lambda name: len(re.findall(rf"(?<![\w:]){name}\b(?! (?:int|long|char|short)\b)", self.code))
+        )
 
     def cast(self, name: str, is_postfix: bool, is_lossless: bool = False) -> tuple[str, str]:
         """The text before and after an operand. One that is not a postfix expression gets parentheses."""

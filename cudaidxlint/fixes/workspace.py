@@ -31,3 +31,9 @@ class Workspace(Protocol):
 
     def is_c(self, path: str) -> bool:
         """Whether it is a C file, or one of the project's C files includes it."""
+
+    def includes(self, path: str, header: str) -> bool:
+        """Directly or not."""
+
+    def is_included(self, path: str) -> bool:
+        """Whether another of the project's files has an `#include` of its name."""

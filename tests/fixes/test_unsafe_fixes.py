@@ -1,69 +1,6 @@
-"""Edits that can change more than the width of an index need --unsafe-fixes, and some are only suggested."""
+"""Edits that other code can notice need --unsafe-fixes, and some are only suggested."""
 
 import pytest
-
-TOP = """#include <cstdint>
-template <class T> __device__ T larger(T a, T b) { return a < b ? b : a; }
-__device__ float weight(int a) { return 1; }
-__device__ float weight(int64_t a) { return 2; }
-__device__ void advance(int& a) { a += 1; }
-struct Pair { int a, b; };
-"""
-
-
-def kernel(use):
-    index = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
-    return f"{TOP}__global__ void k(float* p, int w, int* q) {{\n  {index}\n  p[i] = 0;\n  {use}\n}}\n"
-
-
-@pytest.mark.parametrize(
-    ("use", "written"),
-    [
-        ("p[0] = min(i, w);", "min(i, static_cast<int64_t>(w))"),
-        ("p[0] = std::max(w - 1, i);", "std::max(static_cast<int64_t>(w - 1), i)"),
-        ("p[0] = larger(i, 1);", "larger(i, static_cast<int64_t>(1))"),
-        ("p[0] = weight(i);", "weight(i)"),
-        ("p[0] = unseen(i);", "unseen(i)"),
-        ('printf("%d%% %5d\\n", w, i);', 'printf("%d%% %5lld\\n", w, static_cast<long long>(i))'),
-        ("atomicMax(q, i);", "atomicMax(q, i)"),
-        ("p[0] = __shfl_sync(~0u, i, 0);", "__shfl_sync(~0u, i, 0)"),
-        ("Pair pair{i % 8, w}; p[0] = pair.a;", "pair{static_cast<int>(i % 8), w}"),
-        ("const int& same = i; p[0] = same;", "const int& same = i"),
-        ("p[0] = (i * 2654435761u) >> 16;", "(i * 2654435761u) >> 16"),
-        ("\n#ifdef OTHER\n p[0] = std::min((i + 1) / 2, w);\n#endif", "std::min((i + 1) / 2, w)"),
-        ("if (i - 1 < blockDim.x) p[0] = 1;", "i - 1 < blockDim.x"),
-    ],
-)
-def test_a_use_that_can_change_its_meaning(mender, use, written):
-    source = kernel(use)
-    assert not mender.findings(source)[0].fix.safe
-    assert mender.fixed(source) == source
-    fixed = mender.cleaned(source, unsafe=True)
-    assert "int64_t i = static_cast<int64_t>(blockIdx.x)" in fixed
-    assert written in fixed
-
-
-@pytest.mark.parametrize(
-    ("use", "obstacle"),
-    [
-        ('asm volatile("mov.u32 %0, %1;" : "=r"(w) : "r"(i + 1));', "`asm`"),
-        ("advance(i);", "by reference"),
-        ("int* at = &i; p[0] = *at;", "address"),
-        ("int& same = i; p[0] = same;", "reference"),
-        ("p[0] = int{i};", "braces"),
-        ("int whole[] = {i, w}; p[0] = whole[0];", "braces"),
-        ("p[0] = __umulhi(i, w);", "32 bits"),
-        ("auto a = i, b = w; p[0] = a + b;", "`auto`"),
-    ],
-)
-def test_a_use_that_would_break_gets_a_suggestion(mender, use, obstacle):
-    source = kernel(use)
-    fix = mender.findings(source)[0].fix
-    assert fix.edits == ()
-    assert obstacle in fix.description
-    assert fix.description.endswith("\nstatic_cast<int64_t>(blockIdx.x) * blockDim.x")
-    assert mender.fixed(source, unsafe=True) == source
-
 
 WIDE = "int64_t i = static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x"
 FILL = f"#include <cstdint>\n__global__ void fill(float* p, int64_t n) {{ {WIDE}; if (i < n) p[i] = 0; }}\n"
@@ -94,24 +31,6 @@ __device__ int at(int row, int w) { return row * w; }
 __global__ void k(float* p, int w) { p[at(blockIdx.x, w)] = 0; }
 """,
         "__device__ int64_t at(int row, int w) { return static_cast<int64_t>(row) * w; }",
-    ),
-    "macro": (
-        """#include <cstdint>
-#define EACH(i, n) \\
-  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < (n); \\
-       i += (blockDim.x) * gridDim.x)
-__global__ void k(float* p, int64_t n) { EACH(at, n) p[at] = 0; }
-""",
-        f"for ({WIDE}; i < (n); \\\n       i += static_cast<int64_t>(blockDim.x) * gridDim.x)",
-    ),
-    "fold": (
-        FILL
-        + """void run(float* p, const std::vector<int64_t>& sizes) {
-  int64_t n = std::accumulate(sizes.begin(), sizes.end(), 1, std::multiplies<int64_t>());
-  cudaMemset(p, 0, n);
-}
-""",
-        "sizes.end(), static_cast<int64_t>(1),",
     ),
     "guard in the file's own form": (
         FILL
@@ -168,3 +87,25 @@ def test_no_guard_under_an_if_without_braces(mender):
     source = FILL + "void run(float* p, int rows) {\n  if (p)\n    fill<<<dim3(1, rows), 256>>>(p, 256);\n}\n"
     assert mender.fixed(source, unsafe=True) == source
     assert "grid.y = std::min<int64_t>(rows, 65535);" in mender.findings(source)[0].fix.description
+
+
+@pytest.mark.parametrize("head", ["static __global__", "template <int = 0> __global__"])
+def test_a_signature_that_no_other_file_can_see_is_changed_safely(mender, head):
+    assert "fill(float* p, int64_t n)" in mender.cleaned(NARROW_PARAMETER.replace("__global__", head))
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "void (*kernel)(float*, int) = fill;",
+        "void go(float* p, int n) { void* all[] = {&p, &n}; cudaLaunchKernel((void*)fill, 1, 1, all, 0, 0); }",
+        "#ifdef OTHER\n__global__ void fill(float* p, int n);\n#endif",
+    ],
+)
+def test_a_signature_that_other_code_depends_on_stays(mender, other):
+    assert "fill(float* p, int n) {" in mender.fixed(f"{NARROW_PARAMETER}{other}\n", unsafe=True)
+
+
+def test_no_stride_loop_in_a_kernel_that_has_another_grid(mender):
+    source = CAPPED % (WIDE, "  if (i < n) p[i] = 0;") + "void head(float* p, int64_t n) { k<<<1, 32>>>(p, n); }\n"
+    assert mender.fixed(source, unsafe=True) == source

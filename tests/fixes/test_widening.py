@@ -14,7 +14,7 @@ def kernel(body, top="#include <cstdint>\n"):
     ("before", "after"),
     [
         (f"int i = {INDEX}; p[i] = 0;", f"int64_t i = {WIDE}; p[i] = 0;"),
-        (f"const auto i = {INDEX}; p[i] = 0;", f"const auto i = {WIDE}; p[i] = 0;"),
+        (f"const auto i = {INDEX}; p[i] = 0;", f"const auto i = {WIDE.replace('int64', 'uint64')}; p[i] = 0;"),
         (f"int64_t i = {INDEX}; p[i] = 0;", f"int64_t i = {WIDE}; p[i] = 0;"),
         (f"int const i{{1}}, j = {INDEX}; p[j] = i;", f"int64_t const i{{1}}, j = {WIDE}; p[j] = i;"),
         (
@@ -92,6 +92,17 @@ def test_a_macros_argument_is_edited_once(mender):
     assert fixed == kernel("TWICE(p[static_cast<int64_t>(BLOCK) * w] += 1);", top)
 
 
+def test_a_macro_of_a_source_file_is_widened_with_all_its_uses(mender):
+    loop = "#define EACH(i, n) \\\n  for ({} i = {}; i < (n); \\\n       i += {}(blockDim.x) * gridDim.x)\n"
+    users = "__global__ void k(float* p, int64_t n) { EACH(at, n) p[at] = 0; }\n"
+    users += "__global__ void h(unsigned* p, unsigned seed) { EACH(j, 9) p[j] = (%s * seed) >> 9; }\n"
+    before = "#include <cstdint>\n" + loop.format("int", INDEX, "") + users % "j"
+    after = (
+        "#include <cstdint>\n" + loop.format("int64_t", WIDE, "static_cast<int64_t>") + users % "static_cast<int>(j)"
+    )
+    assert mender.cleaned(before) == after
+
+
 def test_an_offset_under_another_if_takes_any_type(mender):
     skipped = "\n#ifdef OTHER\n  if (i < n) use(p[2 * (i + 1)]);\n#endif"
     fixed = mender.cleaned(kernel(f"int i = {INDEX}; p[i] = 0;{skipped}"))
@@ -132,3 +143,13 @@ def test_the_proposed_edits_are_those_that_fix_writes(mender):
     assert finding.fix.safe
     assert finding.fix.description == "cast `blockIdx.x` to int64_t, declare `i` as int64_t"
     assert edited == mender.cleaned(source)
+
+
+def test_a_fold_starts_from_a_wide_value(mender):
+    source = """#include <cstdint>
+void clear(float* p, const std::vector<int64_t>& sizes) {
+  int64_t n = std::accumulate(sizes.begin(), sizes.end(), 1, std::multiplies<int64_t>());
+  cudaMemset(p, 0, n);
+}
+"""
+    assert "sizes.end(), static_cast<int64_t>(1)," in mender.cleaned(source)

@@ -66,7 +66,7 @@ def test_every_kept_byte_maps_back_to_its_place(edits):
             assert edited.original(offset, offset + 1) == (byte, byte + 1)
 
 
-@pytest.mark.parametrize("moment", ["cudaidxlint.fixes.repair.repair", "cudaidxlint.fixes.spelling.settle"])
+@pytest.mark.parametrize("moment", ["cudaidxlint.fixes.repair.repair", "cudaidxlint.fixes.cpp.spelling.settle"])
 @pytest.mark.parametrize("saved", [b"// all gone\n", BAD + b"\n// more\n"])
 def test_a_file_that_is_edited_meanwhile_stays_as_it_was_saved(tmp_path, monkeypatch, capsys, moment, saved):
     path, original = tmp_path / "a.cu", resolve_name(moment)

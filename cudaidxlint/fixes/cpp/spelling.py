@@ -11,8 +11,9 @@ from cudaidxlint.source.tokens import Tokens, is_word
 
 _KEYWORDS = frozenset({"unsigned", "signed", "int", "short", "long", "char"})
 _QUALIFIERS = frozenset({"const", "volatile", "constexpr"})
-_POSTFIX = (ir.Const, ir.Builtin, ir.Local, ir.Global, ir.Member, ir.Index, ir.Call)
+POSTFIX = (ir.Const, ir.Builtin, ir.Local, ir.Global, ir.Member, ir.Index, ir.Call)
 _REST_OF_MACRO = re.compile(r"(?:\\\r?\n|[^\r\n])*")
+_DECLARATOR = re.compile(r"[\w>]\s+(?!return)\w+\s*\(\s*$")
 _CLOSING = -(2**62)
 
 
@@ -21,7 +22,13 @@ def tokens_of(draft: Draft, path: str, start: int, end: int) -> Tokens:
 
 
 def cast(draft: Draft, node: ir.Expr, name: str, *, is_lossless: bool = False) -> None:
-    _wrap(draft, node.span, name, isinstance(node, _POSTFIX), is_lossless)
+    is_macro = not isinstance(node, ir.Builtin) and draft.code.quote(node.span) in draft.code.macros(node.span.path)
+    _wrap(draft, node.span, name, isinstance(node, POSTFIX) and not is_macro, is_lossless)
+
+
+def bracket(draft: Draft, span: ir.Span) -> None:
+    draft.replace(span.path, span.start, span.start, "(", rank=span.start - span.end - 1)
+    draft.replace(span.path, span.end, span.end, ")", rank=_CLOSING + span.end - span.start + 1)
 
 
 def _wrap(draft: Draft, span: ir.Span, name: str, is_postfix: bool, is_lossless: bool = False) -> None:
@@ -34,6 +41,8 @@ def _wrap(draft: Draft, span: ir.Span, name: str, is_postfix: bool, is_lossless:
         opening, closing = style.cast(name, False)[0][:-1], ""
     else:
         opening, closing = style.cast(name, is_postfix, is_lossless)
+        if opening == f"{name}(" and _DECLARATOR.search(text, max(start - 80, 0), start):
+            opening = f"static_cast<{name}>("  # `Shape s(int(n));` would declare a function.
     draft.replace(path, start, start, opening, rank=start - end)
     if closing:
         draft.replace(path, end, end, closing, rank=_CLOSING + end - start)
@@ -41,17 +50,21 @@ def _wrap(draft: Draft, span: ir.Span, name: str, is_postfix: bool, is_lossless:
 
 def settle(draft: Draft) -> None:
     """Gives arguments that must agree one type by name, since `long` and `long long` differ though both are wide."""
+    paths = {splice.path for splice in draft.splices}
     for arguments, body, signed in draft.agreements:
+        is_one_name = len({"long long" in draft.context.style(path).wide(signed) for path in paths}) == 1
         for argument in arguments:
             path = argument.span.path
             is_known = isinstance(argument, ir.Cast) or isinstance(draft.types.of(argument, body), ir.Int)
-            has_it = is_known and draft.wide.get(id(argument)) == signed
-            if not has_it and all(other is argument or other.span != argument.span for other in arguments):
+            has_it = (
+                is_known and is_one_name and draft.wide.get(id(argument)) == signed and id(argument) not in draft.casts
+            )
+            if not has_it and len(arguments) + (draft.wide.get(id(argument)) != signed) > 1:
                 cast(draft, argument, draft.wide_name(path, signed))
 
 
-def cast_in_macro(draft: Draft, operator: ir.Span, signed: bool) -> None:
-    """Casts what stands left of an operator in a `#define`."""
+def cast_in_macro(draft: Draft, operator: ir.Span, signed: bool) -> bool:
+    """Casts what stands left of an operator in a `#define`, and tells whether that is in parentheses."""
     text, style = draft.code.text(operator.path), draft.context.style(operator.path)
     start = style.line_start(operator.start)
     while text[max(start - 3, 0) : start].rstrip("\r\n").endswith("\\"):
@@ -70,12 +83,17 @@ def cast_in_macro(draft: Draft, operator: ir.Span, signed: bool) -> None:
         elif tokens.texts[first - 1] in (".", "->", "::"):
             first -= 2
             continue
+        binds_tighter = "*/%~!&" + ("" if text[operator.start] == "*" else "+-")
+        if tokens.texts[first - 1] in binds_tighter or (
+            tokens.texts[first - 1] == ")" and tokens.partner[first - 1] != 3
+        ):
+            break
         span = ir.Span(operator.path, tokens.starts[first], tokens.end(last))
-        if tokens.texts[first] == "(" and tokens.partner[first] == last and not tokens.gaps[first + 1]:
+        is_bracketed = tokens.texts[first] == "(" and tokens.partner[first] == last
+        if is_bracketed and not tokens.gaps[first + 1]:
             span = span._replace(start=span.start + 1, end=span.end - 1)
         _wrap(draft, span, draft.wide_name(operator.path, signed), span.end == tokens.end(last))
-        draft.cautions.append("it edits a macro")
-        return
+        return is_bracketed
     raise Unsure("the arithmetic is written in a macro")
 
 

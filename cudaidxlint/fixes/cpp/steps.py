@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
-from cudaidxlint.fixes import signatures, spelling, uses
 from cudaidxlint.fixes.body import Body
+from cudaidxlint.fixes.cpp import fields, guards, macros, signatures, sources, spelling, uses
+from cudaidxlint.fixes.cpp.fates import Fate
+from cudaidxlint.fixes.cpp.sources import GROWING
+from cudaidxlint.fixes.cpp.widening import Reach, Value, Widening
 from cudaidxlint.fixes.draft import Draft
 from cudaidxlint.fixes.goals import Goal, Place, nodes_at
-from cudaidxlint.fixes.inference import callee_name, is_narrow
+from cudaidxlint.fixes.inference import FOLDS, callee_name, is_narrow
 from cudaidxlint.fixes.splices import Unsure
-from cudaidxlint.fixes.widening import GROWING, Reach, Value, Widening
 from cudaidxlint.ir import nodes as ir
 
-_FOLDS = frozenset({"accumulate", "reduce"})
+_PLAIN_FOLD = re.compile(r"(?:std::)?(?:multiplies|plus)\b")
 _CONVERSIONS = frozenset({"narrowed-size", "dim3-narrowing", "unguarded-divmod32"})
 _NOT_VALUES = (ir.Variable, ir.Loop, ir.If, ir.Return, ir.Function, ir.Alias, ir.ForEach, ir.Switch, ir.Jump, ir.Guard)
 
@@ -24,6 +27,9 @@ def widen(draft: Draft, goal: Goal) -> None:
     if not seeds:
         raise Unsure("the step is not written where we can edit it")
     w.steps.update(id(node) for _, node in seeds)
+    draft.reported.update(w.steps)
+    for body, node in seeds:
+        guards.require_one_number(draft, node.operand if isinstance(node, ir.Cast) else node, body)
     # An outer step is wide once an inner one is, and a later one often is once a variable is.
     for body, node in sorted(seeds, key=lambda seed: (seed[1].span.path, seed[1].span.end, -seed[1].span.start)):
         _step(w, node, body, goal)
@@ -50,7 +56,7 @@ def _seeds(draft: Draft, step: Place, goal: Goal) -> Iterator[tuple[Body, ir.Exp
 
 
 def _is_fold(node: object) -> bool:
-    return isinstance(node, ir.Call) and callee_name(node) in _FOLDS
+    return isinstance(node, ir.Call) and callee_name(node) in FOLDS
 
 
 def _step(w: Widening, node: ir.Expr, body: Body, goal: Goal) -> None:
@@ -58,30 +64,42 @@ def _step(w: Widening, node: ir.Expr, body: Body, goal: Goal) -> None:
     match node:
         case ir.Binary(op) if op in GROWING and (is_narrow(kind) or goal.rule not in _CONVERSIONS):
             if isinstance(kind, ir.Int) or kind == ir.UNKNOWN:
-                w.operation(node, body, Reach.PASSES)
+                sources.operation(w, node, body, Reach.PASSES)
         case ir.Assign(op, target) if op:
             _target(w, target, body)
         case ir.Cast(_, operand) if not w.has_64_bits(node, body):
             w.steps.add(id(operand))
+            sources.carry_sign(w, operand, body)
             uses.follow(w, Value(operand, body, Reach.PASSES))
-        case ir.Call(_, (_, _, first, *_)) if _is_fold(node):
-            spelling.cast(w.draft, first, w.draft.wide_name(node.span.path, True))
-            w.draft.summary.append("start the fold from a 64-bit value")
-            w.draft.cautions.append("the fold deduces its type from it")
-            w.flow(node, body, Reach.PASSES, True)
+        case ir.Call(_, (_, _, _, *_)) if _is_fold(node):
+            _fold(w, node, body)
         case _:
             w.flow(node, body, Reach.PASSES)
+
+
+def _fold(w: Widening, call: ir.Call, body: Body) -> None:
+    """It computes in the type of its first value."""
+    first, *operation = call.args[2:]
+    kind = w.types.of(first, body)
+    is_plain = all(_PLAIN_FOLD.match(w.draft.code.quote(each.span)) for each in operation)
+    if not isinstance(kind, ir.Int) or not macros.is_castable_alone(w.draft, first, body):
+        raise Unsure("the fold's first value cannot be cast")
+    if not is_plain or not w.fates.of(call, body) & Fate.INDEX:
+        raise Unsure("the fold may be meant to wrap")
+    spelling.cast(w.draft, first, w.draft.wide_name(call.span.path, kind.signed), is_lossless=True)
+    w.draft.summary.append("start the fold from a 64-bit value")
+    w.flow(call, body, Reach.PASSES, kind.signed)
 
 
 def _target(w: Widening, target: ir.Expr, body: Body) -> None:
     variable = body.variables.get(target.slot) if isinstance(target, ir.Local) else None
     if variable is None:
-        signatures.field(w, target, body)
+        fields.widen(w, target, body)
     elif isinstance(variable.type, ir.Reference):
         raise Unsure(f"`{variable.name}` is a reference")
     elif w.has_64_bits(target, body) or isinstance(w.types.of(target, body), ir.Pointer):
         w.flow(target, body, Reach.MAY_PASS)
     elif body.is_parameter(variable):
-        signatures.parameter(w, body.holder(variable), body, variable, Reach.PASSES, ())
+        signatures.parameter(w, body.holder(variable), body, variable, Reach.PASSES)
     else:
-        w.variable(variable, body, Reach.PASSES, True)
+        sources.variable(w, variable, body, Reach.PASSES)

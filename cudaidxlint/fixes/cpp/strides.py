@@ -5,17 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cudaidxlint.fixes import uses
 from cudaidxlint.fixes.body import Body
+from cudaidxlint.fixes.cpp import declarations, sources, uses
+from cudaidxlint.fixes.cpp.widening import Reach, Widening
 from cudaidxlint.fixes.draft import Draft
 from cudaidxlint.fixes.goals import Goal
-from cudaidxlint.fixes.inference import callee_name
+from cudaidxlint.fixes.inference import EXTREMES, callee_name
 from cudaidxlint.fixes.splices import Unsure
-from cudaidxlint.fixes.widening import Reach, Widening
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
 
-_COLLECTIVE = re.compile(r"sync|shfl|ballot|barrier")
+_STEADY = (ir.Local, ir.Member, ir.Const, ir.Global, ir.Cast)
+_COLLECTIVE = re.compile(r"sync|shfl|ballot|barrier|activemask|__any|__all")
 
 
 def stride(draft: Draft, goal: Goal) -> None:
@@ -35,9 +36,9 @@ def stride(draft: Draft, goal: Goal) -> None:
     signed = not isinstance(item.type, ir.Int) or item.type.signed
     name = draft.wide_name(path, signed)
     if not isinstance(item.type, ir.Int) or item.type.bits < 64:
-        w.retyped(item, body, Reach.MAY_PASS, signed)
+        sources.retyped(w, item, body, Reach.MAY_PASS, signed)
         if isinstance(item.init, ir.Binary):
-            w.operation(item.init, body, Reach.FITS, signed)
+            sources.operation(w, item.init, body, Reach.FITS, signed)
     step = f"gridDim.{goal.axis}"
     if _counts_threads(item.init, axis):
         opening, closing = draft.context.style(path).cast(name, True, True)
@@ -66,7 +67,23 @@ def _kernel(draft: Draft, goal: Goal) -> Body:
     }
     if len(found) != 1 or not goal.axis:
         raise Unsure("the cap does not belong to one kernel")
-    return draft.code.body(found.popitem()[1])
+    body = draft.code.body(found.popitem()[1])
+    _require_one_grid(draft, body.function, goal)
+    return body
+
+
+def _require_one_grid(draft: Draft, kernel: ir.Function, goal: Goal) -> None:
+    """Another launch may count on the kernel to stop where its grid ends."""
+    code, launchers = draft.code, draft.code.around(goal.place.path, goal.place.start)
+    paths = {kernel.span.path, goal.place.path, *(code.mentions(kernel.name) if draft.context.thorough else ())}
+    nodes = (node for launcher in launchers for node in code.body(launcher).nodes)
+    launches = [node for node in nodes if isinstance(node, ir.Launch) and code.quote(node.span).count(kernel.name)]
+    is_one = len({code.quote(each.grid.span) for each in launches}) == 1
+    for path in sorted(paths):
+        for start, role, _ in declarations.mentions(draft.context.style(path).code, kernel.name):
+            is_known = any(each.span.path == path and each.span.start <= start < each.span.end for each in launches)
+            if not is_one or (role != "declaration" and not is_known):
+                raise Unsure(f"`{kernel.name}` is also launched with another grid")
 
 
 def _reads_block(node: tuple[object, ...], axis: int) -> bool:
@@ -100,7 +117,8 @@ def _require_independent_items(
     for variable in body.variables.values():
         is_outer = variable.slot not in own
         is_aggregate = isinstance(variable.type, ir.Array | ir.Named) and not body.is_parameter(variable)
-        if variable.storage == "shared" or (is_outer and (body.assignments(variable.slot) or is_aggregate)):
+        may_change = is_outer and (body.assignments(variable.slot) or draft.context.is_aliased(variable, body))
+        if variable.storage in ("shared", "static") or may_change or (is_outer and is_aggregate):
             raise Unsure(f"`{variable.name}` would carry over from one item to the next")
     seen, pending = {id(body)}, [(body, [each for each in body.function.body if each is not item])]
     while pending:
@@ -126,16 +144,26 @@ def _alternatives(condition: ir.Expr) -> Iterator[ir.Expr]:
 def _bound(item: ir.Variable, rest: tuple[ir.Stmt, ...], body: Body) -> tuple[ir.If, ir.Expr]:
     """The first test, if it is `if (item >= n) return;` or else `if (item < n)` round all the work."""
     test = next((each for each in rest if not isinstance(each, ir.Variable)), None)
-    if isinstance(test, ir.If) and not test.otherwise and test.then:
+    early = rest[: rest.index(test)] if test else ()
+    is_pure = not any(isinstance(each, ir.Assign) or _may_act(each) for each in walk(early))
+    if isinstance(test, ir.If) and not test.otherwise and test.then and is_pure:
         returns = len(test.then) == 1 and isinstance(test.then[0], ir.Return)
         for part in _alternatives(test.condition) if returns else (test.condition,) if len(rest) == 1 else ():
             match part:
                 case ir.Binary(op, ir.Local(item.slot), bound) if op == (">=" if returns else "<"):
                     names = [body.variables[each.slot] for each in walk(bound) if isinstance(each, ir.Local)]
-                    is_plain = isinstance(bound, ir.Local | ir.Member | ir.Const | ir.Global | ir.Binary)
+                    is_plain = all(isinstance(each, _STEADY) or _is_arithmetic(each) for each in walk(bound))
                     if is_plain and not part.span.macro and all(each.span.end <= item.span.start for each in names):
                         return test, bound
     raise Unsure("the kernel does not test its item against a count")
+
+
+def _may_act(node: object) -> bool:
+    return isinstance(node, ir.Call) and callee_name(node) not in EXTREMES
+
+
+def _is_arithmetic(node: object) -> bool:
+    return isinstance(node, ir.Binary) and node.op in "+-*/%"
 
 
 def _continue_instead(draft: Draft, body: Body, rest: tuple[ir.Stmt, ...], test: ir.If) -> None:

@@ -1,0 +1,75 @@
+"""Finds the uses of a variable that the IR lacks: in `sizeof`, in `static_assert`, or in skipped or lost code."""
+
+from __future__ import annotations
+
+import re
+
+from cudaidxlint.fixes.body import Body
+from cudaidxlint.fixes.cpp import macros
+from cudaidxlint.fixes.draft import Draft
+from cudaidxlint.fixes.splices import Unsure
+from cudaidxlint.ir import nodes as ir
+
+_CAPTURES = re.compile(r"(?<![\w\])\s])\s*\[[\w\s,&=*]*\]\s*(?:[({]|mutable|__\w+)|\breturn\s*\[[\w\s,&=*]*\]")
+_SUM = re.compile(r"[\w\s+*.()]*")
+_PLAIN_TEST = re.compile(r"\s*(?:<|>=)\s*[\w.]+\s*(?:[);]|&&|\|\|)")
+
+
+def require_all_seen(draft: Draft, variable: ir.Variable, body: Body) -> None:
+    """Every word in its scope that spells its name must be a use that we can follow, or a plain subscript or test."""
+    path, name = variable.span.path, variable.name
+    code = draft.context.style(path).code
+    start, end = variable.span.start, _scope_end(code, variable, body)
+    words = [m.start() for m in re.compile(rf"(?<![\w.]){re.escape(name)}\b(?!\s*::)").finditer(code, start, end)]
+    words = [at for at in words if code[at - 2 : at] not in ("->", "::")]
+    for at in words:
+        if asker := next((word for word in macros.enclosing(code, at) if macros.asks_type(draft, path, word)), ""):
+            raise Unsure(f"`{asker}` depends on the type of `{name}`")
+    if asker := macros.asking_about(draft, path, code[start:end], name):
+        raise Unsure(f"`{asker}` depends on the type of `{name}`")
+    seen = {node.span.start for node in body.nodes if isinstance(node, ir.Local) and node.name == name}
+    for other in body.variables.values():
+        if other.name == name:
+            seen.update([at for at in words if other.span.start <= at < other.span.end][:1])
+    for at in words:
+        if at not in seen and not _is_harmless(draft, body, code, at, at + len(name)):
+            raise Unsure(f"`{name}` is also used in code that was not analysed, such as under another `#if`")
+
+
+def _scope_end(code: str, variable: ir.Variable, body: Body) -> int:
+    parent = body.parent(variable)
+    if isinstance(parent, ir.Loop) and any(each is variable for each in parent.init):
+        return parent.span.end
+    end = body.function.span.end
+    if body.is_parameter(variable):
+        return body.holder(variable).span.end
+    depth = 0
+    for brace in re.compile(r"[{}]|#\s*if").finditer(code, variable.span.end, end):
+        if brace[0][0] == "#":
+            break  # Its branches need not balance their braces.
+        depth += 1 if brace[0] == "{" else -1
+        if depth < 0:
+            return brace.start()
+    return end
+
+
+def _is_harmless(draft: Draft, body: Body, code: str, start: int, end: int) -> bool:
+    for node in body.nodes:
+        # The front end drops the message of a check, and a launch's stream and bytes of shared memory.
+        if isinstance(node, ir.Guard | ir.Abort | ir.Launch) and node.span.start <= start < node.span.end:
+            text = draft.code.quote(node.span)
+            if isinstance(node, ir.Launch):
+                return (
+                    "<<<" in text and code[start - 1] != "&" and macros.enclosing(code, start)[:1] in ([], ["sizeof"])
+                )
+            is_thrown = bool(re.fullmatch(r"throw[\s(]+", code[node.span.start : start]))
+            return not is_thrown and not re.search(r"%\w|[{}]", text) and len(macros.enclosing(code, start)) <= 1
+    opening, closing = code.rfind("[", 0, start), code.find("]", end)
+    if any(
+        found.start() <= start < found.end() for found in _CAPTURES.finditer(code, max(opening - 40, 0), closing + 40)
+    ):
+        return True
+    offset = code[opening + 1 : closing]
+    if opening >= 0 and closing >= 0 and _SUM.fullmatch(offset) and not re.search(r"\w\s*\(", offset):
+        return True
+    return bool(_PLAIN_TEST.match(code, end)) and code[:start].rstrip().endswith(("(", "&&", "||", ";"))
