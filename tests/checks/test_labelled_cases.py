@@ -17,10 +17,10 @@ def each(*patterns, under=CASES):
     return pytest.mark.parametrize("path", paths, ids=lambda path: path.relative_to(under).as_posix())
 
 
-def findings(text, name):
+def lint(text, name):
     report = lint_source(text, targets=["hip" if name.startswith("hip-") else "cuda"])
     assert report.complete and not report.problems
-    return report.findings
+    return report
 
 
 @each("*/bad.cu")
@@ -28,18 +28,20 @@ def test_a_bug_gets_its_rule_on_a_marked_line(path):
     text = path.read_text()
     lines = enumerate(text.splitlines(), 1)
     marks = {(number, rule) for number, line in lines for rule in re.findall(r"// BUG: (\S+)", line)}
-    found = findings(text, path.parent.name)
+    found = lint(text, path.parent.name).findings
     assert marks & {(finding.location.line, finding.rule) for finding in found}
     assert all(finding.witness for finding in found)
 
 
 @each("*/fixed.cu", "*/safe.cu")
-def test_correct_code_is_silent(path):
-    assert not findings(path.read_text(), path.parent.name)
+def test_correct_code_is_silent_and_proved(path):
+    report = lint(path.read_text(), path.parent.name)
+    assert not report.findings
+    assert not report.operations.undecided, report.reasons
 
 
 @each("*.toml", under=ROOT / "rules")
 def test_the_examples_of_a_rule(path):
     rule = tomli.loads(path.read_text())
-    assert {finding.rule for finding in findings(rule["wrong"], rule["name"])} == {rule["name"]}
-    assert not findings(rule["right"], rule["name"])
+    assert {finding.rule for finding in lint(rule["wrong"], rule["name"]).findings} == {rule["name"]}
+    assert not lint(rule["right"], rule["name"]).findings
