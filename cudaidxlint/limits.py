@@ -25,6 +25,8 @@ CONTEXTS_FOR_A_KERNEL = 2
 """A kernel gets this many times more for all its launches together."""
 MOST_JOINS = 3
 """How often the contexts that are left over of one function are joined and run."""
+MOST_ALTERNATIVES = 3
+"""Unlike values that a join keeps apart. The rest give way to their interval."""
 MOST_OVERLOADS = 12
 MOST_DEFINERS = 6
 """Files that are searched for a definition which no include leads to."""

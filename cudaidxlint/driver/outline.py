@@ -5,15 +5,13 @@ from __future__ import annotations
 from cudaidxlint.driver.tasks import Outline
 from cudaidxlint.engine.entries import modelled
 from cudaidxlint.engine.program import holder_of, last_name
-from cudaidxlint.engine.syntax import needs_caller
+from cudaidxlint.engine.syntax import is_offered, needs_caller
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
 from cudaidxlint.limits import LARGE
 from cudaidxlint.workspace.library import Library
 
 _TELLING = frozenset({ir.Global, ir.Named, ir.Call, ir.Launch, ir.Builtin, ir.Index, ir.Binary, ir.Assign, ir.Const})
-_PRIVATE = frozenset({"detail", "details", "internal", "impl"})
-"""Namespaces that by convention are no part of an interface."""
 
 
 def outline(unit: ir.Unit, library: Library) -> list[Outline]:
@@ -65,10 +63,9 @@ def _function(function: ir.Function, unit: ir.Unit, library: Library, *, in_clas
     forwards = function.specializes and function.kind == "host" and not (acts or computes or guards)
     alike = _signature(name, function.specializes) if forwards else ""
     is_open |= not names.isdisjoint(modelled(library.models))
-    # Of the code in a header, a launcher is there to be called. A helper is there for the code around it.
-    is_offered = function.exported and not function.template and (acts or not (function.inline or in_class))
-    is_offered &= _PRIVATE.isdisjoint(function.scope.split("::"))
-    is_exported = function.kind == "host" and (is_offered or (function.name in unit.escaping and not function.template))
+    is_exported = is_offered(function) or (
+        function.name in unit.escaping and function.kind == "host" and not function.template
+    )
     traits = (acts, is_open, needs, guards, is_local)
     return Outline(
         function.span.start,

@@ -14,6 +14,7 @@ from cudaidxlint.engine import (
     intrinsics,
     jumps,
     memory,
+    scans,
     syntax,
     templates,
     unseen,
@@ -45,6 +46,8 @@ from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
 from cudaidxlint.limits import MOST_ITEMS
 from cudaidxlint.trace.imprecision import Imprecision, Reason
+
+_SCANS = frozenset({"inclusive_scan", "exclusive_scan", "partial_sum"})
 
 
 def evaluate(m: Machine, nodes: Sequence[ir.Expr]) -> list[Argument]:
@@ -82,6 +85,10 @@ def call(m: Machine, node: ir.Call) -> Value:
         return call_value(m, m.eval(callee), evaluate(m, node.args), node.span, resolve(m, node.type))
     args = evaluate(m, node.args)
     name = last_name(callee.name)
+    if name in _SCANS:
+        scans.scan(m, args, node.span)
+    elif "memcpy" in name.lower():
+        scans.copy_into_variable(m, args, node.span)
     if (not callee.homes or name in intrinsics.UNIVERSAL) and (known := intrinsics.call(m, callee, args, node)):
         return known
     if name.startswith("atomic") and args and isinstance(address := args[0].cell.value, Ptr):
@@ -134,6 +141,7 @@ def _method_call(m: Machine, node: ir.Call, callee: ir.Member) -> Value:
     constants = [str(value.term.lo) for value in values if isinstance(value, Num) and value.term.op == "const"]
     if len(constants) < len(values) or obj is m.data or node.writes or memory.is_cache(obj):
         return unknown_call(m, name, args, result, node.span, obj, writes=node.writes)
+    unseen.forget_what_a_method_writes(m, obj, name)
     # A getter: it gives the same value each time, from where its object came from.
     return memory.field(m, obj, f"{name}({', '.join(constants)})", result, m.site(node.span)).value
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cudaidxlint.engine import arithmetic, memory
 from cudaidxlint.engine.machine import Machine
-from cudaidxlint.engine.recorder import Statement
+from cudaidxlint.engine.recorder import Statement, StepDraft
 from cudaidxlint.engine.values import Cell, Exit, Num, Ptr
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, limits
@@ -26,6 +26,7 @@ class Total(NamedTuple):
     so_far: Symbol
     """What the earlier turns have added."""
     value: Term
+    step: StepDraft
 
 
 def begin_total(m: Machine, update: Update, cell: Cell) -> Total | None:
@@ -42,7 +43,7 @@ def begin_total(m: Machine, update: Update, cell: Cell) -> Total | None:
     value = arithmetic.folded(m, total, old.type, span, "+")
     m.record.steps[-1].name, m.statement = cell.name, statement
     m.state.write(cell, value)
-    return Total(cell, so_far, value.term)
+    return Total(cell, so_far, value.term, m.record.steps[-1])
 
 
 def end_total(m: Machine, total: Total, turn: Term, counter: Symbol | None, way: Exit | None) -> None:

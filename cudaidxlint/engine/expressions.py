@@ -13,6 +13,7 @@ from cudaidxlint.engine import (
     frameworks,
     memory,
     overloading,
+    scans,
     templates,
 )
 from cudaidxlint.engine.machine import Machine
@@ -272,6 +273,7 @@ def assign(m: Machine, node: ir.Assign) -> Value:
     cell = memory.element(m, found.target, found.offset, target.span) if isinstance(found, Ptr) else found
     others = [other for other in _alternatives(m, target) if other is not cell] if pointer is None else []
     old = cell.value
+    value = scans.next_entry(m, node, pointer, value) if pointer else value
     if node.op:
         if isinstance(old, Obj) and _overloaded_assignment(m, node, old, value):
             return old
@@ -356,7 +358,10 @@ def cast(m: Machine, node: ir.Cast) -> Value:
     kind = resolve(m, node.type)
     if isinstance(kind, Class) and not isinstance(node.type, ir.Reference):
         return calls.construct(m, kind, calls.evaluate(m, [node.operand]), node.span)
-    return conversions.convert(m, m.eval(node.operand), kind, node.span)
+    value = m.eval(node.operand)
+    if isinstance(kind, ir.Int) and kind.bits > 32 and isinstance(value, Num) and isinstance(value.type, ir.Int):
+        m.record.widened |= value.term.symbols if value.type.bits == 32 and value.term.degree == 1 else 0
+    return conversions.convert(m, value, kind, node.span)
 
 
 def construct(m: Machine, node: ir.Construct) -> Value:

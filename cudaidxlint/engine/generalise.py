@@ -11,7 +11,7 @@ from cudaidxlint.engine import memory, templates
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.values import TYPES, Binding, Cell, Indirect, Num, Obj, Pack, Ptr, Value
 from cudaidxlint.ir.nodes import UNKNOWN, Float
-from cudaidxlint.limits import DEEPEST_TYPE
+from cudaidxlint.limits import DEEPEST_TYPE, MOST_ALTERNATIVES
 from cudaidxlint.solver.terms import Term
 from cudaidxlint.trace.imprecision import Reason
 from cudaidxlint.trace.records import Condition, Path
@@ -46,10 +46,19 @@ class Generaliser:
             if first.op == "fit":
                 return made.fit(args[0], int(first.range[0]), int(first.range[1]), first.wraps)
             return made.make(first.op, *args, fold=False) if len(args) == 2 else made.apply(first.op, *args)
+        others = [term for term in dict.fromkeys(terms) if term is not first]
+        kept = [term for term in others if term.symbols][:MOST_ALTERNATIVES]
+        rest = [term for term in others if term not in kept]
+        other = rest.pop() if len(rest) == 1 else self._hull(rest) if rest else kept.pop()
+        for term in kept:
+            other = made.choose(made.symbol("another call", "flag", 0, 1), term, other)
+        return made.choose(self._choice(), first, other)
+
+    def _hull(self, terms: Sequence[Term]) -> Term:
         lo, hi = max(min(term.lo for term in terms), -_WIDEST), min(max(term.hi for term in terms), _WIDEST)
-        hull = made.symbol("the value in another call", "opaque", floor(lo), ceil(hi))
+        hull = self._m.terms.symbol("the value in another call", "opaque", floor(lo), ceil(hi))
         self._m.record.blur(hull, Reason.CONTEXTS, self._m.statement.span)
-        return made.choose(self._choice(), first, hull)
+        return hull
 
     def _constant(self, values: list[int]) -> Term:
         """Constants that differ by the same amount in each context, like N and N - 1, share a symbol."""

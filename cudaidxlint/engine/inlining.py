@@ -8,7 +8,7 @@ from typing import Literal
 from cudaidxlint.engine import syntax, templates
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.overloading import Callee
-from cudaidxlint.engine.values import Argument, Class, Frame, Num, Obj, Ptr, Scope, Value
+from cudaidxlint.engine.values import Argument, Class, Closure, Frame, Num, Obj, Ptr, Scope, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.limits import CONTEXTS_FOR_A_RESULT, LARGE_EXECUTION
 from cudaidxlint.solver.terms import Symbol
@@ -51,6 +51,9 @@ def treatment(m: Machine, callee: Callee, args: Sequence[Argument], span: ir.Spa
         # It is analysed on its own, and this caller knows nothing that it does not.
         passed_over.setdefault(function.span[:2], None)
         return "skip"
+    if _is_covered(m, callee, args):
+        passed_over.setdefault(function.span[:2], None)
+        return "skip"
     is_elsewhere = not m.launch and function.span.path != span.path and function.result == ir.VOID
     if is_elsewhere and m.budget.spent > LARGE_EXECUTION and not function.template and not traits.only_checks:
         passed_over.setdefault(function.span[:2], Reason.BUDGET)
@@ -58,6 +61,28 @@ def treatment(m: Machine, callee: Callee, args: Sequence[Argument], span: ir.Spa
     key = (span[:2], function.span[:2], widths(callee.scope), m.launch)
     is_allowed = m.budget.may_repeat(key, m.state.path, 1 if function.result == ir.VOID else CONTEXTS_FOR_A_RESULT)
     return "run" if is_allowed else "postpone"
+
+
+def _is_covered(m: Machine, callee: Callee, args: Sequence[Argument]) -> bool:
+    """It is judged for any arguments anyway, and gives this caller nothing. No step of the caller waits for a use."""
+    function = callee.function
+    if (
+        m.launch
+        or function.result != ir.VOID
+        or callee.scope.parent
+        or not m.program.derived(function, syntax.is_offered)
+    ):
+        return False
+    if m.program.derived(function, syntax.traits).only_checks or m.program.derived(function, syntax.effects)[0]:
+        return False
+    values = [arg.cell.value for arg in args]
+    for value, param in zip(values, function.params, strict=False):
+        is_narrowed = isinstance(param.type, ir.Int) and param.type.bits <= 32
+        if isinstance(value, Num) and (
+            value.chain or value.steps & m.record.open or (is_narrowed and value.term.hi >> 31)
+        ):
+            return False
+    return not any(_is_filled(value) or isinstance(value, Closure) for value in values)
 
 
 def _is_filled(value: Value) -> bool:

@@ -149,6 +149,8 @@ def _any_turn(
         m.state.assume(
             terms.either(terms.make("eq", counter, _tested(inductions).first.term), again), m.site(condition.span)
         )
+    for total in totals.values():
+        total.step.path = m.state.path
     if m.launch:
         lead = _tested(inductions) if counter else None
         second, flags = (terms.make("add", lead.first.term, lead.amount.term), lead.amount.flags) if lead else (None, 0)
@@ -191,11 +193,9 @@ def _leave(m: Machine, node: ir.Loop, ways: _Ways, inductions: list[Induction]) 
 
 
 def _narrowed_counts(m: Machine, test: Num) -> int:
-    """The steps that cut a 64-bit bound, but for one axis of a tensor. Threads that share such a loop drop work."""
+    """The steps that cut or wrap a 64-bit bound, but for one axis. Threads that share such a loop drop work."""
     steps = (m.record.steps[at] for at in bits(test.steps & m.record.open))
-    sources = (
-        (step, exact(step.node)) for step in steps if step.kind == "narrowing" or (step.wide and not step.launch)
-    )
+    sources = ((step, exact(step.node)) for step in steps if step.kind != "arithmetic" or step.wide)
     return sum(step.bit for step, source in sources if not (isinstance(source, Symbol) and source.kind == "axis"))
 
 

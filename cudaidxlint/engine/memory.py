@@ -394,6 +394,13 @@ def _presence(m: Machine, pointer: Value) -> Term | None:
     return m.terms.zero if origin.source == "zero" else m.terms.one
 
 
+def _variable_at(m: Machine, pointer: Ptr) -> Cell | None:
+    """The integer variable whose address it is."""
+    is_single = pointer.target.origin.fast and _is_pointer(pointer.target.type)
+    cell = pointer.target.cells.get(m.terms.zero) if is_single else None
+    return cell if cell and isinstance(cell.type, Int) else None
+
+
 def merge(m: Machine, condition: Term, first: Value, second: Value) -> Value:
     if first is second:
         return first
@@ -405,6 +412,9 @@ def merge(m: Machine, condition: Term, first: Value, second: Value) -> Value:
             pointers,
             key=lambda p: (p.target.origin.source == "zero", p.target.origin.fast, p.target.origin.source == "opaque"),
         )
+        if len({id(cell) for p in pointers if (cell := _variable_at(m, p))}) > 1:
+            # A write through it will reach only one of the two.
+            m.record.omit(Reason.UNKNOWN_VALUE, m.frame.function, m.statement.span)
         pending = dict.fromkeys(part for p in pointers if not p.target.origin.fast for part in p.pending)
         offset = m.terms.choose(condition, pointers[0].offset, pointers[-1].offset)
         sides = [_presence(m, value) for value in (first, second)]

@@ -96,7 +96,7 @@ class LaunchDraft:
 class Recorder:
     def __init__(self) -> None:
         self.steps: list[StepDraft] = []
-        self.open = self.used = self.totals = 0
+        self.open = self.used = self.totals = self.widened = 0
         self.allocates = False
         self.launches: list[LaunchDraft] = []
         self.reached: set[tuple[str, int]] = set()

@@ -10,6 +10,7 @@ from cudaidxlint.engine.values import Cell, Class, CType, Indirect, Num, Obj, Pt
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.limits import LARGEST_TILE, MOST_CASES
 from cudaidxlint.trace.flags import ORDERED
+from cudaidxlint.trace.imprecision import Reason
 from cudaidxlint.trace.records import Role
 
 
@@ -23,7 +24,11 @@ def declare(m: Machine, node: ir.Variable) -> None:
     begin(m, node.span)
     kind = resolve(m, node.type)
     if node.init is not None and isinstance(node.type, ir.Reference) and not node.type.const:
-        m.frame.locals[node.slot] = m.place(node.init)
+        m.referents = []
+        m.frame.locals[node.slot] = cell = m.place(node.init)
+        if isinstance(cell.value, Num) and (isinstance(node.init, ir.Choice) or len(m.referents) > 1):
+            # It names one of several variables, and a write through it will reach none.
+            m.record.omit(Reason.UNKNOWN_VALUE, m.frame.function, node.span)
         return
     value: Value
     if node.storage == "static" and not m.launch and (earlier := statics.earlier_value(m, node, kind)):

@@ -9,6 +9,9 @@ from cudaidxlint.ir.updates import place_key
 from cudaidxlint.ir.walk import walk
 from cudaidxlint.limits import CHECKING_FUNCTION, SMALL_FUNCTION
 
+_PRIVATE = frozenset({"detail", "details", "internal", "impl"})
+"""Namespaces that by convention are no part of an interface."""
+
 
 class Traits(NamedTuple):
     is_small: bool
@@ -44,6 +47,14 @@ def needs_caller(function: ir.Function) -> bool:
         ):
             fields.add(node.name)
     return len(fields) > 1
+
+
+def is_offered(function: ir.Function) -> bool:
+    """Whether code that we do not see may call it. In a header, that goes for a launcher and not for its helpers."""
+    if function.kind != "host" or function.template or not function.exported:
+        return False
+    is_meant = not function.inline or any(isinstance(node, ir.Launch) for node in walk(function.body))
+    return is_meant and _PRIVATE.isdisjoint(function.scope.split("::"))
 
 
 def traits(function: ir.Function) -> Traits:

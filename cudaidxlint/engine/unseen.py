@@ -12,7 +12,20 @@ from typing import NamedTuple
 from cudaidxlint.engine import arithmetic, memory
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.templates import DIM3
-from cudaidxlint.engine.values import Argument, Cell, Closure, CType, Indirect, Num, Obj, Origin, Ptr, Value, symbol_of
+from cudaidxlint.engine.values import (
+    Argument,
+    Cell,
+    Class,
+    Closure,
+    CType,
+    Indirect,
+    Num,
+    Obj,
+    Origin,
+    Ptr,
+    Value,
+    symbol_of,
+)
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.trace.conditions import limit_comparisons, tests_a_limit
 from cudaidxlint.trace.imprecision import Reason
@@ -142,11 +155,13 @@ def _change(m: Machine, call: Call, reach: _Reach) -> None:
     if call.this and is_blind:
         _read_attribute(m, call.args)
         call.this.origin.is_list = False
+    if call.this and not call.seen:
+        forget_what_a_method_writes(m, call.this, call.name)
     for at, (cell, _) in enumerate(call.args):
         value = cell.value
         if isinstance(value, Ptr):
             _fill(m, value.target, is_blind=is_blind)
-            pointee = value.target.cells.get(m.terms.zero) if value.target.origin.fast else None
+            pointee = value.target.cells.get(m.terms.zero) if value.target.origin.fast or at in call.writes else None
             if pointee and (isinstance(pointee.value, Num) or pointee.type is DIM3 or at in call.writes):
                 _overwrite(m, call, reach, pointee)
         elif at in call.writes or (is_blind and cell.name and _awaits_a_value(m, value)):
@@ -162,7 +177,10 @@ def _awaits_a_value(m: Machine, value: Value) -> bool:
 
 def _overwrite(m: Machine, call: Call, reach: _Reach, cell: Cell) -> None:
     old = cell.value
-    if old is m.data or not isinstance(old, Num | Obj) or (isinstance(old, Obj) and old.origin.source == "outside"):
+    if old is m.data or not isinstance(old, Num | Obj):
+        return
+    if isinstance(old, Obj) and old.type is not DIM3 and (old.cells or old.origin.source in ("outside", "memory")):
+        _forget_fields(m, old)
         return
     kind = old.type or ir.UNKNOWN
     origin = _origin(m, call, reach, cell.name)
@@ -173,6 +191,21 @@ def _overwrite(m: Machine, call: Call, reach: _Reach, cell: Cell) -> None:
     elif kind is DIM3:
         origin.source = "opaque"
     m.state.write(cell, memory.initial(m, kind, origin, cell.born))
+
+
+def forget_what_a_method_writes(m: Machine, obj: Obj, name: str) -> None:
+    """A method that is declared, and not as const, may change any field."""
+    if isinstance(obj.type, Class) and obj.type.record and name in obj.type.record.prototypes:
+        _forget_fields(m, obj)
+
+
+def _forget_fields(m: Machine, obj: Obj) -> None:
+    """Of a class that we cannot see, such as a tensor, the sizes are taken to stay."""
+    for key, cell in obj.cells.items() if isinstance(obj.type, Class) and obj.type.record else ():
+        if isinstance(cell.value, Obj):
+            _forget_fields(m, cell.value)
+        elif isinstance(cell.value, Num) and not str(key).endswith(")"):
+            memory.forget(m, cell, Reason.UNKNOWN_CALL, cell.value if cell.value.term.symbols else None)
 
 
 def _is_constant(m: Machine, value: Value) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from cudaidxlint.judge.doubts import Doubt
 from cudaidxlint.judge.inquiry import Inquiry
-from cudaidxlint.judge.steps import Failure, is_product
+from cudaidxlint.judge.steps import Failure, culprits, is_product
 from cudaidxlint.limits import LARGE, SMALL
 from cudaidxlint.solver.terms import Symbol, exact
 from cudaidxlint.trace.conditions import grows, is_a_bound, tests_a_limit
@@ -59,7 +59,7 @@ def data_ends_the_loop(inquiry: Inquiry, step: Step, use: Use) -> bool:
 
 def helper_without_a_caller(inquiry: Inquiry, step: Step, use: Use) -> bool:
     """Without a caller, nothing tells what a helper's integers and pointers are."""
-    if not _is_in_a_lone_helper(step):
+    if not _is_in_a_lone_helper(step) or _is_expected_to_be_large(inquiry, step):
         return False
     return not (step.flags & BLOCK or (step.kind == "divider" and grows(inquiry.terms, step.node, loops=False)))
 
@@ -88,6 +88,12 @@ def does_not_grow(inquiry: Inquiry, step: Step, use: Use) -> bool:
         return False
     is_wide_stride = step.wide and is_product(step) and grows(inquiry.terms, use.value)
     return not (step.flags & BLOCK or grows(inquiry.terms, step.node) or is_wide_stride)
+
+
+def _is_expected_to_be_large(inquiry: Inquiry, step: Step) -> bool:
+    """A product of two inputs that is widened afterwards, or of which a factor is widened elsewhere."""
+    products = [op.term for op in culprits(step) if op.op == "*" and op.term.degree > 1] if is_product(step) else []
+    return any(step.widened or product.symbols & inquiry.trace.widened for product in products)
 
 
 def _is_in_a_lone_helper(step: Step) -> bool:

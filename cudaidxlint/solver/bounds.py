@@ -228,7 +228,7 @@ class Prover:
         """For an atom that equals one of two terms: the goal with each."""
         for atom in sorted({atom for monomial in goal for atom in monomial}, reverse=True):
             term = self._net.terms[atom]
-            if term.op in ("ite", "max"):
+            if term.op in ("ite", "max") or (term.op == "min" and goal.get((atom,), 0) < 0):
                 return [self._substitute(goal, atom, self._polynomial(arm)) for arm in term.args[-2:]]
         return []
 

@@ -14,7 +14,7 @@ def grows(terms: Terms, term: Term, *, loads: bool = True, loops: bool = True) -
         kind = symbol.kind
         if kind in ("block", "grid", "count"):
             return True
-        if symbol.hi > SMALL and ((kind == "load" and loads) or (kind == "counter" and loops)):
+        if symbol.hi > SMALL and ((kind == "load" and loads) or (kind in ("counter", "derived") and loops)):
             return True
     return False
 

@@ -172,6 +172,8 @@ class Trace:
     imprecisions: tuple[Imprecision, ...]
     totals: int
     """The symbols that stand for what a loop on the host has multiplied or added up."""
+    widened: int
+    """The 32-bit inputs that the code casts to 64 bits somewhere, and so expects to make something large."""
     is_gpu_code: bool
     """It launches a kernel, is one, or allocates in a file for the GPU."""
     reached: frozenset[tuple[str, int]]
