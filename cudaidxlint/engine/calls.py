@@ -116,6 +116,13 @@ def call_cell(m: Machine, node: ir.Call) -> Cell:
     return m.referents[0] if len(m.referents) == 1 and m.referents[0].value is value else m.temporary(value)
 
 
+def alternatives(m: Machine, target: ir.Expr) -> list[Cell]:
+    """The cells that an expression may name, where it is one of several. It must just have been evaluated."""
+    if isinstance(target, ir.Choice):
+        return [cell for arm in (target.then, target.otherwise) for cell in (m.place(arm), *alternatives(m, arm))]
+    return m.referents if isinstance(target, ir.Call | ir.Index) else []
+
+
 def _as_type(name: ir.Global) -> ir.Named:
     return ir.Named(name.name, name.args, None, name.homes[0] if name.homes else "")
 

@@ -271,7 +271,7 @@ def assign(m: Machine, node: ir.Assign) -> Value:
         found = _dereferenced(m, target) if isinstance(target, ir.Unary) and target.op == "*" else m.place(target)
     pointer = found if isinstance(found, Ptr) else None
     cell = memory.element(m, found.target, found.offset, target.span) if isinstance(found, Ptr) else found
-    others = [other for other in _alternatives(m, target) if other is not cell] if pointer is None else []
+    others = [other for other in calls.alternatives(m, target) if other is not cell] if pointer is None else []
     old = cell.value
     value = scans.next_entry(m, node, pointer, value) if pointer else value
     if node.op:
@@ -298,13 +298,6 @@ def assign(m: Machine, node: ir.Assign) -> Value:
     return old if node.postfix else value
 
 
-def _alternatives(m: Machine, target: ir.Expr) -> list[Cell]:
-    """The cells that an assignment may write, where its target is one of several."""
-    if isinstance(target, ir.Choice):
-        return [cell for arm in (target.then, target.otherwise) for cell in (m.place(arm), *_alternatives(m, arm))]
-    return m.referents if isinstance(target, ir.Call | ir.Index) else []
-
-
 def _keep(m: Machine, value: Value, cell: Cell, pointer: Ptr | None, span: ir.Span) -> None:
     """What is stored where we do not follow it is as good as used."""
     is_kept = cell.born == 0 and not (pointer and pointer.target.origin.fast)
@@ -312,7 +305,7 @@ def _keep(m: Machine, value: Value, cell: Cell, pointer: Ptr | None, span: ir.Sp
         memory.escape(m, value)
     elif isinstance(value, Num) and value.steps and (is_kept or (pointer and not m.launch)):
         if not m.launch:
-            m.use(value, "stored", span)
+            m.use(value, "stored" if is_kept and not pointer else "escape", span)
         elif is_position(m.terms, value.term):
             m.use(value, "escape", span)
 

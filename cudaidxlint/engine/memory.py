@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from cudaidxlint.engine import assumptions
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.templates import DIM3, inside, lineage, resolve
@@ -394,6 +396,13 @@ def _presence(m: Machine, pointer: Value) -> Term | None:
     return m.terms.zero if origin.source == "zero" else m.terms.one
 
 
+def lose_track(m: Machine, variables: Iterable[Cell]) -> None:
+    """A pointer or a reference names one of them, and we will not know which a write through it reaches."""
+    m.record.omit(Reason.UNKNOWN_VALUE, m.frame.function, m.statement.span)
+    for cell in variables:
+        forget(m, cell, Reason.UNKNOWN_VALUE, cell.value)
+
+
 def _variable_at(m: Machine, pointer: Ptr) -> Cell | None:
     """The integer variable whose address it is."""
     is_single = pointer.target.origin.fast and _is_pointer(pointer.target.type)
@@ -412,9 +421,8 @@ def merge(m: Machine, condition: Term, first: Value, second: Value) -> Value:
             pointers,
             key=lambda p: (p.target.origin.source == "zero", p.target.origin.fast, p.target.origin.source == "opaque"),
         )
-        if len({id(cell) for p in pointers if (cell := _variable_at(m, p))}) > 1:
-            # A write through it will reach only one of the two.
-            m.record.omit(Reason.UNKNOWN_VALUE, m.frame.function, m.statement.span)
+        if len(variables := list(dict.fromkeys(cell for p in pointers if (cell := _variable_at(m, p))))) > 1:
+            lose_track(m, variables)
         pending = dict.fromkeys(part for p in pointers if not p.target.origin.fast for part in p.pending)
         offset = m.terms.choose(condition, pointers[0].offset, pointers[-1].offset)
         sides = [_presence(m, value) for value in (first, second)]

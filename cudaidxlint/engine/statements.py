@@ -10,7 +10,6 @@ from cudaidxlint.engine.values import Cell, Class, CType, Indirect, Num, Obj, Pt
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.limits import LARGEST_TILE, MOST_CASES
 from cudaidxlint.trace.flags import ORDERED
-from cudaidxlint.trace.imprecision import Reason
 from cudaidxlint.trace.records import Role
 
 
@@ -26,9 +25,8 @@ def declare(m: Machine, node: ir.Variable) -> None:
     if node.init is not None and isinstance(node.type, ir.Reference) and not node.type.const:
         m.referents = []
         m.frame.locals[node.slot] = cell = m.place(node.init)
-        if isinstance(cell.value, Num) and (isinstance(node.init, ir.Choice) or len(m.referents) > 1):
-            # It names one of several variables, and a write through it will reach none.
-            m.record.omit(Reason.UNKNOWN_VALUE, m.frame.function, node.span)
+        if isinstance(cell.value, Num) and len(named := calls.alternatives(m, node.init)) > 1:
+            memory.lose_track(m, named)
         return
     value: Value
     if node.storage == "static" and not m.launch and (earlier := statics.earlier_value(m, node, kind)):

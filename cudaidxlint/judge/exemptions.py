@@ -48,8 +48,8 @@ def tallies_on_the_host(inquiry: Inquiry, step: Step, use: Use) -> bool:
 
 
 def compares_a_float(inquiry: Inquiry, step: Step, use: Use) -> bool:
-    """The rounded value is only compared."""
-    return step.kind == "float" and use.kind == "bound"
+    """The rounded value is only compared or kept."""
+    return step.kind == "float" and use.kind in ("bound", "stored")
 
 
 def data_ends_the_loop(inquiry: Inquiry, step: Step, use: Use) -> bool:
