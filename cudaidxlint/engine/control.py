@@ -10,7 +10,7 @@ from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.values import Either, Exit, Mark, Num, Value
 from cudaidxlint.ir.nodes import Span
 from cudaidxlint.limits import MOST_BRANCHES
-from cudaidxlint.solver.terms import Term
+from cudaidxlint.solver.terms import Term, bits
 from cudaidxlint.trace.conditions import is_a_bound, limit_comparisons
 from cudaidxlint.trace.flags import ORDERED
 from cudaidxlint.trace.records import Role
@@ -31,6 +31,14 @@ def decide(m: Machine, condition: Num, span: Span, *, ends_a_loop: bool = False)
         if known.term is term or known.term is opposite:
             return m.terms.const(int(known.term is term))
     return term
+
+
+def rely_on(m: Machine, guard: Num, span: Span) -> None:
+    """Later proofs rest on a guard of the host, so a product in it matters whatever it is compared with."""
+    if not m.launch and guard.flags & ORDERED:
+        steps = (m.record.steps[at] for at in bits(guard.steps & m.record.open))
+        own = (step for step in steps if step.statement is m.statement and any(op.op == "*" for op in step.operations))
+        m.use(Num(guard.term, guard.type, sum(step.bit for step in own)), "bound", span)
 
 
 def fork(m: Machine, condition: Term, span: Span | None, arms: tuple[Arm, Arm], role: Role = "branch") -> Value | None:

@@ -376,7 +376,9 @@ def size_of(m: Machine, node: ir.SizeOf) -> Value:
 
 
 def guard(m: Machine, node: ir.Guard) -> Value:
-    condition = control.decide(m, arithmetic.truth(m, m.eval(node.condition)), node.span)
+    truth = arithmetic.truth(m, m.eval(node.condition))
+    condition = control.decide(m, truth, node.span)
+    control.rely_on(m, truth, node.span)
     m.state.aborts += condition is not m.terms.one
     before = m.state.path
     m.state.assume(condition, m.site(node.span), "guard")

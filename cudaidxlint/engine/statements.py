@@ -106,6 +106,7 @@ def branch(m: Machine, node: ir.If) -> None:
                 m.use(truth, "dispatch", span)
         elif syntax.refuses(node):
             role = "guard"
+            control.rely_on(m, truth, span)
     before = m.state.path
     control.fork(m, condition, m.site(span), (lambda: m.run(node.then), lambda: m.run(node.otherwise)), role)
     if role == "guard" and syntax.raises(node):
