@@ -144,10 +144,7 @@ def name_end(tokens: Tokens, start: int, typed: bool = False) -> int:
         index += texts[index] == "~" or (texts[index] == "template" and index > start)
         text = texts[index]
         if text == "operator":
-            index += 3 if texts[index + 1] == "(" else 1
-            while texts[index] not in ("(", ";", ""):
-                index += 1
-            return min(index, tokens.count)
+            return _operator_end(tokens, index)
         if not is_name(text):
             return end
         end = tokens.after(index + 1) if text in ("decltype", "__typeof__", "typeof") else index + 1
@@ -156,6 +153,15 @@ def name_end(tokens: Tokens, start: int, typed: bool = False) -> int:
         if texts[end] != "::":
             return end
         index = end + 1
+
+
+def _operator_end(tokens: Tokens, start: int) -> int:
+    """Its name runs up to its parameters or, as a macro's argument, up to the end of that."""
+    texts, index = tokens.texts, start + (3 if tokens.texts[start + 1] == "(" else 2)
+    while index < tokens.count and texts[index] not in ("(", ")", ",", ";"):
+        is_template = texts[index] == "<" and is_name(texts[index - 1])
+        index = (is_template and angle_end(tokens, index)) or index + 1
+    return min(index, tokens.count)
 
 
 def components(tokens: Tokens, start: int, end: int) -> list[str]:
