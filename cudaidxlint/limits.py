@@ -34,6 +34,8 @@ MOST_HOPS = 4
 """How many files away from a target we look for callers."""
 MOST_CALLER_FILES = {"kernel": 12, "host": 4, "device": 3, "both": 3}
 """How many files that mention a function we read, the nearest first."""
+INCLUDERS_SCANNED, NEIGHBOURS_SCANNED = 12 << 20, 8 << 20
+"""Beyond the named files and their headers: the bytes of files that include them, and of others, searched for names."""
 MOST_BUILDS_TRIED, MOST_ARCHITECTURES = 12, 2
 """For one file: sets of defines that the preprocessor tries, and further architectures that are parsed."""
 MOST_INCLUDERS = 24

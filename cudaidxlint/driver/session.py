@@ -65,7 +65,7 @@ class Session:
     def analyse(self, paths: Sequence[str], overlay: Mapping[str, bytes]) -> Report:
         """Every finding, before any is suppressed or deselected. Where nothing has changed, it is not even planned."""
         tree, store = self.group.tree.with_overlay(overlay), self.machine.store
-        key = key_of(ir_version(), analysis_version(), self.key, paths, tree.state(tree.files))
+        key = key_of(ir_version(), analysis_version(), self.key, paths, tree.state(tree.files), tree.headers)
         match store.load(key):
             case (unlisted, state, Report() as report, skipped) if state == tree.state(unlisted) and self.sites is None:
                 pass

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cudaidxlint.errors import LintError
-from cudaidxlint.workspace.index import Index
+from cudaidxlint.workspace.index import Index, Stamps
 from cudaidxlint.workspace.library import Library
 from cudaidxlint.workspace.listing import GPU_SUFFIXES, Listing, is_source, list_project, walk
 from cudaidxlint.workspace.problems import Problem
@@ -17,6 +17,7 @@ from cudaidxlint.workspace.roots import is_repository, is_within, project_root
 from cudaidxlint.workspace.scripts import is_python, is_worth_a_look
 from cudaidxlint.workspace.settings import Settings
 from cudaidxlint.workspace.store import Store
+from cudaidxlint.workspace.surroundings import indexed
 from cudaidxlint.workspace.unread import is_script, may_hold_kernels, unread
 
 _GPU_WORD = re.compile(rb"(?i:cuda|gpu|rocm)| hip| dim3 ")
@@ -80,7 +81,7 @@ def _groups(
     own_buffers = {path: text for path, text in buffers.items() if is_within(path, root)}
     if scripts:
         yield from _script_groups(root, scripts, listing, settings_for, store, own_buffers)
-    index = Index.of(root, files | wanted, store) if wanted else Index({}, {})
+    index = indexed(root, files | wanted, wanted, store) if wanted else Index({}, {})
     index = index.with_overlay({path: text for path, text in own_buffers.items() if not is_python(path)})
     chosen: dict[str, tuple[Settings, _Selector, list[str]]] = {}
     for path in sorted(wanted.intersection(index.files)):
@@ -111,7 +112,7 @@ def _script_groups(
     buffers: Mapping[str, bytes],
 ) -> Iterator[Group]:
     """Python has an index of its own, since no name is shared with C++."""
-    index = Index.of(root, wanted.union(filter(is_python, listing.files)), store, "scripts")
+    index = Index.of(root, Stamps(wanted.union(filter(is_python, listing.files))), store, name="scripts")
     index = index.with_overlay({path: text for path, text in buffers.items() if is_python(path)})
     kernels = {name for path in index.files for name in index.scan(path).defines.split()}
     chosen: dict[str, tuple[Settings, list[str]]] = {}

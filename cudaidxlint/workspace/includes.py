@@ -28,7 +28,7 @@ class IncludeGraph:
 
     def __init__(self, index: Index, given: Sequence[str]) -> None:
         self._by_name: dict[str, list[str]] = {}
-        for path in index.files:
+        for path in index.headers:
             self._by_name.setdefault(path.rpartition(os.sep)[2], []).append(path)
         self._index = index
         self._given = tuple(given)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import stat
 import time
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from typing import TypeAlias
 
 from cudaidxlint.errors import LintError
 from cudaidxlint.source.text import read_bytes
 from cudaidxlint.workspace import scripts
-from cudaidxlint.workspace.lexical import Scan, scan
+from cudaidxlint.workspace.lexical import Scan, includes, scan
 from cudaidxlint.workspace.store import Store, digest, key_of
 from cudaidxlint.workspace.versions import version_of
 
@@ -20,8 +20,32 @@ from cudaidxlint.workspace.versions import version_of
 _CLOCK_TICK_NS = 2 * 10**9
 _SEARCHES_BEFORE_INVERTING = 60
 
-_Entry: TypeAlias = tuple[tuple[int, ...], str, Scan]
-"""A file's timestamps and size, its digest (empty if it cannot be read), and its scan."""
+_Stamp: TypeAlias = tuple[int, ...]
+"""A file's size, timestamps and inode."""
+_Entry: TypeAlias = tuple[_Stamp, str, Scan]
+"""The stamp is empty if it proves nothing, and the digest if the file cannot be read."""
+
+
+class Stamps(dict[str, _Stamp]):
+    """Of those files that exist. A link to one of the others is left out."""
+
+    def __init__(self, files: Set[str]) -> None:
+        self.settled = time.time_ns() - _CLOCK_TICK_NS
+        for path in files:
+            try:
+                status = os.lstat(path)
+                if stat.S_ISLNK(status.st_mode):
+                    status = os.stat(path)
+                    if os.path.realpath(path) in files:
+                        continue
+                self[path] = (status.st_size, status.st_ctime_ns, status.st_mtime_ns, status.st_ino)
+            except FileNotFoundError:
+                continue
+            except OSError:
+                self[path] = (0, self.settled)
+
+    def size(self, paths: Iterable[str]) -> int:
+        return sum(self[path][0] for path in paths)
 
 
 class _Names:
@@ -55,42 +79,27 @@ class _Names:
 
 
 class Index:
-    def __init__(self, entries: Mapping[str, _Entry], overlay: Mapping[str, bytes]) -> None:
+    def __init__(self, entries: Mapping[str, _Entry], overlay: Mapping[str, bytes], others: Iterable[str] = ()) -> None:
         self.overlay = overlay
         self._listed = entries
         self._entries = {**entries, **{path: ((), digest(text), _scan(path, text)) for path, text in overlay.items()}}
         self.files = sorted(self._entries)
+        """Those in which names are sought."""
+        self.headers = sorted({*self.files, *others}) if others else self.files
+        """Those in which includes are sought."""
         self._words = _Names({path: self.scan(path).words for path in self.files})
         self._defined = _Names({path: self.scan(path).defines for path in self.files})
         self.mentions, self.definers = self._words.files, self._defined.files
 
     @staticmethod
-    def of(root: str, files: Set[str], store: Store, name: str = "index") -> Index:
-        """Reads only the files that have changed since the last run on this root. A link to one of them is left out."""
-        key = key_of(name, root, version_of("workspace/lexical.py", "workspace/scripts.py", "source/tokens.py"))
-        known: dict[str, _Entry] = store.load(key) or {}
-        entries = {}
-        settled = time.time_ns() - _CLOCK_TICK_NS
-        for path in files:
-            try:
-                status = os.lstat(path)
-                if stat.S_ISLNK(status.st_mode):
-                    status = os.stat(path)
-                    if os.path.realpath(path) in files:
-                        continue
-            except FileNotFoundError:
-                continue
-            except OSError:
-                entries[path] = _read_entry(path, (), None)
-                continue
-            stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
-            entry = known.get(path)
-            if entry is None or entry[0] != stamp:
-                entry = _read_entry(path, stamp if status.st_ctime_ns < settled else (), entry)
-            entries[path] = entry
-        if entries != known:
-            store.save(key, entries)
-        return Index(entries, {})
+    def of(root: str, stamps: Stamps, store: Store, chosen: Set[str] | None = None, name: str = "index") -> Index:
+        """Reads only those of the chosen files that have changed since the last run on this root."""
+        return Index(_entries((name, root), stamps, chosen or stamps.keys(), store, _read_entry), {}, stamps)
+
+    @staticmethod
+    def of_includes(root: str, stamps: Stamps, store: Store) -> Index:
+        """It knows nothing else of the files, and is some thirty times quicker to make."""
+        return Index(_entries(("includes", root), stamps, stamps.keys(), store, _read_includes), {})
 
     def expect(self, questions: int) -> None:
         """Prepares for about so many questions about names."""
@@ -99,7 +108,7 @@ class Index:
 
     def with_overlay(self, overlay: Mapping[str, bytes]) -> Index:
         """The same project with some files' contents replaced."""
-        return Index(self._listed, {**self.overlay, **overlay}) if overlay else self
+        return Index(self._listed, {**self.overlay, **overlay}, self.headers) if overlay else self
 
     def unlisted(self) -> list[str]:
         """The paths outside the project's list that were looked at, whether they exist or not."""
@@ -129,11 +138,33 @@ class Index:
         return self._entries[path]
 
 
+def _entries(
+    name: object, stamps: Stamps, chosen: Set[str], store: Store, read: Callable[[str, _Stamp, _Entry | None], _Entry]
+) -> dict[str, _Entry]:
+    key = key_of(name, version_of("workspace/lexical.py", "workspace/scripts.py", "source/tokens.py"))
+    known: dict[str, _Entry] = store.load(key) or {}
+    entries = {}
+    for path in chosen:
+        entry, stamp = known.get(path), stamps[path]
+        if entry is None or entry[0] != stamp:
+            entry = read(path, stamp if stamp[1] < stamps.settled else (), entry)
+        entries[path] = entry
+    if not entries.items() <= known.items():
+        store.save(key, {path: entry for path, entry in known.items() if path in stamps} | entries)
+    return entries
+
+
+def _read_includes(path: str, stamp: _Stamp, _: _Entry | None) -> _Entry:
+    with suppress(LintError):
+        return stamp, "readable", Scan(includes(read_bytes(path)))
+    return (), "", Scan()
+
+
 def _scan(path: str, content: bytes) -> Scan:
     return scripts.scan(content) if scripts.is_python(path) else scan(content)
 
 
-def _read_entry(path: str, stamp: tuple[int, ...], old: _Entry | None) -> _Entry:
+def _read_entry(path: str, stamp: _Stamp, old: _Entry | None) -> _Entry:
     with suppress(LintError):
         content = read_bytes(path)
         new = digest(content)

@@ -61,6 +61,16 @@ class Scan(NamedTuple):
     """The names in its `#if` lines."""
 
 
+def includes(content: bytes) -> tuple[str, ...]:
+    # A search for one byte is many times quicker than one for a pattern, and generated files have few directives.
+    found, at = {}, content.find(b"#")
+    while at >= 0:
+        if include := _INCLUDE.match(content, at):
+            found[include[1].decode(errors="surrogateescape")] = None
+        at = content.find(b"#", at + 1)
+    return tuple(found)
+
+
 def scan(content: bytes) -> Scan:
     # Without its zeros, a UTF-16 file with device code is selected, and so gets its error message.
     content = content.replace(b"\0", b"")
@@ -83,7 +93,7 @@ def scan(content: bytes) -> Scan:
         provides=b" ".join({name for _, name in provided}),
         leading=b" ".join({name for start, name in provided if start < last_include}),
         tests=b" ".join(set(b" ".join(_TESTED.findall(code, guard.end() if guard else 0)).translate(_SPACES).split())),
-        includes=tuple(dict.fromkeys(name.decode(errors="surrogateescape") for name in _INCLUDE.findall(content))),
+        includes=includes(content),
         words=_join(words),
         defines=_join(defines),
         exports=_join(exports),
