@@ -11,7 +11,9 @@ from cudaidxlint.ir.walk import walk
 from cudaidxlint.limits import LARGE
 from cudaidxlint.workspace.library import Library
 
-_TELLING = frozenset({ir.Global, ir.Named, ir.Call, ir.Launch, ir.Builtin, ir.Index, ir.Binary, ir.Assign, ir.Const})
+_TELLING = frozenset(
+    {ir.Lambda, ir.Global, ir.Named, ir.Call, ir.Launch, ir.Builtin, ir.Index, ir.Binary, ir.Assign, ir.Const}
+)
 
 
 def outline(unit: ir.Unit, library: Library) -> list[Outline]:
@@ -34,6 +36,7 @@ def _function(function: ir.Function, unit: ir.Unit, library: Library, *, in_clas
     names = set()
     acts = computes = guards = is_open = False
     for node in filter(lambda node: type(node) in _TELLING, walk(function.body)):
+        is_open |= _hands_on_device_code(node)
         match node:
             case ir.Global():
                 names.add(("" if node.args else "&") + last_name(node.name))
@@ -77,6 +80,14 @@ def _function(function: ir.Function, unit: ir.Unit, library: Library, *, in_clas
         is_exported,
         _constants(function.specializes),
     )
+
+
+def _hands_on_device_code(node: object) -> bool:
+    """A lambda for the device, or a function of the project that is followed by what may be its arguments."""
+    if isinstance(node, ir.Call) and len(node.args) > 2:
+        named = (at for at, arg in enumerate(node.args) if isinstance(arg, ir.Global) and arg.homes)
+        return any(isinstance(arg, ir.Local) for at in named for arg in node.args[at:])
+    return isinstance(node, ir.Lambda) and node.function.kind == "device"
 
 
 def _signature(name: str, args: tuple[object, ...]) -> str:

@@ -61,6 +61,14 @@ def settle(m: Machine, number: Num) -> Num:
     return settled
 
 
+def cut_to(m: Machine, number: Num, kind: Int, span: Span) -> Num:
+    """The low bits that an instruction reads of its operand. A size is taken to fit: its type tells nothing here."""
+    lo, hi = limits(kind)
+    if not _is_an_index(m, number.term):
+        return Num(m.terms.within(number.term, lo, hi), kind, number.steps, number.flags)
+    return _fitted(m, "narrowing", number, kind, (Operation("=", span, number.term),))
+
+
 def folded(m: Machine, total: Num, kind: Int, span: Span, op: str = "*") -> Num:
     """A product or a sum of many values, accumulated in a type."""
     if kind.bits != 32:

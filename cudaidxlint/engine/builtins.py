@@ -10,7 +10,7 @@ from cudaidxlint.ir.integers import BOOL, I32, U32
 from cudaidxlint.ir.nodes import Function
 from cudaidxlint.solver.terms import Term, bits
 from cudaidxlint.trace.flags import ALONG_X, BLOCK, GRID
-from cudaidxlint.trace.hardware import HIP_THREADS, MOST_BLOCKS, MOST_THREADS, most_threads
+from cudaidxlint.trace.hardware import HIP_THREADS, MOST_BLOCKS, MOST_THREADS, most_blocks, most_threads
 
 
 def any_launch(m: Machine) -> LaunchDraft:
@@ -28,7 +28,7 @@ def assume_legal(m: Machine, launched: LaunchDraft) -> None:
     """A kernel runs only if its launch is accepted."""
     terms = m.terms
     for name, extents, most in (
-        ("gridDim", launched.grid, MOST_BLOCKS),
+        ("gridDim", launched.grid, most_blocks(m.options.targets, launched.hip_grid_max)),
         ("blockDim", launched.block, most_threads(m.options.targets)),
     ):
         launched.extents[name] = []
@@ -49,10 +49,11 @@ def assume_legal(m: Machine, launched: LaunchDraft) -> None:
             )
 
 
-def note_launch(m: Machine, grid: list[Num], block: list[Num]) -> None:
+def note_launch(m: Machine, grid: list[Num], block: list[Num], hip_grid_max: int) -> None:
     """Keeps what `last_error` tells. Only the limits that a growing size can pass count."""
     terms = m.terms
-    tests = [terms.make("le", n.term, terms.const(most)) for n, most in zip(grid[1:], MOST_BLOCKS[1:], strict=True)]
+    most = terms.const(most_blocks(m.options.targets, hip_grid_max)[1])
+    tests = [terms.make("le", extent.term, most) for extent in grid[1:]]
     if "cuda" not in m.options.targets:
         tests.append(terms.make("le", terms.make("mul", grid[0].term, block[0].term), terms.const(HIP_THREADS)))
     m.state.write(m.accepted, Num(terms.all(tests), BOOL))

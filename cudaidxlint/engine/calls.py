@@ -21,8 +21,8 @@ from cudaidxlint.engine import (
 )
 from cudaidxlint.engine.inlining import constant_call, treatment
 from cudaidxlint.engine.machine import Machine
-from cudaidxlint.engine.overloading import Callee, choose, deduce_arguments, methods, overloads
-from cudaidxlint.engine.program import holder_of, last_name
+from cudaidxlint.engine.overloading import Callee, choose, declared_result, deduce_arguments, methods, overloads
+from cudaidxlint.engine.program import last_name
 from cudaidxlint.engine.templates import DIM3, resolve, type_of
 from cudaidxlint.engine.values import (
     TYPES,
@@ -96,11 +96,10 @@ def call(m: Machine, node: ir.Call) -> Value:
         memory.access(m, address, node.span)
     functions = overloads(m, callee)
     chosen = choose(m, functions, args)
-    if chosen and not frameworks.overrides(m, name, chosen.function):
+    if chosen and not frameworks.overrides(m, chosen.function, len(args)):
         return invoke(m, chosen, args, node.span)
     result = resolve(m, node.type)
-    listed = holder if (holder := holder_of(callee)) in m.library.allocation else name
-    if known := frameworks.call(m, listed, None, args, node.span, result):
+    if known := frameworks.function(m, node, callee, args, result):
         return known
     if not functions.candidates and callee.owner is None and (name[:1].isupper() or callee.homes):
         kind = resolve(m, m.program.derived(callee, _as_type))
@@ -132,12 +131,12 @@ def _method_call(m: Machine, node: ir.Call, callee: ir.Member) -> Value:
     args = evaluate(m, node.args)
     name = callee.name
     chosen = choose(m, methods(m, obj.type, name, templates.arguments(m, callee.args)), args)
-    if chosen and not obj.origin.sizes and not frameworks.overrides(m, name, chosen.function):
+    if chosen and not obj.origin.sizes and not frameworks.overrides(m, chosen.function, len(args)):
         return frameworks.label(m, name, obj, args, invoke(m, chosen, args, node.span, obj))
-    result = resolve(m, node.type)
+    result = declared_result(m, obj.type, name) or resolve(m, node.type)
     if name in obj.cells or memory.field_type(m, obj.type, name) is not None:
         return call_value(m, memory.field(m, obj, name).value, args, node.span, result)
-    known = intrinsics.method(m, obj, name, args, node.span) or frameworks.call(m, name, obj, args, node.span, result)
+    known = intrinsics.method(m, obj, name, args, node.span) or frameworks.method(m, name, obj, args, node.span, result)
     if known:
         return known
     if callee.args and (
@@ -183,6 +182,8 @@ def call_value(m: Machine, callee: Value, args: list[Argument], span: ir.Span, r
     if isinstance(callee, Overloads) and (chosen := choose(m, callee, args)):
         return invoke(m, chosen, args, span)
     if isinstance(callee, Obj) and (known := operator(m, callee, "()", args, span)):
+        return known
+    if isinstance(callee, Obj) and (known := frameworks.method(m, "operator()", callee, args, span, result)):
         return known
     return unknown_call(m, "?", args, result, span)
 
@@ -412,5 +413,7 @@ def unknown_call(
     writes: Sequence[int] = (),
 ) -> Value:
     """`seen` says that the code is visible, and analysed elsewhere. `writes` is as in a call of the IR."""
+    if m.run_handed and m.state.live and not (m.launch or seen):
+        args = m.run_handed(m, name, args, span)
     call = unseen.Call(name, args, span, this, seen, writes)
     return unseen.call(m, call, result, lambda closure: call_value(m, closure, [], span))

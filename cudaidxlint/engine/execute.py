@@ -16,6 +16,7 @@ from cudaidxlint.engine import (
     loops,
     names,
     overloading,
+    runners,
     stated,
     statements,
     syntax,
@@ -90,7 +91,7 @@ def execute(
     """Its parameters come from outside. Device code gets any legal launch."""
     tables = (noting(_HANDLERS), noting(_PLACES)) if options.keeps_traces else (_HANDLERS, _PLACES)
     m = Machine(program, options, entry, *tables)
-    m.limit_of_field = invariants.limit_of_field
+    m.limit_of_field, m.run_handed = invariants.limit_of_field, runners.run_handed
     instance, given = instances[0] if instances else None, _joined_arguments(m, instances)
     holder = _class_of(m, entry, owner, given if instance and isinstance(instance.of, ir.Named) else ())
     scope = Scope(entry.span.path, entry.scope, holder.scope if holder else None)

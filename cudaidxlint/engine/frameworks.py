@@ -4,21 +4,38 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from cudaidxlint.engine import arithmetic, conversions, memory, syntax
+from cudaidxlint.engine import arithmetic, conversions, memory, syntax, templates
 from cudaidxlint.engine.machine import Machine
+from cudaidxlint.engine.program import holder_of, last_name, owners_of
 from cudaidxlint.engine.values import Argument, Class, CType, Num, Obj, Ptr, Value, symbol_of
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, I32, I64, U32, limits, spell
 from cudaidxlint.trace.flags import FOREIGN
-from cudaidxlint.workspace.library import BoundedEntry, DividerEntry
+from cudaidxlint.workspace.library import (
+    AccessorEntry,
+    AllocationEntry,
+    BoundedEntry,
+    DividerEntry,
+    PredicateEntry,
+    SameShapeEntry,
+    SizeEntry,
+)
 
 _DIVISOR = "divisor"
 
 
-def overrides(m: Machine, name: str, definition: ir.Function) -> bool:
-    """A visible definition outranks the tables, unless it folds over an array of sizes, which we could not follow."""
-    is_listed = name in m.library.size or name in m.library.predicate or name in m.library.bounded
-    return is_listed and (name in m.library.bounded or m.program.derived(definition, syntax.traits).has_loop)
+def overrides(m: Machine, definition: ir.Function, count: int) -> bool:
+    """A visible definition outranks the tables, unless it is the one that they describe and we could not follow it.
+
+    That is one which asks the device, or which folds over an array of sizes.
+    """
+    if definition.name not in m.library.rows:
+        return False
+    use = (definition.name, definition.scope.split("::"), count)
+    if m.library.find(BoundedEntry, *use):
+        return not all(isinstance(each, ir.Return) and isinstance(each.value, ir.Const) for each in definition.body)
+    is_listed = m.library.find(SizeEntry, *use) or m.library.find(PredicateEntry, *use)
+    return bool(is_listed and m.program.derived(definition, syntax.traits).has_loop)
 
 
 def label(m: Machine, name: str, obj: Obj, args: Sequence[Argument], result: Value) -> Value:
@@ -29,28 +46,50 @@ def label(m: Machine, name: str, obj: Obj, args: Sequence[Argument], result: Val
     return result
 
 
-def call(
-    m: Machine, name: str, obj: Obj | None, args: Sequence[Argument], span: ir.Span, result: CType
-) -> Value | None:
-    library = m.library
-    if obj and isinstance(obj.type, Class) and (divider := _divider(m, obj.type)) and name in divider.methods and args:
-        return _divide_method(m, name, obj, divider, args, span)
-    if not obj and (divider := library.divider.get(name)) and not divider.methods and args:
+def function(m: Machine, node: ir.Call, callee: ir.Global, args: Sequence[Argument], result: CType) -> Value | None:
+    library, name, owners, span = m.library, last_name(callee.name), owners_of(callee), node.span
+    if name.endswith("DeviceGetAttribute") and len(args) == len(node.args) == 3:
+        return _attribute(m, node.args[-2], args, span)
+    if (divider := library.find(DividerEntry, name, owners, len(args))) and not divider.methods and args:
         return arithmetic.divide_fast(m, _word(m, args[0]), None, divider.max, m.site(span))
-    if name in library.allocation:
-        return (
-            _resize(m, obj, args, span) if obj and name.lower().startswith("resize") else _allocate(m, name, args, span)
-        )
-    if name.endswith("DeviceGetAttribute") and len(args) == 3:
-        return _attribute(m, args, span)
-    if limit := library.bounded.get(name):
+    if allocation := library.find(AllocationEntry, holder_of(callee)):
+        given = m.run_handed(m, name, args, span) if m.run_handed and not m.launch else args
+        return _allocate(m, name, allocation, given, span)
+    return _call(m, name, owners, None, args, span, result)
+
+
+def method(m: Machine, name: str, obj: Obj, args: Sequence[Argument], span: ir.Span, result: CType) -> Value | None:
+    if isinstance(obj.type, Class) and (divider := _divider(m, obj.type)) and args:
+        if name in divider.dividend_last:
+            return _divide_into(m, obj, divider, args, span)
+        if name in divider.methods:
+            return _divide_method(m, name, obj, divider, args, span)
+    return _call(m, name, _classes(m, obj.type), obj, args, span, result) if name in m.library.rows else None
+
+
+def _classes(m: Machine, kind: CType) -> list[str]:
+    """A class with its bases, and what it wraps, as an optional or a smart pointer does."""
+    if not isinstance(kind, Class):
+        return []
+    bases = (base for each in templates.lineage(m, kind) for base in (each.record.bases if each.record else ()))
+    wrapped = (arg.name for arg in kind.args if isinstance(arg, Class) and not kind.record)
+    return [kind.name, *(last_name(base.name) for base in bases if isinstance(base, ir.Named)), *wrapped]
+
+
+def _call(
+    m: Machine, name: str, owners: list[str], obj: Obj | None, args: Sequence[Argument], span: ir.Span, result: CType
+) -> Value | None:
+    library, use = m.library, (name, owners, len(args))
+    if allocation := library.find(AllocationEntry, *use):
+        if obj and name.lower().startswith("resize"):
+            return _resize(m, obj, args, span)
+        return _allocate(m, name, allocation, args, span)
+    if limit := library.find(BoundedEntry, *use):
         if limit.argument is not None:
             return _give(m, name, limit, args[limit.argument :], span)
         if limit.axes:
             return memory.library_value(m, obj or m.unknown(), name, name, result, span, is_field=False)
-        whose = f"{obj.origin.name}." if obj else ""
-        kind = result if isinstance(result, ir.Int) else ir.Int(limit.bits, limit.signed)
-        return memory.bounded(m, f"{whose}{name}()", limit.min, limit.max, kind)
+        return memory.listed(m, f"{obj.origin.name}.{name}()" if obj else f"{name}()", limit, result)
     is_method = obj is not None
     if obj is None and args:
         first = args[0].cell.value
@@ -59,15 +98,15 @@ def call(
         obj, args = (first, args[1:]) if isinstance(first, Obj) else (None, args)
     if obj is None or obj is m.data:
         return None
-    if name in library.same_shape:
+    if library.find(SameShapeEntry, *use) is not None and not isinstance(result, ir.Int):
         twin = m.fresh(obj.type, obj.origin.name, obj.origin.source, obj.origin.span)
         twin.origin.shape, twin.origin.root = memory.shape_of(obj), obj.origin.root
         return twin
-    if accessor := library.accessor.get(name):
+    if accessor := library.find(AccessorEntry, *use):
         return _accessor(m, name, obj, accessor.bits, span)
-    if predicate := library.predicate.get(name):
+    if predicate := library.find(PredicateEntry, *use):
         return _fits(m, obj, predicate.max, span)
-    entry = library.size.get(name)
+    entry = library.find(SizeEntry, *use)
     if entry is None:
         return None
     text = f"{obj.origin.name}.{name}(%s)" if is_method else f"{name}({obj.origin.name}%s)"
@@ -84,11 +123,13 @@ def call(
     return memory.size(m, obj, entry.kind, at, kind, text.replace("%s", shown), m.site(span))
 
 
-def _attribute(m: Machine, args: Sequence[Argument], span: ir.Span) -> Value | None:
+def _attribute(m: Machine, asked: ir.Expr, args: Sequence[Argument], span: ir.Span) -> Value | None:
     """The table knows each attribute by its enumerator, which therefore stands for the attribute's value."""
     symbol = symbol_of(args[1].cell.value)
-    limit = m.library.bounded.get(symbol.name) if symbol else None
-    return _give(m, symbol.name, limit, args, span) if symbol and limit else None
+    name = last_name(asked.name) if isinstance(asked, ir.Global) else ""
+    name = symbol.name if symbol and name not in m.library.bounded else name
+    limit = m.library.bounded.get(name)
+    return _give(m, name, limit, args, span) if limit else None
 
 
 def _give(m: Machine, name: str, limit: BoundedEntry, args: Sequence[Argument], span: ir.Span) -> Value | None:
@@ -97,8 +138,9 @@ def _give(m: Machine, name: str, limit: BoundedEntry, args: Sequence[Argument], 
     if not isinstance(pointer, Ptr):
         return None
     cell = memory.element(m, pointer.target, pointer.offset, span)
-    symbol = m.terms.symbol(cell.name or name, "bounded", limit.min, limit.max)
-    m.state.write(cell, Num(symbol, ir.Int(limit.bits, limit.signed)))
+    known = memory.listed(m, name, limit)
+    own = m.terms.symbol(cell.name or name, "bounded", limit.min, known.term.hi) if known.term.symbols else known.term
+    m.state.write(cell, Num(own, known.type))
     return m.unknown()
 
 
@@ -120,7 +162,7 @@ def _fits(m: Machine, tensor: Obj, most: int, span: ir.Span) -> Value:
     return Num(terms.both(terms.make("le", count.term, terms.const(most)), offsets), BOOL)
 
 
-def _allocate(m: Machine, name: str, args: Sequence[Argument], span: ir.Span) -> Obj:
+def _allocate(m: Machine, name: str, entry: AllocationEntry, args: Sequence[Argument], span: ir.Span) -> Obj:
     m.record.allocates = True
     result = m.fresh(ir.UNKNOWN, f"{name}(…)", "opaque", m.site(span))
     for at, (cell, where) in enumerate(args):
@@ -129,7 +171,8 @@ def _allocate(m: Machine, name: str, args: Sequence[Argument], span: ir.Span) ->
             memory.access(m, value, where)
         is_list = isinstance(value, Obj) and value.origin.is_list
         items = [item.value for item in value.cells.values()] if isinstance(value, Obj) and is_list else [value]
-        sizes = [_widened(m, item, where) for item in items if isinstance(item, Num)]
+        kind = I32 if entry.int_from is not None and at >= entry.int_from else I64
+        sizes = [_as(m, item, kind, where) for item in items if isinstance(item, Num)]
         for size in sizes:
             m.use(size, "allocation", where)
         if is_list and at == 0 and len(sizes) == len(items):
@@ -145,7 +188,7 @@ def _allocate(m: Machine, name: str, args: Sequence[Argument], span: ir.Span) ->
 
 def _resize(m: Machine, tensor: Obj, args: Sequence[Argument], span: ir.Span) -> Value:
     """The tensor's sizes are no longer its caller's. They are those given, or else new."""
-    result = _allocate(m, "resize", args, span)
+    result = _allocate(m, "resize", AllocationEntry(), args, span)
     given = args[0].cell.value if args else None
     if isinstance(given, Obj) and given.origin.sizes:
         tensor.origin.shape = given.origin.shape
@@ -156,8 +199,8 @@ def _resize(m: Machine, tensor: Obj, args: Sequence[Argument], span: ir.Span) ->
     return result
 
 
-def _widened(m: Machine, number: Num, span: ir.Span) -> Num:
-    return arithmetic.to_int(m, number, ir.Int(64, True), span) if isinstance(number.type, ir.Int) else number
+def _as(m: Machine, number: Num, kind: ir.Int, span: ir.Span) -> Num:
+    return arithmetic.settle(m, arithmetic.to_int(m, number, kind, span)) if isinstance(number.type, ir.Int) else number
 
 
 def _divider(m: Machine, kind: Class) -> DividerEntry | None:
@@ -165,8 +208,8 @@ def _divider(m: Machine, kind: Class) -> DividerEntry | None:
 
 
 def construct(m: Machine, kind: Class, args: Sequence[Argument], span: ir.Span) -> Value | None:
-    if kind.name in m.library.allocation:
-        _allocate(m, kind.name, args, span)
+    if allocation := m.library.find(AllocationEntry, kind.name):
+        _allocate(m, kind.name, allocation, args, span)
         return m.fresh(kind, f"{kind.name}(…)", "opaque")
     if (divider := _divider(m, kind)) and args:
         obj = m.fresh(kind, kind.name, "opaque")
@@ -200,14 +243,27 @@ def _divide(m: Machine, obj: Obj, divider: DividerEntry, arg: Argument, span: ir
     return quotient, Num(terms.make("mod", dividend.term, divisor), quotient.type, dividend.steps, FOREIGN)
 
 
+def _write(m: Machine, places: Sequence[Argument], parts: Sequence[Num]) -> None:
+    for (cell, where), part in zip(places, parts, strict=False):
+        if isinstance(cell.value, Ptr):
+            cell = memory.element(m, cell.value.target, cell.value.offset, where)
+        m.state.write(cell, conversions.stored(m, part, cell.type, where))
+
+
+def _divide_into(m: Machine, obj: Obj, divider: DividerEntry, args: Sequence[Argument], span: ir.Span) -> Value:
+    """With one place it is the remainder's, and the quotient is the result. With none, both are."""
+    if len(args) == 1:
+        return _divide_method(m, "divmod", obj, divider, args, span).cells["val"].value  # type: ignore[union-attr]
+    quotient, remainder = _divide(m, obj, divider, args[-1], span)
+    _write(m, args[-2::-1], (remainder, quotient))
+    return quotient
+
+
 def _divide_method(
     m: Machine, name: str, obj: Obj, divider: DividerEntry, args: Sequence[Argument], span: ir.Span
 ) -> Value:
     quotient, remainder = _divide(m, obj, divider, args[0], span)
-    for (cell, where), part in zip(args[1:], (quotient, remainder), strict=False):
-        if isinstance(cell.value, Ptr):
-            cell = memory.element(m, cell.value.target, cell.value.offset, where)
-        m.state.write(cell, conversions.stored(m, part, cell.type, where))
+    _write(m, args[1:], (quotient, remainder))
     lowered = name.lower()
     if "div" in lowered and "mod" in lowered:
         both = m.unknown(name)

@@ -114,6 +114,7 @@ class _Freezer:
             ),
             in_loop=draft.in_loop,
             limits_all_axes=draft.limits_all_axes,
+            hip_grid_max=draft.hip_grid_max,
             builtins={key: number.term for key, number in draft.builtins.items()},
             loops=tuple(draft.loops),
             scaled=draft.scaled,

@@ -19,7 +19,10 @@ from cudaidxlint.trace.hardware import MOST_THREADS
 UNIVERSAL = frozenset({"min", "max", "forward", "move"})
 """These mean the same wherever they are defined."""
 
-_PASSING = re.compile(r"forward|move|as_const|c?ref|__shfl(_sync)?|__builtin_expect|__builtin_amdgcn_readfirstlane")
+_PASSING = re.compile(
+    r"forward|move|as_const|c?ref|proclaim_\w+|__shfl(_sync)?|__builtin_expect|__builtin_amdgcn_readfirstlane"
+)
+_TYPED_EXTREMES = {"u": U32, "ll": I64, "ull": U64}
 _LOADING = re.compile(r"__ld(g|ca|cg|cs|lu|cv)|__builtin_nontemporal_load")
 _BIT_COUNTS = re.compile(r"__(builtin_)?(popc|popcount|clz|ctz|ffs)(l|ll)?")
 _ROUNDING = re.compile(r"(ceil|floor|trunc|round|sqrt)(f?)")
@@ -57,6 +60,8 @@ def call(m: Machine, callee: ir.Global, args: Sequence[Argument], node: ir.Call)
     elif name in ("__umulhi", "__mulhi") and len(args) == 2:
         a, b = (arithmetic.settled(m, conversions.convert(m, c.value, U32, where)) for c, where in args)
         return arithmetic.high_product(m, a, b, U32)
+    elif name in ("__umul24", "__mul24") and len(args) == 2:
+        return _product_of_24_bits(m, args, ir.Int(32, name == "__mul24"), span)
     elif _BIT_COUNTS.fullmatch(name):
         return Num(memory.opaque(m, I32, name, 0, 64), I32, 0, FOREIGN)
     elif name in ("abs", "labs", "llabs") and isinstance(first, Num) and isinstance(first.type, ir.Int):
@@ -128,7 +133,7 @@ def _extreme(m: Machine, callee: ir.Global, name: str, args: Sequence[Argument])
         return None
     if any(value is m.data for value, _ in items):
         return m.data
-    kind = templates.argument(m, callee.args[0]) if callee.args else None
+    kind = templates.argument(m, callee.args[0]) if callee.args else _TYPED_EXTREMES.get(name[:-3])
     if isinstance(kind, ir.Int):
         items = [(conversions.convert(m, value, kind, where), where) for value, where in items]
     result, span = items[0]
@@ -137,6 +142,14 @@ def _extreme(m: Machine, callee: ir.Global, name: str, args: Sequence[Argument])
         a, b = arithmetic.number_of(m, result), arithmetic.number_of(m, value)
         result = arithmetic.extreme(m, "max" if is_max else "min", a, b, (span, where))
     return result
+
+
+def _product_of_24_bits(m: Machine, args: Sequence[Argument], kind: ir.Int, span: ir.Span) -> Value:
+    factors = []
+    for cell, where in args:
+        word = arithmetic.settled(m, conversions.convert(m, cell.value, kind, where))
+        factors.append(arithmetic.to_int(m, arithmetic.cut_to(m, word, kind._replace(bits=24), where), kind, where))
+    return arithmetic.binary(m, "*", factors[0], factors[1], span, (args[0].span, args[1].span))
 
 
 def _round(m: Machine, op: str, is_single: bool, arg: Argument) -> Value:

@@ -16,30 +16,50 @@ from cudaidxlint.engine import (
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.recorder import LaunchDraft
 from cudaidxlint.engine.templates import DIM3, type_of
-from cudaidxlint.engine.values import Argument, Closure, Either, Num, Obj, Overloads, Scope, Value
+from cudaidxlint.engine.values import Argument, Closure, Either, Num, Obj, Overloads, Ptr, Scope, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.limits import CONTEXTS_FOR_A_KERNEL
 
 
 def launch(m: Machine, node: ir.Launch) -> Value:
-    grid, block = _extents(m, node.grid), _extents(m, node.block)
+    grid, block = (_extents(m, m.eval(each), each.span) for each in (node.grid, node.block))
     # A block is refused long before its size wraps, so only the grid is a use.
     for extent in grid:
         m.use(extent, "launch", node.grid.span)
-    args = None if node.args is None else calls.evaluate(m, node.args)
+    args = _unpacked(m, node.packed) if node.args is None else calls.evaluate(m, node.args)
     kernel = overloading.overloads(m, node.kernel) if isinstance(node.kernel, ir.Global) else None
     _start(m, kernel if kernel and kernel.candidates else m.eval(node.kernel), grid, block, args, node)
-    builtins.note_launch(m, grid, block)
+    builtins.note_launch(m, grid, block, node.hip_grid_max)
     return m.unknown()
 
 
-def _extents(m: Machine, node: ir.Expr) -> list[Num]:
-    value = m.eval(node)
+def launch_handed(m: Machine, kernel: Value, vectors: list[Argument], args: list[Argument], span: ir.Span) -> None:
+    """A launch by code that we cannot see, which is handed a grid and a block."""
+    grid, block = (_extents(m, cell.value, where) for cell, where in vectors)
+    for extent in grid:
+        m.use(extent, "launch", vectors[0].span)
+    nothing = ir.Opaque((), span)
+    _start(m, kernel, grid, block, args, ir.Launch(nothing, nothing, nothing, None, span))
+
+
+def _unpacked(m: Machine, packed: ir.Expr | None) -> list[Argument] | None:
+    """The variables that an array of pointers leads to, if all are known."""
+    value = m.eval(packed) if packed else None
+    array = value.target if isinstance(value, Ptr) else value
+    if packed is None or not isinstance(array, Obj):
+        return None
+    items = [array.cells.get(m.terms.const(at)) for at in range(len(array.cells))]
+    pointers = [item.value for item in items if item and isinstance(item.value, Ptr)]
+    cells = [cell for pointer in pointers if (cell := pointer.target.cells.get(pointer.offset))]
+    return [Argument(cell, packed.span) for cell in cells] if 0 < len(cells) == len(items) else None
+
+
+def _extents(m: Machine, value: Value, span: ir.Span) -> list[Num]:
     if isinstance(value, Obj) and value.type is not DIM3 and value.origin.source != "opaque" and not value.cells:
         value = arithmetic.number_of(m, value)
-    vector = calls.received(m, value, DIM3, node.span, "")
+    vector = calls.received(m, value, DIM3, span, "")
     assert isinstance(vector, Obj)
-    return [conversions.extent(m, memory.field(m, vector, axis).value, node.span) for axis in "xyz"]
+    return [conversions.extent(m, memory.field(m, vector, axis).value, span) for axis in "xyz"]
 
 
 def _start(
@@ -99,7 +119,7 @@ def _record(
 ) -> LaunchDraft:
     launched = LaunchDraft(m.site(node.span), grid, block, m.state.path, m.frame)
     launched.in_loop, launched.limits_all_axes = m.loop_depth > 0, node.limits_all_axes
-    launched.name = callee.function.name if callee else ""
+    launched.name, launched.hip_grid_max = callee.function.name if callee else "", node.hip_grid_max
     m.record.launches.append(launched)
     if m.options.keeps_traces and node.shared and isinstance(shared := m.eval(node.shared), Num):
         launched.shared = shared.term

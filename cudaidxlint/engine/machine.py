@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from cudaidxlint.engine.budget import Budget, OutOfBudget
 from cudaidxlint.engine.program import Program
 from cudaidxlint.engine.recorder import LaunchDraft, Recorder, Statement, UseDraft
 from cudaidxlint.engine.state import State
-from cudaidxlint.engine.values import Cell, CType, Frame, Num, Obj, Origin, Scope, Source, Value
+from cudaidxlint.engine.values import Argument, Cell, CType, Frame, Num, Obj, Origin, Scope, Source, Value
 from cudaidxlint.ir.integers import BOOL
 from cudaidxlint.ir.nodes import UNKNOWN, Expr, Float, Function, Record, Span, Stmt
 from cudaidxlint.limits import MOST_STATEMENTS
@@ -36,6 +36,7 @@ class Machine:
         self.library = options.library
         self._handlers = handlers
         self._places = places
+        self.run_handed: Callable[[Machine, str, Sequence[Argument], Span], Sequence[Argument]] | None = None
         self.limit_of_field: Callable[[Machine, Record, str], int | None] | None = None
 
         self.terms = Terms()

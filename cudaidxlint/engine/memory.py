@@ -30,6 +30,7 @@ from cudaidxlint.solver.terms import Kind, Symbol, Term
 from cudaidxlint.trace.flags import FOREIGN
 from cudaidxlint.trace.hardware import MOST_BLOCKS
 from cudaidxlint.trace.imprecision import Reason
+from cudaidxlint.workspace.library import BoundedEntry
 
 ANY_ELEMENT = "*"
 _VECTORS = {
@@ -171,13 +172,11 @@ def library_value(
     m: Machine, obj: Obj, name: str, label: str, kind: CType, span: Span | None, *, is_field: bool
 ) -> Value | None:
     """A device attribute, or a tensor's array of sizes, that a library table knows by name."""
-    if limit := m.library.bounded.get(name):
+    if limit := m.library.find(BoundedEntry, name, (), None if is_field else 0):
         if limit.axes:
             return _per_axis(m, name, limit.axes, Int(limit.bits, limit.signed))
         if not is_field or not isinstance(kind, Indirect | Float):
-            return bounded(
-                m, name, limit.min, limit.max, kind if isinstance(kind, Int) else Int(limit.bits, limit.signed)
-            )
+            return listed(m, name, limit, kind)
     elif (entry := m.library.size.get(name)) and entry.array and not isinstance(kind, Int | Float):
         element = kind.to if isinstance(kind, Indirect) else None
         if isinstance(element, Int) and m.launch:
@@ -198,6 +197,11 @@ def _per_axis(m: Machine, name: str, values: tuple[int, ...], kind: Int) -> Obj:
     array.origin.fast = True
     array.cells = {m.terms.const(at): m.cell(Num(m.terms.const(value), kind), kind) for at, value in enumerate(values)}
     return array
+
+
+def listed(m: Machine, name: str, limit: BoundedEntry, kind: CType = UNKNOWN) -> Num:
+    most = limit.hip_max if limit.hip_max is not None and "hip" in m.options.targets else limit.max
+    return bounded(m, name, limit.min, most, kind if isinstance(kind, Int) else Int(limit.bits, limit.signed))
 
 
 def bounded(m: Machine, name: str, lo: int, hi: int, kind: Int | None) -> Num:

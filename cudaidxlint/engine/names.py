@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from cudaidxlint.engine import arithmetic, calls, memory, overloading, statics, templates
 from cudaidxlint.engine.machine import Machine
-from cudaidxlint.engine.program import last_name
+from cudaidxlint.engine.program import last_name, owners_of
 from cudaidxlint.engine.templates import resolve
 from cudaidxlint.engine.values import TYPES, Cell, Class, Num, Scope, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL
+from cudaidxlint.workspace.library import BoundedEntry
 
 
 def global_cell(m: Machine, node: ir.Global) -> Cell:
@@ -33,8 +34,8 @@ def global_name(m: Machine, node: ir.Global) -> Value:
     if (trait := _trait(m, name, owner, node)) is not None:
         return trait
     kind = resolve(m, node.type)
-    if limit := m.library.bounded.get(name):
-        return memory.bounded(m, name, limit.min, limit.max, ir.Int(limit.bits, limit.signed))
+    if limit := m.library.find(BoundedEntry, name, owners_of(node)):
+        return memory.listed(m, name, limit)
     if node.homes or node.args:
         functions = overloading.overloads(m, node)
         if functions.candidates:

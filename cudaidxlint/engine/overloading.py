@@ -40,6 +40,15 @@ def methods(m: Machine, kind: CType, name: str, args: tuple[object, ...] = ()) -
     return Overloads(name, ())
 
 
+def declared_result(m: Machine, kind: CType, name: str) -> CType | None:
+    """Of a method that its class declares without a body, if all its overloads agree."""
+    for holder in templates.lineage(m, kind) if isinstance(kind, Class) else ():
+        if results := [result for own, result in (holder.record.results if holder.record else ()) if own == name]:
+            with templates.inside(m, holder.scope):
+                return resolve(m, results[0]) if len(results) == 1 else None
+    return None
+
+
 def choose(m: Machine, functions: Overloads, args: Sequence[Argument] | None) -> Callee | None:
     """The candidate that fits best. With `args` None, any number of arguments fits."""
     best: tuple[int, Callee] | None = None

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from cudaidxlint.ir.nodes import Alias, Function, Global, Named, Record, Unit, Variable
+from cudaidxlint.ir.nodes import Alias, Function, Global, Named, Record, Span, Unit, Variable
 from cudaidxlint.limits import MOST_DEFINERS
 from cudaidxlint.workspace.inputs import Sources
 
 MODELS = "<models>"
 _HEADERS = (".h", ".hpp", ".cuh", ".inl", ".inc")
+_COMMON_LENGTH = 12
+"""Two libraries may well give a helper the same name if it is no longer than this."""
 
 Definition = Function | Record | Alias | Variable
 T = TypeVar("T")
@@ -24,6 +28,11 @@ def last_name(name: str) -> str:
 def holder_of(name: Global) -> str:
     """The class or namespace that qualifies a name."""
     return last_name(name.owner.name if isinstance(name.owner, Named) else name.name.rpartition("::")[0])
+
+
+def owners_of(name: Global) -> list[str]:
+    """The namespaces and classes that are written before a name."""
+    return [holder_of(name)] if name.owner else name.name.split("::")[:-1]
 
 
 def functions_of(unit: Unit) -> list[Function]:
@@ -56,9 +65,10 @@ class Program:
         return found
 
     def _places(self, kind: type[Any], name: str, homes: Sequence[str], user: str) -> Iterator[tuple[Any, ...]]:
-        if name.startswith("std::"):
-            return
         simple = last_name(name)
+        if name.startswith("std::"):
+            yield self._models(kind, name, user) if simple in self._modelled else ()
+            return
         qualifier = last_name(name.rpartition("::")[0])
 
         def within(paths: Sequence[str]) -> tuple[Any, ...]:
@@ -83,8 +93,19 @@ class Program:
                     if homes or os.path.dirname(user).startswith(os.path.dirname(os.path.dirname(path))):
                         yield tuple(item for item in within([path]) if not item.internal)
         if simple in self._modelled:
-            found = tuple(item for item in self._table(MODELS).get(simple, ()) if type(item) is kind)
-            yield within([MODELS]) or found
+            yield self._models(kind, name, user)
+
+    def _models(self, kind: type[Any], name: str, user: str) -> tuple[Any, ...]:
+        """Those in the namespaces that are written. A bare name means those whose library the user's file names."""
+        *written, simple = name.split("::")
+        found: list[Any] = [item for item in self._table(MODELS).get(simple, ()) if type(item) is kind]
+        if kind not in (Function, Record):
+            return tuple(found)
+        if written or user == MODELS or not user:
+            return tuple(item for item in found if not item.scope or set(written) <= set(item.scope.split("::")))
+        text = self.sources.text(Span(user, 0, sys.maxsize)) if found else ""
+        named = [item for item in found if re.search(rf"\b{item.scope.partition(':')[0]}\b", text)]
+        return tuple(named or [item for item in found if item.template or len(simple) > _COMMON_LENGTH])
 
     def methods(self, record: Record, name: str) -> tuple[Function, ...]:
         """Also those defined outside the class, in its own file or in another."""

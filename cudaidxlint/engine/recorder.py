@@ -82,6 +82,7 @@ class LaunchDraft:
         self.name = ""
         self.scope: Scope | None = None
         self.arguments: list[Cell] = []
+        self.hip_grid_max = 0
         self.in_loop = self.limits_all_axes = self.draws_work = False
         self.builtins: dict[tuple[str, int], Num] = {}
         self.extents: dict[str, list[Term]] = {}

@@ -213,12 +213,16 @@ class Launch(Node):
     grid: Expr
     block: Expr
     args: tuple[Expr, ...] | None
-    """None where the arguments cannot be told, as with an untyped array that is filled elsewhere."""
+    """None where the arguments cannot be told, as with an array of pointers that is no plain list."""
     span: Span
     limits_all_axes: bool = False
     """As in the wrapper's library entry."""
     shared: Expr | None = None
     """The bytes of dynamic shared memory, where `<<<>>>` gives them."""
+    packed: Expr | None = None
+    """The array of pointers to the arguments, where `args` is None."""
+    hip_grid_max: int = 0
+    """As in the wrapper's library entry."""
 
 
 class Lambda(Node):

@@ -93,6 +93,7 @@ class Launch:
     template: Mapping[str, Binding]
     arguments: tuple[Argument, ...]
     in_loop: bool
+    hip_grid_max: int
     limits_all_axes: bool
     """Its wrapper applies HIP's limit to the product of all six extents."""
     builtins: Mapping[tuple[str, int], Term]

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 
 class GuardEntry(NamedTuple):
@@ -17,10 +19,15 @@ class GuardEntry(NamedTuple):
     """Compares the argument with the next one, or with `limit`."""
     limit: int | None = None
     negate: bool = False
+    debug_only: bool = False
+    """`NDEBUG` removes it."""
 
 
 class AbortEntry(NamedTuple):
     """A macro or function that never returns."""
+
+    given: str = ""
+    """Only where its first argument is this name."""
 
 
 class LaunchEntry(NamedTuple):
@@ -33,12 +40,16 @@ class LaunchEntry(NamedTuple):
     grid_field: str = ""
     """The field to read, where the argument is a configuration or points to one."""
     block_field: str = ""
+    kernel_field: str = ""
+    arguments_field: str = ""
     packed: bool = False
     """The kernel's arguments come as one array of pointers."""
     scalars: bool = False
-    """The grid and the block are three arguments each."""
+    """The grid and the block are three arguments each, or three fields whose names end in X, Y and Z."""
     limits_all_axes: bool = False
     """Under HIP it refuses 2^32 threads in all, not only on one axis."""
+    hip_grid_max: int = 0
+    """Under HIP it refuses more blocks than this along y or z."""
 
 
 class SizeEntry(NamedTuple):
@@ -63,6 +74,8 @@ class BoundedEntry(NamedTuple):
     """Makes it an array with these values, one for each axis of a launch."""
     argument: int | None = None
     """Makes it a function that gives the value through this pointer argument."""
+    hip_max: int | None = None
+    """Stands for `max` where HIP is a target."""
 
 
 class DividerEntry(NamedTuple):
@@ -73,10 +86,15 @@ class DividerEntry(NamedTuple):
     max: int = 2**31 - 1
     exact_for: tuple[str, ...] = ()
     """The template arguments, such as `int64_t`, for which the class divides every value correctly."""
+    dividend_last: tuple[str, ...] = ()
+    """A class's methods that take the dividend last, after the places for the quotient and the remainder."""
 
 
 class AllocationEntry(NamedTuple):
     """A function, method or class whose integer arguments size an allocation or a copy."""
+
+    int_from: int | None = None
+    """Its integer parameters from this position on have type `int`."""
 
 
 class PredicateEntry(NamedTuple):
@@ -108,8 +126,18 @@ class PythonEntry(NamedTuple):
     """It is read, and not called."""
 
 
+class Row(NamedTuple):
+    """An entry, and the uses of its name that it describes."""
+
+    entry: object
+    within: tuple[str, ...]
+    """The namespaces and classes that it belongs to. Empty for any."""
+    takes: tuple[int, ...]
+    """The numbers of arguments of a call. Empty for any, and for a field or a constant."""
+
+
 class Library(NamedTuple):
-    """Each table maps an unqualified name to its meaning."""
+    """Each table maps an unqualified name to its last entry. `find` tells whether that describes a use of the name."""
 
     guard: Mapping[str, GuardEntry]
     abort: Mapping[str, AbortEntry]
@@ -125,6 +153,15 @@ class Library(NamedTuple):
     """By dotted name."""
     models: tuple[str, ...]
     """C++ that stands in for helpers whose definitions are not visible."""
+    rows: Mapping[str, tuple[Row, ...]]
+
+    def find(self, kind: type[T], name: str, owners: Collection[str] = (), count: int | None = None) -> T | None:
+        """`owners` are the name's namespaces or classes, if any is known. `count` is None where it is not called."""
+        for entry, within, takes in self.rows.get(name, ()):
+            is_owned = not (within and owners) or any(owner in within for owner in owners)
+            if isinstance(entry, kind) and is_owned and (not takes or count in takes):
+                return entry
+        return None
 
 
 ENTRIES: Mapping[str, Any] = {
@@ -150,12 +187,17 @@ def load_library(extra: Iterable[Mapping[str, Any]] = ()) -> Library:
     """The shipped tables, overridden by documents of the same form that the caller has validated."""
     documents = [*_shipped(), *extra]
     tables: dict[str, Any] = {table: {} for table in ENTRIES}
+    rows: dict[str, tuple[Row, ...]] = {}
     for document in documents:
         for table, entry in ENTRIES.items():
             for row in document.get(table, ()):
-                values = {key: tuple(v) if isinstance(v, list) else v for key, v in row.items() if key != "names"}
-                tables[table].update(dict.fromkeys(row["names"], entry(**values)))
-    return Library(**tables, models=tuple(document["models"] for document in documents if "models" in document))
+                values: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in row.items()}
+                names, within, takes = (values.pop(key, ()) for key in ("names", "within", "takes"))
+                for *owners, name in (each.split("::") for each in names):
+                    tables[table][name] = meaning = entry(**values)
+                    rows[name] = (Row(meaning, (*owners[-1:], *within), takes), *rows.get(name, ()))
+    models = tuple(document["models"] for document in documents if "models" in document)
+    return Library(**tables, models=models, rows=rows)
 
 
 @cache

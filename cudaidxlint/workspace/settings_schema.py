@@ -146,12 +146,13 @@ def _fact(value: object, key: str) -> Fact:
 
 def _entry(entry: type) -> Reader:
     """A row of a library table, whose keys are the fields of its class."""
-    form = (r"[\w.*]+", "a dotted name") if entry is PythonEntry else (r"[A-Za-z_]\w*", "a name without its namespace")
+    form = (r"[\w.*]+", "a dotted name") if entry is PythonEntry else (r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*", "a name")
     names = _array(_matching(*form), at_least=1)
+    uses = {"within": _array(_matching(r"\w+", "one namespace or class")), "takes": _array(_between(0, 255))}
     fields = {field.replace("_", "-"): _field(field, hint) for field, hint in get_type_hints(entry).items()}
 
     def read(value: object, key: str) -> object:
-        row = _table({"names": names, **fields})(value, key)
+        row = _table({"names": names, **uses, **fields})(value, key)
         if "names" not in row:
             raise LintError(f"each `{key}` needs `names`")
         return {field.replace("-", "_"): item for field, item in row.items()}
@@ -166,6 +167,6 @@ def _field(name: str, hint: Any) -> Reader:
         return _array(_plain(get_args(hint)[0]))
     if hint in (str, bool):
         return _plain(hint)
-    if name in ("min", "max", "limit"):
+    if name in ("min", "max", "limit", "hip_max", "hip_grid_max"):
         return _plain(int)
     return _between(1, 128) if name == "bits" else _between(0, 255)

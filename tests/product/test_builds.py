@@ -155,3 +155,10 @@ def test_the_gpu_extras_ask_for_what_the_validator_imports(extra):
     project = tomli.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     cupy, *others = project["optional-dependencies"][extra]
     assert cupy.endswith(">=14") and "cuda-pathfinder" in others
+
+
+@pytest.mark.parametrize(("flags", "status"), [((), 0), (("-DNDEBUG",), 1), (("-DNDEBUG=1",), 1), (("-p", "build"), 1)])
+def test_an_assert_is_no_guard_in_a_release_build(project, flags, status):
+    source = launcher().replace("{ if", "{ assert(n < 1 << 30); if")
+    project.write({"a.cu": NARROW + KERNEL + source, "build/compile_commands.json": database(a="-O3 -DNDEBUG")})
+    assert project.run(*flags, "a.cu").status == status

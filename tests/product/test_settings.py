@@ -49,6 +49,22 @@ def test_what_the_user_knows_reaches_the_analysis(project, settings, kernel, hos
     assert project.found() == []
 
 
+@pytest.mark.parametrize(
+    ("entry", "call", "holds"),
+    [
+        ('names = ["need"]', "any::need", True),
+        ('names = ["mine::need"]', "mine::need", True),
+        ('names = ["mine::need"]', "other::need", False),
+        ('names = ["need"]\nwithin = ["mine", "other"]', "other::need", True),
+        ('names = ["need"]\ntakes = [2]', "need", False),
+    ],
+)
+def test_an_entry_describes_its_own_namespace_and_arguments(project, entry, call, holds):
+    check = f" {call}(rows < 1000 && cols < 1000);"
+    project.write({"a.cu": ROWS % ("", check), "cudaidxlint.toml": f"[[guard]]\n{entry}"})
+    assert (project.found() == []) == holds
+
+
 def test_a_launch_wrapper_of_the_project_is_followed(project):
     project.write({"a.cu": bug() + "void run(float* out, long long n) { START(8, 256, fill, out, n); }\n"})
     assert project.found() == [("a.cu", 2, "late-widening")]
@@ -70,7 +86,7 @@ def test_a_launch_wrapper_of_the_project_is_followed(project):
         ('[[guard]]\nnames = ["A"]\nargumnt = 1', "in `guard`: unknown key 'argumnt'; the nearest is 'argument'"),
         ('[[bounded]]\nnames = ["A"]\naxes = ["x"]', "`bounded.axes` must be an integer"),
         ("[[size]]\nbits = 32", "each `size` needs `names`"),
-        ('[[size]]\nnames = ["ns::rows"]', "is not a name without its namespace"),
+        ('[[size]]\nnames = ["ns.rows"]', "is not a name"),
         ("strict = ", "not valid TOML"),
         ("\n# caf\xe9".encode("latin-1"), "line 2 is not UTF-8"),
         ("strict = true".encode("utf-16"), "saved as UTF-16"),

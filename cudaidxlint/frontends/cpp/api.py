@@ -18,6 +18,7 @@ from cudaidxlint.frontends.cpp import (
     escapes,
     limits,
     losses,
+    own_checks,
     phrases,
     units,
     variants,
@@ -70,13 +71,14 @@ def lower(path: str, source: bytes, options: ParseOptions, library: Library) -> 
 
 
 def _lower(path: str, source: bytes, options: ParseOptions, library: Library) -> Unit:
-    pieces, wrapping = cut(source), wrappers.names(library)
-    headers = Headers(path, options.forced, drafts.includes(pieces), options.include_dirs, options.overlay, wrapping)
+    pieces = cut(source)
+    headers, directives, offsets = _read_headers(path, pieces, options, wrappers.names(library))
+    listed = headers.wrappers
+    if own := own_checks.expanded(headers, library, lambda: drafts.header(source, listed).names):
+        headers, directives, offsets = _read_headers(path, pieces, options, listed - own)
     parser = Parser(path, headers, options.target, options.defines)
     given = [define.partition("=")[0].partition("(")[0] for define in options.defines]
     headers.macro_names.update(given)
-    directives, offsets = drafts.directives_only(pieces, wrapping)
-    headers.add_main(path, directives)
     choice = branches.choose(pieces, headers, options.target, given, partial(parser.skipped, directives, offsets))
     first, *others = choice.builds
     unit = _lower_build(source, pieces, parser, headers, first, library, 0)
@@ -94,10 +96,20 @@ def _lower(path: str, source: bytes, options: ParseOptions, library: Library) ->
     )
 
 
+def _read_headers(
+    path: str, pieces: Pieces, options: ParseOptions, wrapping: frozenset[str]
+) -> tuple[Headers, drafts.Draft, dict[int, int]]:
+    """Also returns the draft of the file's directives, and the offset of each in it."""
+    headers = Headers(path, options.forced, drafts.includes(pieces), options.include_dirs, options.overlay, wrapping)
+    directives, offsets = drafts.directives_only(pieces, wrapping)
+    headers.add_main(path, directives)
+    return headers, directives, offsets
+
+
 def _lower_build(
     source: bytes, pieces: Pieces, parser: Parser, headers: Headers, build: Build, library: Library, first_slot: int
 ) -> Unit:
-    path, wrapping = headers.main, wrappers.names(library)
+    path, wrapping = headers.main, headers.wrappers
     tokens = constraints.unconstrained(pieces, drafts.outside(pieces.code, build.skipped))
     limits.check_length(tokens)
     main = MainFile(pieces, tokens, _surroundings(headers, wrapping))
@@ -108,7 +120,7 @@ def _lower_build(
         with parser.parse(main, build.defines) as translation:
             symbols = Symbols(main.words, parser.long_bits)
             spans = Spans(path, main, headers, translation, parser.paths)
-            context = Context(spans, Scope(headers, symbols, phrases.read_type), library)
+            context = Context(spans, Scope(headers, symbols, phrases.read_type), library, is_release=parser.is_release)
             context.scope.slots = first_slot
             unit = units.unit(path, context, symbols, translation.root)
             rejected = spans.offsets(raw for raw, message in translation.errors() if not losses.is_harmless(message))
@@ -131,7 +143,9 @@ def _lower_build(
         launches=counter.count({*LAUNCH, *library.launch}, launches),
         builtins=counter.count(BUILTINS, builtins, namesakes),
     )
-    lost = losses.lines(source, garbled.union(losses.places(main.tokens, headers, spanned, rejected, library.guard)))
+    lost = losses.lines(
+        source, garbled.union(losses.places(main.tokens, headers, spanned, rejected, wrapping & {*library.guard}))
+    )
     counted = {*unit.launches.lost, *unit.builtins.lost}
     unit = unit._replace(lost=tuple(sorted(set(lost) - counted)), escaping=escapes.names(unit, main.tokens, handing))
     return losses.noted_in_functions(unit, source, counted.union(lost))

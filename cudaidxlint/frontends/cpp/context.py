@@ -9,10 +9,12 @@ from cudaidxlint.workspace.library import Library
 
 
 class Context:
-    def __init__(self, spans: Spans, scope: Scope, library: Library) -> None:
+    def __init__(self, spans: Spans, scope: Scope, library: Library, *, is_release: bool) -> None:
         self.spans = spans
         self.scope = scope
         self.library = library
+        self.is_release = is_release
+        """`NDEBUG` is known to be set."""
         self.depth = 0
         self.hoisted: list[ir.Stmt] = []
         """The statements inside the expression at hand, which go before the statement that holds it."""

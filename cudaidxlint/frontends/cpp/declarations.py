@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -14,6 +15,7 @@ from cudaidxlint.frontends.cpp.shapes import looks_like_macro
 from cudaidxlint.ir import nodes as ir
 
 _STATIC = 3
+_ON_DEVICE = re.compile(r"__device__|[A-Z\d_]*(?:DEVICE|_LAMBDA|_GPU)[A-Z\d_]*")
 
 
 def notes_of(cursor: Cursor) -> dict[str, str]:
@@ -156,8 +158,10 @@ def closure(context: Context, cursor: Cursor) -> ir.Expr:
         result = phrases.read_type(expressions.string(written[0]), context.scope, span) if written else ir.AUTO
         lowered = statements.nested(context, body) if body else ()
     context.scope.builtin_uses = builtin_uses
+    head = context.spans.words_between(span.start, context.spans.of(body).start + 1) if body else []
+    kind: Literal["device", "both"] = "device" if any(map(_ON_DEVICE.fullmatch, head)) else "both"
     return ir.Lambda(
-        ir.Function("", "::".join(context.scope.path), "both", params, result, lowered, span, template), span
+        ir.Function("", "::".join(context.scope.path), kind, params, result, lowered, span, template), span
     )
 
 

@@ -23,6 +23,8 @@ class Declared(NamedTuple):
     """The text of the parameters of a function that is declared without a body."""
     hidden: bool = False
     """A function that its library does not export."""
+    defined: bool = False
+    """A function with a body."""
 
 
 class Prototype(NamedTuple):

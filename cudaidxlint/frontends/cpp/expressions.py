@@ -177,7 +177,7 @@ def _invoke(context: Context, callee: ir.Expr, args: tuple[ir.Expr, ...], span: 
         return ir.Opaque((), span)
     if name == "__builtin_expect" and args:
         return args[0]
-    if special := wrappers.wrapped(name, args, span, context.library, context.lists):
+    if name in context.library.rows and (special := wrappers.wrapped(context, callee, args, span)):
         return special
     if name == callee.name and callee.owner is None and context.scope.names_type([Part(name)]):
         return build.construct(context.scope.type([Part(name, callee.args or None)]), args, span)

@@ -45,6 +45,8 @@ class Headers:
     ) -> None:
         self.drafts: dict[str, Draft] = {name: drafts.header(stub(name), wrappers) for name in STUBS}
         self.main = path
+        self.wrappers = wrappers
+        """The names that stay calls, even where they are macros."""
         self._pinned = _pinned(wrappers)
         self._folders = folders
         self._overlay = overlay

@@ -91,7 +91,6 @@ _dispose_result = _bind("EvalResult_dispose", None, c_void_p)
 _file_location = _bind("getFileLocation", None)
 _file_name = _bind("getFileName", _String, c_void_p)
 _file = _bind("getFile", c_void_p)
-_offset_location = _bind("getLocationForOffset", Location)
 _tokenize = _bind("tokenize", None)
 _dispose_tokens = _bind("disposeTokens", None)
 _token_spelling = _bind("getTokenSpelling", _String)
@@ -182,10 +181,12 @@ class Translation:
     def __init__(self, handle: c_void_p, path: str) -> None:
         self._handle = handle
         self._main = c_void_p(_file(handle, os.fsencode(path)))
-        self._start: Location = _offset_location(handle, self._main, 0)
+        self.root: Cursor = _root(handle)
+        # To ask for the location of offset 0 would index every macro argument, which can take minutes.
+        whole: Range = extent(self.root)
+        self._start = Location(whole.sources, whole.language, whole.begin)
         self._names: dict[int | None, str] = {None: "", self._main.value: path}
         self.base: int = self._start.raw
-        self.root: Cursor = _root(handle)
 
     def place(self, raw: int) -> tuple[str, int]:
         """The file and offset at which a token was written or, for one from a macro's body, the macro was used."""

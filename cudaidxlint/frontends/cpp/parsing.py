@@ -35,13 +35,14 @@ class Parser:
     def __init__(self, path: str, headers: Headers, target: str, defines: Sequence[str]) -> None:
         self._path = path
         self._headers = headers
-        self._numbers = {path: number for number, path in enumerate(headers.drafts, 1)}
+        self._numbers = {each: number for number, each in enumerate(headers.drafts, 1) if each != path}
         self.paths = {drafts.file_name(number): path for path, number in self._numbers.items()} | {MAIN: path}
         """The real files, by the names under which clang reads their drafts."""
         self._files = {drafts.file_name(0): b""}
-        for header, draft in headers.drafts.items():
-            self._files[drafts.file_name(self._numbers[header])] = draft.render(partial(self._number, header))
+        for header, number in self._numbers.items():
+            self._files[drafts.file_name(number)] = headers.drafts[header].render(partial(self._number, header))
         self._defines = [f"__TARGET_{target.upper()}", *defines]
+        self.is_release = "NDEBUG" in [define.partition("=")[0] for define in defines] and "!NDEBUG" not in defines
         self.long_bits = 32 if NARROW_LONG in defines else 64
 
     def _number(self, includer: str, include: str) -> int:

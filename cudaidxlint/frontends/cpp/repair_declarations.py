@@ -253,7 +253,7 @@ def _function(editor: Editor, head: Head, end: int, place: repair.Place) -> int:
         returns = "noreturn" not in "".join(texts[head.start : head.names[-1][0]]).lower()
         taken = texts[head.end + 1 : tail - 1]
         listed = " ".join(taken) if not defined and ("&" in taken or "*" in taken) else ""
-        entry = Declared(role if returns else "noreturn", scope, result, listed, hidden)
+        entry = Declared(role if returns else "noreturn", scope, result, listed, hidden, defined)
         editor.names.declared.setdefault(name, []).append(entry)
     if editor.mode == "header":
         return tokens.after(body) if defined else body

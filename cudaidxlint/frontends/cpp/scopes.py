@@ -90,6 +90,14 @@ class Scope:
         owner = scope.rpartition(":")[2]
         return any(entry.hidden and "".join(entry.scope[-1:]) == owner for _, entry in self._headers.declared(name))
 
+    def owners(self, callee: ir.Global) -> list[str]:
+        """The namespaces that the project defines a function in, with "" for the global one, or else those written."""
+        *written, name = callee.name.split("::")
+        entries = self._entries([Part(each) for each in (*written, name)])
+        if isinstance(callee.owner, ir.Named):
+            return [callee.owner.name.rpartition(":")[2]]
+        return [part for _, entry in entries if entry.defined for part in ("", *entry.scope)] or written
+
     def prototypes(self, owner: str) -> list[Prototype]:
         """Those of a class of the main file."""
         return self._headers.drafts[self._headers.main].names.prototypes.get(owner, [])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
@@ -251,6 +251,11 @@ class Spans:
     def spells(self, span: Span, word: str) -> bool:
         first = bisect_right(self._tokens.starts, span.start) - 1
         return word in self._tokens.texts[first : min(first + 4, bisect_right(self._tokens.starts, span.end))]
+
+    def words_between(self, start: int, end: int) -> list[str]:
+        """The tokens of the main file between two of its offsets."""
+        starts = self._tokens.starts
+        return self._tokens.texts[bisect_left(starts, start) : bisect_left(starts, end)]
 
     def neighbour(self, raw: int, step: int) -> str:
         """The token before or after the one at a location, in the text that spells it."""

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from cudaidxlint.frontends.cpp.context import Context
 from cudaidxlint.ir import nodes as ir
-from cudaidxlint.ir.integers import I64, U64, limits
-from cudaidxlint.workspace.library import GuardEntry, LaunchEntry, Library
+from cudaidxlint.ir.integers import BOOL, I64, U64, limits
+from cudaidxlint.workspace.library import AbortEntry, GuardEntry, LaunchEntry, Library
 
 
 def names(library: Library) -> frozenset[str]:
     return frozenset({*library.guard, *library.abort, *library.launch})
 
 
-def wrapped(
-    name: str, args: tuple[ir.Expr, ...], span: ir.Span, library: Library, lists: Mapping[int, tuple[ir.Expr, ...]]
-) -> ir.Expr | None:
-    if name in library.guard:
-        return _guard(library.guard[name], args, span)
-    if name in library.launch:
-        return _launch(library.launch[name], args, span, lists)
-    return ir.Abort(span) if name in library.abort else None
+def wrapped(context: Context, callee: ir.Global, args: tuple[ir.Expr, ...], span: ir.Span) -> ir.Expr | None:
+    library, use = context.library, (callee.name.rpartition(":")[2], context.scope.owners(callee), len(args))
+    if guard := library.find(GuardEntry, *use):
+        is_removed = guard.debug_only and context.is_release
+        return ir.Guard(ir.Const(1, BOOL, span), span) if is_removed else _guard(guard, args, span)
+    if launch := library.find(LaunchEntry, *use):
+        return _launch(launch, args, span, context.lists)
+    abort = library.find(AbortEntry, *use)
+    first = args[0].name if args and isinstance(args[0], ir.Global) else ""
+    return ir.Abort(span) if abort and abort.given in ("", first) else None
 
 
 def _guard(entry: GuardEntry, args: tuple[ir.Expr, ...], span: ir.Span) -> ir.Expr | None:
@@ -43,19 +46,28 @@ def bare(value: ir.Expr) -> ir.Expr:
 def _launch(
     entry: LaunchEntry, args: tuple[ir.Expr, ...], span: ir.Span, lists: Mapping[int, tuple[ir.Expr, ...]]
 ) -> ir.Expr | None:
-    if len(args) <= max(entry.kernel, max(entry.grid, entry.block) + 2 * entry.scalars):
+    if len(args) <= max(entry.kernel, max(entry.grid, entry.block) + 2 * (entry.scalars and not entry.grid_field)):
         return None
 
-    def extent(position: int, field: str) -> ir.Expr:
+    def given(position: int, field: str) -> ir.Expr:
         value = args[position]
-        if entry.scalars:
-            return ir.Construct(ir.Named("dim3"), args[position : position + 3], span)
         return ir.Member(bare(value), field, value.span) if field else value
 
+    def extent(position: int, field: str) -> ir.Expr:
+        if not entry.scalars:
+            return given(position, field)
+        axes = tuple(given(position, field + axis) for axis in "XYZ") if field else args[position : position + 3]
+        return ir.Construct(ir.Named("dim3"), axes, span)
+
     passed: tuple[ir.Expr, ...] | None = args[entry.arguments :]
+    array = None
     if entry.packed:
-        array = bare(args[entry.arguments]) if passed else None
+        array = bare(given(entry.arguments, entry.arguments_field)) if passed else None
         pointers = lists.get(array.slot) if isinstance(array, ir.Local) else None
         passed = None if pointers is None else tuple(map(bare, pointers))
     grid, block = extent(entry.grid, entry.grid_field), extent(entry.block, entry.block_field)
-    return ir.Launch(bare(args[entry.kernel]), grid, block, passed, span, entry.limits_all_axes)
+    return ir.Launch(
+        *(bare(given(entry.kernel, entry.kernel_field)), grid, block, passed, span, entry.limits_all_axes),
+        packed=array if passed is None else None,
+        hip_grid_max=entry.hip_grid_max,
+    )

@@ -12,7 +12,7 @@ from cudaidxlint.judge.witness import Found, Question, answer
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.search import Values
 from cudaidxlint.solver.terms import SIZES, Symbol, Term, exact
-from cudaidxlint.trace.hardware import MOST_BLOCKS, MOST_THREADS, most_threads
+from cudaidxlint.trace.hardware import MOST_BLOCKS, MOST_THREADS, most_blocks, most_threads
 from cudaidxlint.trace.records import Launch
 from cudaidxlint.trace.values import Number
 
@@ -46,8 +46,9 @@ def _precedes(earlier: Refusal, later: Refusal) -> bool:
 def _refusals(inquiry: Inquiry, launched: Launch, reported: int) -> Iterator[Refusal]:
     if launched.span is None:
         return
-    for axis, extent, most in zip("xyz", launched.grid, MOST_BLOCKS, strict=True):
-        if axis != "x" or not extent.steps & reported:
+    limits = most_blocks(inquiry.options.targets, launched.hip_grid_max)
+    for axis, extent, most in zip("xyz", launched.grid, limits, strict=True):
+        if most < limits[0] or not extent.steps & reported:
             yield from _exceeds(inquiry, launched, extent.term, most, f"grid.{axis}", extent.site)
     x, y, z = launched.block
     threads = inquiry.terms.make("mul", inquiry.terms.make("mul", x.term, y.term), z.term)
@@ -81,7 +82,7 @@ def _exceeds(
             "launch-limit", f"{what} can exceed {most} {unit}, and the launch is then refused", f"becomes {what}", site
         )
         outcome = f"{what} has {{}} {unit}, and the kernel does not run"
-        own = candidate(inquiry, launched, claim, "note" if what == "grid.x" else "warning", found, outcome, term)
+        own = candidate(inquiry, launched, claim, "note" if most == MOST_BLOCKS[0] else "warning", found, outcome, term)
         finding, remoteness = own.finding, own.remoteness
         if unit == "threads" and not finding.unusual:
             finding, remoteness = finding._replace(unusual="it takes another model, not more data"), remoteness or 1

@@ -52,6 +52,10 @@
 #define C10_UNLIKELY(...) (__VA_ARGS__)
 #define TF_PREDICT_TRUE(...) (__VA_ARGS__)
 #define TF_PREDICT_FALSE(...) (__VA_ARGS__)
+#define KOKKOS_LAMBDA [=]
+#define KOKKOS_CLASS_LAMBDA [=]
+#define KOKKOS_FUNCTION __host__ __device__
+#define KOKKOS_INLINE_FUNCTION __host__ __device__
 
 // Aliases
 

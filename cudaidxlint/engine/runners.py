@@ -1,0 +1,197 @@
+"""Device code that the host hands to code which we cannot see: a kernel with its arguments, or a functor over indices.
+
+The models give iterators their meaning through their fields. One with `__index` counts from there, and one with
+`__base` and `__functor` maps the items of another.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import reduce
+
+from cudaidxlint.engine import arithmetic, builtins, calls, control, launches, overloading
+from cudaidxlint.engine.machine import Machine
+from cudaidxlint.engine.templates import DIM3, type_of
+from cudaidxlint.engine.values import Argument, Closure, Either, Num, Obj, Overloads, Ptr, Value
+from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.integers import I64
+from cudaidxlint.limits import LARGEST_TILE
+from cudaidxlint.solver.terms import Term
+from cudaidxlint.trace.flags import BLOCK, FOREIGN
+
+_RUNTIME = re.compile("(cuda|hip|cu)[A-Z]")
+"""Those of its functions that launch are in the tables. The others only ask about a kernel."""
+_INDEX, _BASE, _FUNCTOR = "__index", "__base", "__functor"
+
+
+def run_handed(m: Machine, name: str, args: Sequence[Argument], span: ir.Span) -> Sequence[Argument]:
+    """Returns the arguments, less the functors that it has run."""
+    for at, (cell, _) in enumerate(args):
+        if isinstance(cell.value, Overloads | Either) and not _RUNTIME.match(name):
+            _run_kernel(m, cell.value, [*args[:at], *args[at + 1 :]], len(args) - at - 1, span)
+    functor = next((arg for arg in args if _operator(m, arg.cell.value)), None)
+    iterators = [arg.cell.value for arg in args if _start(arg.cell.value)]
+    if iterators:
+        _run_over_iterators(m, iterators, functor, args, span)
+    elif not (functor and _run_over_count(m, functor, args, span)):
+        return args
+    return [Argument(m.temporary(m.unknown()), arg.span) if arg is functor else arg for arg in args]
+
+
+def _run_kernel(m: Machine, kernel: Value, others: list[Argument], following: int, span: ir.Span) -> None:
+    """The kernel gets the last arguments. Two `dim3` before those are its grid and its block."""
+    if isinstance(kernel, Either):
+        if control.may_choose(m, kernel, span):
+            arms = (
+                lambda: _run_kernel(m, kernel.first, others, following, span),
+                lambda: _run_kernel(m, kernel.second, others, following, span),
+            )
+            control.fork(m, kernel.condition, kernel.span or span, arms, "dispatch")
+        return
+    for function in kernel.candidates if isinstance(kernel, Overloads) else ():
+        count = len(function.params)
+        passed = others[-count:]
+        if function.kind != "kernel" or not 0 < count <= following or not all(map(_fits, function.params, passed)):
+            continue
+        assert isinstance(kernel, Overloads)
+        vectors = [arg for arg in others[:-count] if type_of(arg.cell.value) is DIM3]
+        if len(vectors) == 2:
+            launches.launch_handed(m, kernel, vectors, passed, span)
+        elif callee := overloading.choose(m, kernel._replace(candidates=(function,)), passed):
+            _run_on_any_grid(m, callee, others, passed, span)
+        return
+
+
+def _fits(param: ir.Variable, arg: Argument) -> bool:
+    value = arg.cell.value
+    if isinstance(param.type, ir.Pointer):
+        return not (isinstance(value, Num) and value.term.symbols)
+    return not (isinstance(param.type, ir.Int | ir.Float) and isinstance(value, Ptr))
+
+
+def _run_on_any_grid(
+    m: Machine, callee: overloading.Callee, given: list[Argument], passed: list[Argument], span: ir.Span
+) -> None:
+    """A proof holds for any launch. A witness has no more threads than the runner was told of, times one block."""
+    numbers = [arg.cell.value for arg in given if isinstance(arg.cell.value, Num)]
+    sizes = [number.term for number in numbers if number.term.hi > LARGEST_TILE and type(number.term.hi) is int]
+    key = (span[:2], callee.function.span[:2])
+    if not sizes or not m.budget.may_repeat(key, m.state.path):
+        return
+    terms, mark = m.terms, m.state.mark()
+    m.record.launches.append(launched := builtins.any_launch(m))
+    before_last = terms.make("mul", terms.make("sub", launched.grid[0].term, terms.one), launched.block[0].term)
+    m.state.assume(terms.less(before_last, reduce(lambda a, b: terms.make("max", a, b), sizes)), None, "example")
+    launches.run_kernel(m, launched, callee, passed, span)
+    m.state.rewind(mark)
+
+
+def _operator(m: Machine, value: Value) -> ir.Function | None:
+    """What runs when a value is called."""
+    if isinstance(value, Closure):
+        return value.function
+    found = overloading.methods(m, value.type, "operator()").candidates if isinstance(value, Obj) else ()
+    return found[0] if found and found[0].kind != "host" and found[0].span.path[0] != "<" else None
+
+
+def _start(iterator: Value) -> Num | None:
+    """The index at which an iterator stands."""
+    while isinstance(iterator, Obj) and _BASE in iterator.cells:
+        iterator = iterator.cells[_BASE].value
+    index = iterator.cells[_INDEX].value if isinstance(iterator, Obj) and _INDEX in iterator.cells else None
+    return index if isinstance(index, Num) else None
+
+
+def _run_over_iterators(
+    m: Machine, iterators: list[Value], functor: Argument | None, args: Sequence[Argument], span: ir.Span
+) -> None:
+    """The items lie between two iterators, or are as many as two pointers or a later integer tell."""
+    first, *others = (start for iterator in iterators if (start := _start(iterator)))
+    values = [arg.cell.value for arg in args]
+    at = next(at for at, value in enumerate(values) if value is iterators[0])
+    pointers = [value for value in values if isinstance(value, Ptr)][:2]
+    is_pair = bool(others) and values[at + 1] is iterators[1]
+    follows_a_pair = not is_pair and len(pointers) == 2 and pointers[0].target is pointers[1].target
+    if is_pair:
+        m.use(others[0], "allocation", span)
+        end = others[0].term
+    elif follows_a_pair:
+        end = m.terms.make("add", first.term, m.terms.make("sub", pointers[1].offset, pointers[0].offset))
+    elif count := _count(m, args[at:], span):
+        end = m.terms.make("add", first.term, count)
+    else:
+        end = m.terms.symbol("the end of the range", "opaque", 0, (1 << 31) - 1)
+    function = _operator(m, functor.cell.value) if functor else None
+    is_second = follows_a_pair and function is not None and len(function.params) == 2
+    _run_over(m, first, end, iterators[0], functor, span, is_second=is_second)
+
+
+def _count(m: Machine, args: Sequence[Argument], span: ir.Span) -> Term | None:
+    for cell, _ in args:
+        value = cell.value
+        if isinstance(value, Num) and not isinstance(value.type, ir.Float) and value.term.hi > 1:
+            number = arithmetic.settle(m, value)
+            m.use(number, "allocation", span)
+            return number.term
+    return None
+
+
+def _run_over_count(m: Machine, functor: Argument, args: Sequence[Argument], span: ir.Span) -> bool:
+    """A parallel `for`: device code that takes one integer, a count, and no items that the integer could be."""
+    function = _operator(m, functor.cell.value)
+    if function is None or len(function.params) != 1 or any(isinstance(arg.cell.value, Ptr) for arg in args[2:-1]):
+        return False
+    is_for_device = function.kind == "device" or (function.kind == "both" and bool(function.name))
+    numbers = [arg for arg in args[:-1] if isinstance(arg.cell.value, Num)]
+    is_after_items = len(args) > 2 and not isinstance(args[-3].cell.value, Num) and _may_be_items(args[-3].cell.value)
+    is_index = isinstance(function.params[0].type, ir.Int) or not args[2:]
+    if not is_for_device or not is_index or is_after_items or not (count := _count(m, numbers[::-1], span)):
+        return False
+    _run_over(m, arithmetic.literal(m, 0, None), count, None, functor, span)
+    return True
+
+
+def _may_be_items(value: Value) -> bool:
+    return isinstance(value, Ptr) or (isinstance(value, Obj) and bool(re.search("begin|data|ptr", value.origin.name)))
+
+
+def _run_over(
+    m: Machine,
+    first: Num,
+    end: Term,
+    iterator: Value | None,
+    functor: Argument | None,
+    span: ir.Span,
+    *,
+    is_second: bool = False,
+) -> None:
+    if end.hi <= first.term.lo or not m.budget.may_repeat(span[:2], m.state.path):
+        return
+
+    def body() -> None:
+        terms = m.terms
+        most = min(end.hi - 1, m.options.max_elements)
+        symbol = terms.symbol("the index", "counter", min(first.term.lo, most), most, m.site(span))
+        m.state.assume(terms.both(terms.make("le", first.term, symbol), terms.less(symbol, end)), None)
+        index = Num(symbol, I64, 0, BLOCK | FOREIGN)
+        if isinstance(first.type, ir.Int):
+            index = arithmetic.to_int(m, index, first.type, span)
+        item = _item(m, iterator, index, span) if iterator else index
+        if functor:
+            _apply(m, functor.cell.value, [m.unknown(), item][not is_second :], span)
+
+    m.record.launches.append(launched := builtins.any_launch(m))
+    launches.run_device_code(m, launched, body)
+
+
+def _item(m: Machine, iterator: Value, index: Num, span: ir.Span) -> Value:
+    if not (isinstance(iterator, Obj) and _BASE in iterator.cells):
+        return index
+    return _apply(m, iterator.cells[_FUNCTOR].value, [_item(m, iterator.cells[_BASE].value, index, span)], span)
+
+
+def _apply(m: Machine, functor: Value, values: list[Value], span: ir.Span) -> Value:
+    function = _operator(m, functor)
+    rest = [m.unknown() for _ in function.params[len(values) :]] if function else []
+    return calls.call_value(m, functor, [Argument(m.cell(v, type_of(v)), span) for v in (*values, *rest)], span)
