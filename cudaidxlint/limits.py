@@ -156,17 +156,20 @@ class Shape(NamedTuple):
 
 
 EVERYDAY = Shape(
-    rows=1 << 23, inner=(1 << 16) - 1, added=1 << 10, stride=1 << 26, span=1 << 28, loaded=1 << 23, blocks=1 << 27
+    rows=1 << 22, inner=(1 << 16) - 1, added=1 << 10, stride=1 << 26, span=1 << 28, loaded=1 << 20, blocks=1 << 27
 )
 """A finding that takes more is unusual: no error, and listed after the others."""
 POSSIBLE = Shape(
-    rows=1 << 40, inner=1 << 22, added=1 << 40, stride=(1 << 31) - 1, span=1 << 40, loaded=1 << 40, blocks=1 << 40
+    rows=1 << 40, inner=1 << 22, added=1 << 40, stride=1 << 40, span=1 << 40, loaded=1 << 40, blocks=1 << 40
 )
 """A finding that takes more is a note."""
-USUAL_SIZES = (64, 16, 4)
-"""A row whose length the witness leaves free gets the first of these that multiplies the memory by at most 64."""
-SMALL_WORKLOAD = 10**9
-"""The other free sizes get the first that keeps the memory within so many bytes."""
+LARGEST_TABLE = 1 << 30
+"""A buffer of more 32-bit or 64-bit integers is unusual."""
+FREE_ROWS = ((64, 1), (16, 1), (4, 1))
+"""The length of a row that a witness leaves free, and the other free sizes. Shorter rows where there are several."""
+SMALL_WORKLOAD, USUAL_WORKLOAD = 10**9, 32 * 10**9
+FREE_SIZES = ((1024, 64), (256, 32), (64, 16), (16, 4), (4, 2))
+"""A witness with the bytes of a small workload gets the first of these instead that keeps it within a usual one."""
 UNKNOWN_ELEMENT = 2
 """The bytes of an element whose type we cannot see."""
 MOST_SIZED_ACCESSES = 4

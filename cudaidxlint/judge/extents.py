@@ -7,7 +7,7 @@ from math import prod
 from typing import NamedTuple
 
 from cudaidxlint.ir.nodes import Float, Int
-from cudaidxlint.judge.shapes import COORDINATES
+from cudaidxlint.judge.shapes import COORDINATES, moving_symbols
 from cudaidxlint.limits import MOST_SIZED_ACCESSES, UNKNOWN_ELEMENT
 from cudaidxlint.solver.operators import VALUE, Number
 from cudaidxlint.solver.terms import Symbol, Term, Terms, exact, subterms
@@ -22,20 +22,22 @@ _Bounds = dict[Term, list[tuple[Term, int]]]
 class Extent(NamedTuple):
     bytes: int
     elements: int
+    holds_indices: bool = False
 
 
 class _Access(NamedTuple):
     views: tuple[Address, ...]
     """The address, and then those that it was cast from."""
     strided: tuple[Term, ...]
-    """The indices that a tensor's own strides multiply."""
+    """The indices that strides from outside multiply."""
     bounds: _Bounds
 
 
 class Buffers:
     """The global memory that one launch reads and writes."""
 
-    def __init__(self, terms: Terms, launch: Launch, moving: int) -> None:
+    def __init__(self, terms: Terms, launch: Launch) -> None:
+        moving = moving_symbols(terms)
         ranked: dict[Buffer, dict[Address, Path]] = {}
         for address, path in sorted(launch.accesses, key=lambda pair: -pair[0].offset.symbols.bit_count()):
             own = ranked.setdefault(address.buffer, {})
@@ -44,13 +46,11 @@ class Buffers:
         facts = [fact for symbol in terms.members(moving) if symbol.kind == "derived" for fact in symbol.facts]
         everywhere = _bounds(facts, moving)
         bounds: dict[Path, _Bounds] = {}
-        strides = sum(symbol.symbols for symbol in terms.all_symbols if symbol.kind == "stride")
         self._accesses = []
         for address, path in (pair for own in ranked.values() for pair in own.items()):
             if path not in bounds:
                 bounds[path] = everywhere | _bounds([known.term for known in path], moving)
-            strided = tuple(_strided(address.offset, strides, moving))
-            self._accesses.append(_Access(_views(address, launch), strided, bounds[path]))
+            self._accesses.append(_Access(_views(address, launch), (), bounds[path]))
         self._extents = {
             term: (launch.grid if name == "blockIdx" else launch.block)[axis].term
             for (name, axis), term in launch.builtins.items()
@@ -62,11 +62,17 @@ class Buffers:
         """Those that bound an index along which the elements are adjacent, where another index picks the row."""
         for limit in (*self._extents.values(), *(t for b in bounds.values() for each in b.values() for t, _ in each)):
             self.limits |= limit.symbols
+        self.lengths = self.limits
+        """Those that bound one."""
         for term in subterms(access.views[0].offset for access in self._accesses):
             if term.op in ("div", "mod", "magic") and term.args[0].symbols & moving:
                 self.limits |= term.args[1].symbols
-        for views, _, known in self._accesses:
+        strides = sum(s.symbols for s in terms.all_symbols if s.kind in ("stride", "input")) & ~self.limits
+        for at, (views, _, known) in enumerate(self._accesses):
             addends = [part for part in _addends(views[0].offset) if part.symbols & moving]
+            factors = (arg for part in addends if part.op == "mul" and part.symbols & strides for arg in part.args)
+            strided = tuple(arg for arg in factors if arg.symbols & moving and not arg.symbols & strides)
+            self._accesses[at] = _Access(views, strided, known)
             if any(part.op == "mul" and part.degree > 1 for part in addends):
                 self.rows |= _lengths(addends, known, self._extents, moving)
 
@@ -82,7 +88,8 @@ class Buffers:
             moves = [max(offset - before, 0) for offset, before in zip(offsets, [*offsets[1:], 0], strict=True)]
             widths = [_width(view.element) for view in views]
             size = max(widths[0] + sum(map(int.__mul__, moves, widths)), dense * widths[-1])
-            extent = Extent(size, size // widths[-1] or 1)
+            element = views[-1].element
+            extent = Extent(size, size // widths[-1] or 1, isinstance(element, Int) and element.bits >= 32)
             longest[views[-1].buffer] = max(longest.get(views[-1].buffer, extent), extent)
         return list(longest.values())
 
@@ -106,12 +113,6 @@ def _addends(offset: Term) -> Iterator[Term]:
             yield from _addends(part)
     else:
         yield offset
-
-
-def _strided(offset: Term, strides: int, moving: int) -> Iterator[Term]:
-    for part in _addends(offset) if offset.symbols & strides else ():
-        if part.op == "mul" and part.symbols & strides:
-            yield from (arg for arg in part.args if arg.symbols & moving and not arg.symbols & strides)
 
 
 def _lengths(addends: list[Term], bounds: _Bounds, extents: Mapping[Term, Term], moving: int) -> int:
@@ -185,4 +186,6 @@ class _Corner:
             return self._values.get(term, min(max(term.lo, least), term.hi))
         if term.op == "ite":
             return self(term.args[1 if self(term.args[0]) else 2])
+        if term.op == "mod":
+            return min(self(term.args[0]), self(term.args[1]) - 1)
         return VALUE[term.op](*map(self, term.args)) if term.args else term.lo

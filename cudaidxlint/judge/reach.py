@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from cudaidxlint.findings.model import Needs
 from cudaidxlint.findings.nearness import memory_of
-from cudaidxlint.judge import footprint
 from cudaidxlint.judge.extents import Buffers
+from cudaidxlint.judge.footprint import measure
 from cudaidxlint.judge.inquiry import Inquiry
+from cudaidxlint.judge.oddities import Workload, oddity
 from cudaidxlint.judge.plausible import most_plausible
 from cudaidxlint.judge.shapes import shapes_of
 from cudaidxlint.judge.witness import Found
@@ -30,12 +31,16 @@ class Reach(NamedTuple):
 def weigh(inquiry: Inquiry, found: Found, launch: Launch | None, level: Level) -> Reach:
     """The level is never raised."""
     if launch not in inquiry.layouts:
-        shapes = shapes_of(inquiry.terms, launch)
-        inquiry.layouts[launch] = shapes, Buffers(inquiry.terms, launch, shapes.moving) if launch else None
+        buffers = Buffers(inquiry.terms, launch) if launch else None
+        inquiry.layouts[launch] = shapes_of(inquiry.terms, launch, buffers.limits if buffers else 0), buffers
     shapes, buffers = inquiry.layouts[launch]
     choice = most_plausible(inquiry, found, shapes, launch)
-    needs = footprint.needs(inquiry.terms, choice, found.question.quantity, shapes, buffers)
-    unusual, memory = f"it takes {choice.excess}" if choice.excess else "", inquiry.options.device_memory
+    quantity, memory = found.question.quantity, inquiry.options.device_memory
+    footprint = measure(inquiry.terms, choice, quantity, shapes, buffers)
+    dimensions = sum(s.kind in ("input", "axis") for s in inquiry.terms.members(buffers.lengths if buffers else 0))
+    workload = Workload(choice.values, found.question, shapes, footprint, dimensions)
+    needs, excess = footprint.needs, choice.excess or oddity(workload)
+    unusual = f"it takes {excess}" if excess else ""
     remoteness = 2 if level == "note" or not choice.is_possible else int(bool(unusual))
     if memory_of(needs) > memory:
         unusual, level = unusual or f"it takes more than {bytes_in_words(memory)}", "note"

@@ -20,20 +20,32 @@ class Shapes(NamedTuple):
     """What an index is multiplied or divided by on its way into an offset."""
     inner: int
     """The factors of the strides, and the axes other than a tensor's first. In `(b * h + y) * w`: h and w."""
+    given: int
+    """The strides that come from outside as such."""
+
+    def grows(self, size: Symbol) -> bool:
+        """Where axes are counted from the end, any but the last may be the one that the data fills."""
+        return not size.symbols & self.inner or (size.position or 0) < -1
 
 
-def shapes_of(terms: Terms, launch: Launch | None) -> Shapes:
+def shapes_of(terms: Terms, launch: Launch | None, limits: int) -> Shapes:
+    """`limits` are the sizes that bound an index of the launch, or divide one."""
     tensors: dict[int, list[Symbol]] = {}
-    moving = 0
     for symbol in terms.all_symbols:
         if symbol.kind in ("axis", "count"):
             tensors.setdefault(id(symbol.facts), []).append(symbol)
-        elif symbol.kind in COORDINATES or symbol.kind in ("load", "derived"):
-            moving |= symbol.symbols
+    moving = moving_symbols(terms)
     strides = tuple(dict.fromkeys(_strides(launch, moving))) if launch else ()
+    given = {symbol for symbol in terms.all_symbols if symbol.kind == "stride"}
     inner = {factor for stride in strides for factor in _factors(stride) if factor.kind in ("input", "axis")}
+    given |= {factor for factor in inner if factor.kind == "input" and not factor.symbols & limits}
     inner.update(axis for sizes in tensors.values() for axis in _inner_axes(sizes))
-    return Shapes(tuple(map(tuple, tensors.values())), moving, strides, sum(symbol.symbols for symbol in inner))
+    masks = (sum(symbol.symbols for symbol in each) for each in (inner, given))
+    return Shapes(tuple(map(tuple, tensors.values())), moving, strides, *masks)
+
+
+def moving_symbols(terms: Terms) -> int:
+    return sum(s.symbols for s in terms.all_symbols if s.kind in COORDINATES or s.kind in ("load", "derived"))
 
 
 def _inner_axes(sizes: list[Symbol]) -> Iterator[Symbol]:
