@@ -131,6 +131,9 @@ def _is_payload(value: Value) -> bool:
 
 def binary(cx: Context, op: str, a: Value, b: Value) -> Value:
     a, b = present(a), present(b)
+    if cx.in_kernel and (a is None or b is None):
+        # A pointer that was not given. Code that would use it is not compiled.
+        return None
     if is_static(a) and is_static(b):
         return _fold(cx, op, a, b)
     if op == "/" and not cx.in_kernel and is_integer(a) | is_integer(b):
