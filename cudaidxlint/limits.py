@@ -116,7 +116,7 @@ PYTHON_ITEMS = 2_000
 PYTHON_TURNS = 4
 """A loop over more items is run once, for any item."""
 PYTHON_RANK = 6
-KERNEL_CHOICES = 3
+KERNEL_CHOICES = 2
 """A kernel is lowered for both sides of so many compile-time choices that decide a width."""
 MOST_LANES = 1 << 20
 """Triton compiles no larger block."""

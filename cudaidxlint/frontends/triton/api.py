@@ -98,6 +98,7 @@ class _File:
     def _add(self, node: Def | ast.Module, build: Callable[[Context], ir.Function], *, is_spare: bool = False) -> None:
         cx, record = self._context(), self._record
         before = set(record.entered), dict(record.launches)
+        cx.most_choices *= not is_spare
         try:
             function = build(cx)
         except Exception as error:

@@ -136,6 +136,9 @@ def merge(cx: Context, test: Number, a: Value, b: Value, name: str = "") -> Valu
             return numbers.hold(cx, conditions.select(cx, test, a, b), name)
     if _is_numeric(a, b) and _is_numeric(b, a):
         return numbers.hold(cx, _merge_numbers(cx, test, numbers.number(cx, a), numbers.number(cx, b)), name)
+    if cx.in_kernel and (optional := next((side for side in (a, b) if numbers.present(side) is not side), None)):
+        merged = merge(cx, test, numbers.present(a), numbers.present(b), name)
+        return replace(optional, **{"second" if optional.first is None else "first": merged})
     if isinstance(a, Pointer) or isinstance(b, Pointer):
         x, y = (side.address if isinstance(side, Number) else side for side in (a, b))
         if isinstance(x, Pointer) and isinstance(y, Pointer):
@@ -164,7 +167,7 @@ def _merge_numbers(cx: Context, test: Number, x: Number, y: Number) -> Number:
     short = y if numbers.is_long(x) else x
     if numbers.is_long(x) == numbers.is_long(y) or short.is_exact or not test.is_exact:
         return numbers.choose(cx, test, x, y)
-    if len(cx.forced) < limits.KERNEL_CHOICES:
+    if len(cx.forced) < cx.most_choices:
         raise Split(cx.span)
     long = numbers.hold(cx, numbers.choose(cx, test, x, y))
     return numbers.by_value(cx, long.expr, is_guess=True)

@@ -95,6 +95,7 @@ class Context:
         """For the variable that holds a load: the bare access, which stands in where no index needs the value."""
         self.forced: dict[object, bool] = {}
         """The compile-time choices that this copy of the kernel is for."""
+        self.most_choices = limits.KERNEL_CHOICES
         self.takes_all = False
         """Only the possible items of lists matter, so a choice between two lists is both."""
         self.guesses_the_grid = False
@@ -102,6 +103,8 @@ class Context:
         self.spent = 0
 
     def eval(self, node: ast.expr) -> Value:
+        if isinstance(node, ast.Name | ast.Constant):
+            return self._handlers.evaluate(self, node)
         self.spent += 1
         if self.spent > limits.PYTHON_EXPRESSIONS:
             raise TooLarge

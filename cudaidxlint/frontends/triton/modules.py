@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 import warnings
 from bisect import bisect_right
 from codecs import BOM_UTF8
@@ -18,6 +19,7 @@ from cudaidxlint.source.text import read_bytes
 
 _SOURCE_FOLDERS = ("", "src", "python")
 _LONGEST_NAME = 32
+_GLOBAL = re.compile(rb"[\r\n][ \t]+global ([\w, ]+)(?=[\r\n#])")
 Def = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -64,10 +66,9 @@ class Module:
     @cached_property
     def bindings(self) -> dict[str, list[Binding]]:
         found = bindings_of(self.tree.body)
-        for function in (node for node in self.tree.body if isinstance(node, Def)):
-            for statement in (node for node in function.body if isinstance(node, ast.Global)):
-                for name in statement.names:
-                    found.setdefault(name, []).append(statement)
+        for names in _GLOBAL.findall(self.content):
+            for name in names.decode().replace(",", " ").split():
+                found.setdefault(name, []).append(ast.Global([name]))
         return found
 
 

@@ -68,7 +68,9 @@ def _bound(cx: Context, name: str, bindings: list[Binding]) -> Value:
     if imports:
         return imported(cx, imports[0])
     if len(bindings) == 1 and isinstance(last, ast.expr):
-        return numbers.hold(cx, cx.eval(last), name)
+        value = numbers.hold(cx, cx.eval(last), name)
+        # What starts empty is there to be filled.
+        return cx.unknown(name) if isinstance(value, dict | tuple) and not value else value
     return cx.unknown(name)
 
 

@@ -24,7 +24,7 @@ def in_turn(cx: Context, actions: Sequence[Callable[[], Exit]]) -> Exit:
         if isinstance(way, Returned) and way.when is not True:
             done = way._replace(when=True)
             rest = partial(in_turn, cx, actions[at + 1 :])
-            return branches.branch(cx, conditions.truth(cx, way.when), partial(_constant, done), rest)
+            return branches.branch(cx, way.when, partial(_constant, done), rest)
         if way is not None:
             return way
     return None
