@@ -123,17 +123,17 @@ MOST_LANES = 1 << 20
 
 # The most that is usual for a tensor in Python code. A witness that needs more is remote.
 
-USUAL_ROWS, USUAL_BATCH = 1 << 24, 1 << 20
-"""The first axis: of a matrix, and of a tensor with more axes."""
+USUAL_ROWS, USUAL_TOKENS = 1 << 23, 1 << 20
+"""The first axis of a matrix, and of a tensor with three axes. With more, it is a batch, and a usual integer."""
 USUAL_COLUMNS = 1 << 19
 USUAL_MIDDLE_AXIS, USUAL_LAST_AXIS = 1 << 10, 1 << 15
 USUAL_VECTORS = 1 << 30
 """All axes but the last, multiplied."""
 USUAL_STRIDE = 1 << 26
 USUAL_TABLE = 1 << 28
-"""The elements of a tensor from which a kernel reads indices."""
+"""The elements of a tensor of indices, or of one that has fewer dimensions in its kernel than another."""
 USUAL_INTEGER, USUAL_SETTING = 65_535, 256
-"""An integer that does not size the grid's first axis, and one that has a smaller default."""
+"""An integer that counts no elements, and one that has a smaller default."""
 
 # What a finding takes.
 

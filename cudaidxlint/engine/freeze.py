@@ -44,6 +44,7 @@ def freeze(m: Machine, entry: ir.Function) -> Trace:
         launches=launches,
         imprecisions=tuple(record.imprecisions),
         totals=record.totals,
+        usual=tuple(record.usual),
         widened=record.widened,
         is_gpu_code=bool(launches) or (record.allocates and entry.span.path.endswith(CUDA_FILES)),
         reached=frozenset(record.reached),

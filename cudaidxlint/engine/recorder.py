@@ -99,6 +99,7 @@ class Recorder:
         self.steps: list[StepDraft] = []
         self.open = self.used = self.totals = self.widened = 0
         self.allocates = False
+        self.usual: dict[Term, None] = {}
         self.launches: list[LaunchDraft] = []
         self.reached: set[tuple[str, int]] = set()
         self.passed_over: dict[tuple[str, int], Reason | None] = {}

@@ -14,7 +14,6 @@ from cudaidxlint.ir.integers import I64, limits
 from cudaidxlint.solver.terms import SIZES
 from cudaidxlint.trace.flags import FOREIGN, GUESSED
 from cudaidxlint.trace.imprecision import Imprecision, Reason
-from cudaidxlint.trace.records import Condition
 
 
 def new_input(m: Machine, node: ir.Input) -> Value:
@@ -68,13 +67,17 @@ def fact(m: Machine, node: ir.Fact) -> Value:
 def assume(m: Machine, node: ir.Assume) -> Value:
     truth, path = arithmetic.truth(m, m.eval(node.condition)).term, m.state.path
     if truth.symbols and truth.hi:
-        # As a term of its own, it cannot settle a test of the same thing in the code.
-        own = m.terms.make("and", truth, truth, fold=False)
-        m.state.path += (Condition(own, None, "usual" if node.is_usual else "branch"),)
-    if node.within is None:
-        return m.data
+        m.state.assume(truth, None)
     value = m.eval(node.within)
     m.state.path = path
+    return value
+
+
+def usual(m: Machine, node: ir.Usual) -> Value:
+    value, most = m.eval(node.operand), arithmetic.settled(m, m.eval(node.most)).term
+    term = value.offset if isinstance(value, Ptr) else value.term if isinstance(value, Num) else most
+    if term is not most and most.lo < m.options.max_elements and term.symbols | most.symbols:
+        m.record.usual[m.terms.make("le", term, most, fold=False)] = None
     return value
 
 
@@ -84,4 +87,5 @@ HANDLERS: dict[type, Callable[[Machine, Any], Value]] = {
     ir.OffsetOf: offset_of,
     ir.Fact: fact,
     ir.Assume: assume,
+    ir.Usual: usual,
 }

@@ -307,18 +307,25 @@ class Fact(Node):
 
 
 class Assume(Node):
-    """True while `within` is evaluated, or else from here on, though the code does not test it."""
+    """True while `within` is evaluated, though the code does not test it."""
 
     condition: Expr
-    within: Expr | None
+    within: Expr
     span: Span
-    is_usual: bool = False
-    """It is only true of ordinary workloads."""
+
+
+class Usual(Node):
+    """The operand's value. In ordinary workloads that, or its offset if it is a pointer, is at most `most`."""
+
+    operand: Expr
+    most: Expr
+    span: Span
 
 
 Expr: TypeAlias = (
     "Const | Builtin | Local | Global | This | Member | Index | Unary | Binary | Assign | Choice | Cast | Construct"
-    " | Call | Launch | Lambda | SizeOf | Guard | Abort | Expand | Opaque | Input | Fits | OffsetOf | Fact | Assume"
+    " | Call | Launch | Lambda | SizeOf | Guard | Abort | Expand | Opaque"
+    " | Input | Fits | OffsetOf | Fact | Assume | Usual"
 )
 
 

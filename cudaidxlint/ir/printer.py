@@ -96,8 +96,10 @@ def _expression(node: ir.Expr) -> str:
             return f"offset({show(pointer)})"
         case ir.Fact(about, condition):
             return f"fact of {show(about)}: {show(condition)}"
-        case ir.Assume(condition, within, _, is_usual):
-            return f"{'usually' if is_usual else 'assume'} {show(condition)}" + f" in {show(within)}" * bool(within)
+        case ir.Assume(condition, within):
+            return f"assume {show(condition)} in {show(within)}"
+        case ir.Usual(operand, highest):
+            return f"usually({show(operand)} <= {show(highest)})"
 
 
 def _list(nodes: Iterable[ir.Type | ir.Expr | None]) -> str:

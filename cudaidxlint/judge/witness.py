@@ -63,13 +63,25 @@ Answer = Found | Literal["proved", "undecided", "blocked"]
 
 
 def answer(inquiry: Inquiry, question: Question, *, wants_witness: bool = True) -> Answer:
+    """A witness is remote if none like it meets what is usual."""
+    found = _in_any_context(inquiry, question, wants_witness=wants_witness)
+    if not inquiry.trace.usual or not isinstance(found, Found) or found.remote:
+        return found
+    symbols = sum(symbol.symbols for symbol in found.values)
+    usual = [
+        truth
+        for truth in inquiry.trace.usual
+        if not truth.symbols & ~symbols or (truth.symbols & symbols and _depends_on(truth, question.released))
+    ]
+    if all(not truth.symbols & ~symbols for truth in usual) and all(map(Replay(found.values), usual)):
+        return found._replace(truths=(*usual, *found.truths))
+    path = (*question.path, *(Condition(truth, None) for truth in usual))
+    ordinary = _answer(inquiry, question._replace(path=path), wants_witness=True)
+    return ordinary if isinstance(ordinary, Found) else found._replace(remote=True)
+
+
+def _in_any_context(inquiry: Inquiry, question: Question, *, wants_witness: bool) -> Answer:
     """Where several contexts were joined, a proof must cover them all, and a witness must be one of them."""
-    if len(certain := tuple(known for known in question.path if known.role != "usual")) < len(question.path):
-        result = answer(inquiry, question._replace(path=certain), wants_witness=wants_witness)
-        if not isinstance(result, Found) or result.remote:
-            return result
-        usual = _answer(inquiry, question, wants_witness=True)
-        return usual if isinstance(usual, Found) else result._replace(remote=True)
     general = tuple(known for known in question.path if known.role != "example")
     if len(general) == len(question.path):
         return _answer(inquiry, question, wants_witness=wants_witness)

@@ -16,7 +16,7 @@ StepKind: TypeAlias = Literal["arithmetic", "narrowing", "divider", "float", "un
 UseKind: TypeAlias = Literal[
     "offset", "counter", "divider", "launch", "allocation", "stored", "escape", "dispatch", "bound"
 ]
-Role: TypeAlias = Literal["branch", "guard", "dispatch", "example", "usual"]
+Role: TypeAlias = Literal["branch", "guard", "dispatch", "example"]
 
 
 class Condition(NamedTuple):
@@ -26,7 +26,6 @@ class Condition(NamedTuple):
     """A guard refuses what fails it. A dispatch hands that to other code.
 
     An example holds in only one of several contexts that were joined. A witness must meet it, and no proof may use it.
-    Nor may a proof use what is only usual, and a witness that cannot meet that is remote.
     """
     is_loud: bool = False
     """What fails it ends in an error on the host."""
@@ -185,3 +184,5 @@ class Trace:
     """How many it executed."""
     readings: tuple[Reading, ...] = ()
     """In their order. Recorded only under `Options.keeps_traces`."""
+    usual: tuple[Term, ...] = ()
+    """What is true of ordinary workloads. No proof may use it, and a witness that cannot meet it is remote."""

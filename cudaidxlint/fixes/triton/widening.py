@@ -100,13 +100,11 @@ class _Widening:
             or last_name(source) == "to"
         ):
             return False
-        costs = dict(draft.costs)
         with suppress(Unsure), draft.atomically() as mark:
             self._cast(source)
-            if len(draft.cautions) > mark.cautions or draft.costs != costs:
+            if len(draft.cautions) > mark.cautions or len(draft.costs) > mark.costs:
                 raise Unsure("")
             return True
-        draft.costs = costs
         return False
 
     def _cast(self, node: ast.expr) -> None:
@@ -171,7 +169,7 @@ class _Widening:
         if is_hash or isinstance(op, ast.BitXor):
             self._draft.cautions.append(f"`{kernel.text(node)}` may wrap on purpose")
         elif isinstance(op, ast.FloorDiv | ast.Mod) and not kernel.is_constant(node.right):
-            self._draft.costs[kernel.module.span(node)] = f"`{kernel.text(node)}` becomes a 64-bit division"
+            self._draft.costs[kernel.module.span(node)] = None
 
     def _in_a_tuple(self, items: ast.Tuple | ast.List, node: ast.expr, *, is_sure: bool) -> None:
         holder = self._kernel.parents[items]

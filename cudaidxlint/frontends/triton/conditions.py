@@ -138,7 +138,7 @@ def compare(cx: Context, op: str, a: Value, b: Value) -> Truth:
     if not all(isinstance(side, int | Number | Foreign | Either) for side in (a, b)):
         return unsure(cx)
     x, y = numbers.number(cx, a), numbers.number(cx, b)
-    if {slot for slot, _ in x.lanes - y.lanes} & {slot for slot, _ in y.lanes - x.lanes}:
+    if {slot for slot, _ in x.lanes - y.lanes if slot} & {slot for slot, _ in y.lanes - x.lanes}:
         # One range along two dimensions, as in a causal mask: its lane stands for two.
         return unsure(cx)
     is_long = numbers.is_long(x) or numbers.is_long(y)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from cudaidxlint import limits
@@ -12,6 +14,7 @@ from cudaidxlint.frontends.triton.modules import Def
 from cudaidxlint.frontends.triton.pruning import prune, slots
 from cudaidxlint.frontends.triton.values import (
     DATA,
+    Buffer,
     Either,
     Element,
     Foreign,
@@ -50,6 +53,7 @@ def lower(cx: Context, kernel: Function, bound: dict[str, Value]) -> Lowered:
         body = prune(_copies(cx, kernel, names, {}), live, cx.instead)
     cx.lost += lost
     pairs = passing.parameters(live)
+    body = (*passing.lengths(live), *body)
     own = {part.slot for part in walk(body) if type(part) is ir.Variable} | {variable.slot for variable, _ in pairs}
     span = module.span(node)
     pairs += [(ir.Variable(n, "", ir.AUTO, None, span), ir.Local(n, "", span)) for n in sorted(slots(body) - own)]
@@ -79,6 +83,7 @@ class _Passing:
     def __init__(self, cx: Context) -> None:
         self._cx = cx
         self._passed: list[tuple[ir.Variable, Value]] = []
+        self._used: list[tuple[Buffer, ir.Int | ir.Float | None]] = []
         self._buffers: dict[int, tuple[ir.Variable, ir.Expr]] = {}
 
     def receive(self, parameter: ast.arg, value: Value) -> Value:
@@ -109,7 +114,7 @@ class _Passing:
     def _number(self, variable: ir.Variable, value: Number) -> Number:
         self._passed[-1] = (variable, value)
         local = ir.Local(variable.slot, variable.name, variable.span)
-        return Number(local, I64, is_exact=True, symbols=value.symbols, origin=value.origin)
+        return replace(value, expr=local, type=I64)
 
     def _at_run_time(self, variable: ir.Variable | None, value: Value) -> Value:
         """Without a variable it is a part of an argument."""
@@ -140,7 +145,7 @@ class _Passing:
         received = numbers.by_value(cx, (self._number(variable, number) if variable else number).expr)
         if isinstance(value, int) and value >> 31 > 0:
             return Number(number.expr, I64)
-        received.address = pointer
+        received.address, received.is_inner = pointer, number.is_inner
         return received
 
     def _buffer(self, variable: ir.Variable | None, options: list[Foreign]) -> Pointer:
@@ -156,7 +161,19 @@ class _Passing:
         count = None
         if is_one and tensor.shape and tensor.shape.is_counted and tensors.is_dense(cx, tensor):
             count = numbers.hold(cx, numbers.number(cx, tensors.count(cx, tensor)))
-        return Pointer(local, name, element or None, tensor if is_one else None, count)
+        self._used.append((buffer := Buffer(ir.Local(cx.slot(), "", cx.span)), element or None))
+        return Pointer(local, name, element or None, tensor if is_one else None, count, buffer)
+
+    def lengths(self, live: set[int]) -> Iterator[ir.Stmt]:
+        """A buffer of indices, or one with fewer dimensions than another, is usually far smaller than the data."""
+        widest = max([1, *(buffer.dimensions for buffer, _ in self._used)])
+        for buffer, element in self._used:
+            has_indices = buffer.holds_indices or not live.isdisjoint(buffer.loads) or element == I64
+            most = (
+                limits.USUAL_TABLE if has_indices or (buffer.dimensions < widest and not buffer.is_filled) else 1 << 62
+            )
+            if (local := buffer.most).slot in live:
+                yield ir.Variable(local.slot, "", ir.AUTO, ir.Const(most, I64, local.span), local.span)
 
     def parameters(self, live: set[int]) -> list[tuple[ir.Variable, ir.Expr]]:
         """Only now can we tell whether an argument of unknown type is a pointer."""

@@ -43,6 +43,8 @@ def _lanes(cx: Context, args: Arguments) -> Value:
     length = length if isinstance(length, int) else numbers.hold(cx, numbers.number(cx, length))
     key = ("lane", getattr(length, "origin", length))
     if key not in cx.known:
+        if isinstance(length, Number) and len(length.symbols) == 1 and length.symbols[0].kind in ("input", "constant"):
+            length.symbols[0].usual_least = length.symbols[0].usual_least or limits.GUESSED_TILE
         size, longest = numbers.widest(numbers.number(cx, length)), numbers.constant(cx, limits.MOST_LANES)
         least = ir.Call(ir.Global("min", cx.span), (size, longest), cx.span)
         last = ir.Binary("-", least, numbers.constant(cx, 1), cx.span)
@@ -137,7 +139,7 @@ def _store(cx: Context, args: Arguments) -> Value:
     if isinstance(second, tuple):
         memory.store(cx, memory.displaced(cx, target, second), None)
     else:
-        memory.store(cx, target, args.get(2, "mask"))
+        memory.store(cx, target, args.get(2, "mask"), args.get(1, "value"))
     return None
 
 
@@ -163,7 +165,8 @@ def _one_of_the_lanes(cx: Context, args: Arguments) -> Value:
     value = args.get(0, "input")
     if args.keywords.get("return_indices"):
         return unfollowed(cx, args), numbers.vague(cx, I32, limits.MOST_LANES)
-    return value if isinstance(value, Number) and not value.lanes else unfollowed(cx, args)
+    is_loaded = isinstance(value, Number) and not any(slot for slot, _ in value.lanes)
+    return value if is_loaded else unfollowed(cx, args)
 
 
 def unfollowed(cx: Context, args: Arguments) -> Value:
@@ -176,9 +179,8 @@ def unfollowed(cx: Context, args: Arguments) -> Value:
         return DATA
     first = next((value for value in values if isinstance(value, Number | Foreign)), None)
     is_typed = isinstance(first, Number) and not (first.wide or first.is_guess or first.is_exact)
-    return numbers.vague(
-        cx, (I32 if first.type == BOOL else first.type) if isinstance(first, Number) and is_typed else None
-    )
+    kind = (I32 if first.type == BOOL else first.type) if isinstance(first, Number) and is_typed else None
+    return replace(numbers.vague(cx, kind), lanes=frozenset((0, at) for _, at in getattr(first, "lanes", ())))
 
 
 HANDLERS: dict[str, Callable[[Context, Arguments], Value]] = {

@@ -52,7 +52,7 @@ def _extents(cx: Context, grid: Value, span: ir.Span) -> tuple[ir.Expr, ...]:
     extents: list[ir.Expr] = [ir.Const(1, U32, span)] * 3
     for axis, (size, place) in enumerate(zip(sizes[:3], spans, strict=False)):
         number = numbers.number(cx, size)
-        if axis == 0:
-            tensors.grows(number)
+        if axis == 0 and all(other == 1 for other in sizes[1:]):
+            tensors.counts_elements(number)
         extents[axis] = ir.Cast(U32, ir.Fits(number.expr, I32, place), place)
     return tuple(extents)

@@ -10,7 +10,7 @@ from functools import partial
 from cudaidxlint import limits
 from cudaidxlint.frontends.triton import conditions, expressions, numbers, sequences, statements, syntax
 from cudaidxlint.frontends.triton.context import Context, Exit, Returned
-from cudaidxlint.frontends.triton.values import Data, Foreign, Number, Pointer, Range, Spread, Value, is_integer
+from cudaidxlint.frontends.triton.values import TURNS, Data, Foreign, Number, Pointer, Range, Spread, Value, is_integer
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, I32, I64
 from cudaidxlint.ir.integers import limits as range_of
@@ -63,6 +63,7 @@ def _count(cx: Context, node: ast.For, over: Range) -> Exit:
     else:
         counter, moved = (cx.declare(ir.Fits(numbers.widest(end), None, span), name) for end in (start, step))
         value = numbers.by_value(cx, counter, is_guess=is_guess)
+    value.lanes = TURNS
     advance: ir.Expr = ir.Assign("+", counter, moved, span)
     if wraps and (stop.wide or stop.is_exact):
         # A bound that does not fit makes the counter wide too.
@@ -123,7 +124,7 @@ def _carry(cx: Context, name: str, step: tuple[str, ast.expr, ir.Span] | None) -
         # The sum is kept in the pointer, so it never wraps.
         total = cx.declare(ir.Fits(numbers.constant(cx, 0), None, cx.span))
         each_turn = cx.declare(ir.Fits(numbers.widest(numbers.number(cx, amount)), None, step[2]))
-        moved = replace(address, expr=ir.Binary("+", address.expr, total, step[2]))
+        moved = replace(address, expr=ir.Binary("+", address.expr, total, step[2]), lanes=address.lanes | TURNS)
         endings.append(partial(cx.do, ir.Assign(step[0], total, each_turn, step[2])))
     elif isinstance(address, Pointer):
         moved = address
@@ -165,7 +166,7 @@ def _carry_number(
         carried = numbers.by_value(cx, variable, is_guess=old.is_guess)
     else:
         carried = Number(variable, I32 if old.is_exact and not is_exact else old.type, is_exact, is_guess=old.is_guess)
-    carried.lanes = old.lanes
+    carried.lanes = old.lanes | TURNS
     if step and is_integer(amount) | isinstance(amount, Foreign):
         return carried, partial(cx.do, ir.Assign(step[0], variable, cx.declare(view(amount)), step[2]))
     return carried, lambda: cx.do(ir.Assign("", variable, view(cx.scope.names.get(name)), cx.span))

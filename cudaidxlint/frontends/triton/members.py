@@ -99,9 +99,9 @@ def subscript(cx: Context, base: Value, key: Value, node: ast.Subscript) -> Valu
         return branches.each(cx, base, lambda side: subscript(cx, side, key, node))
     if isinstance(base, Function):
         return Launcher(base, key, cx.scope.module.span(node.slice))
-    if isinstance(base, Number):
+    if isinstance(base, Number | Pointer):
         return _with_new_dimensions(base, key if isinstance(key, tuple) else (key,))
-    if isinstance(base, Pointer | Data):
+    if isinstance(base, Data):
         return base
     if isinstance(base, Foreign | External | Method) and _is_grid(key, node.slice):
         return Launcher(base, key, cx.scope.module.span(node.slice))
@@ -116,7 +116,9 @@ def _is_grid(key: Value, node: ast.expr) -> bool:
     return isinstance(key, Function) or (is_sizes and len(key) <= 3 and isinstance(node, ast.Name))
 
 
-def _with_new_dimensions(block: Number, key: tuple[Value, ...]) -> Number:
+def _with_new_dimensions(block: Number | Pointer, key: tuple[Value, ...]) -> Value:
     kept = [at for at, part in enumerate(reversed(key)) if part is not None]
-    lanes = frozenset((slot, kept[place] if place < len(kept) else place) for slot, place in block.lanes)
+    lanes = frozenset((slot, kept[place] if 0 <= place < len(kept) else place) for slot, place in block.lanes)
+    if isinstance(block, Number) and block.address:
+        return replace(block, lanes=lanes, address=_with_new_dimensions(block.address, key))
     return replace(block, lanes=lanes)

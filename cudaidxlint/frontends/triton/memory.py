@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from cudaidxlint import limits
 from cudaidxlint.frontends.triton import branches, conditions, numbers, sequences
 from cudaidxlint.frontends.triton.context import Context
-from cudaidxlint.frontends.triton.values import DATA, Arguments, Either, Number, Pointer, Value, is_integer
+from cudaidxlint.frontends.triton.values import DATA, TILE, Arguments, Either, Number, Pointer, Value, is_integer
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, I32
 
@@ -23,7 +25,11 @@ def pointer_of(cx: Context, value: Value) -> Pointer | None:
 
 def _element(cx: Context, pointer: Pointer) -> ir.Expr:
     """An index from memory is taken to stay inside a buffer that the host has counted."""
-    element = ir.Unary("*", pointer.expr, cx.span)
+    address = pointer.expr
+    if pointer.buffer:
+        address = ir.Usual(address, pointer.buffer.most, cx.span)
+        pointer.buffer.dimensions = max(pointer.buffer.dimensions, min(len({at for _, at in pointer.lanes}), 2))
+    element = ir.Unary("*", address, cx.span)
     if not (cx.has_loaded and pointer.count):
         return element
     inside = ir.Binary("<", ir.OffsetOf(pointer.expr, cx.span), pointer.count.expr, cx.span)
@@ -41,8 +47,11 @@ def _mask(cx: Context, value: Value) -> Number | bool:
     return True if value is None else conditions.truth(cx, value)
 
 
-def store(cx: Context, target: Value, mask: Value) -> None:
+def store(cx: Context, target: Value, mask: Value, value: Value = None) -> None:
     pointer, test = pointer_of(cx, target), _mask(cx, mask)
+    if pointer and pointer.buffer:
+        pointer.buffer.is_filled |= isinstance(value, int)
+        pointer.buffer.holds_indices |= isinstance(value, Number) and bool(value.lanes) and not value.is_guess
     if pointer and test is not False:
         cx.out.append(_access(cx, pointer, test))
 
@@ -56,22 +65,23 @@ def load(cx: Context, source: Value, mask: Value, other: Value = None) -> Value:
         cx.out.append(_access(cx, pointer, test))
         return DATA
     pointer = numbers.hold(cx, pointer)
-    # Whatever gives indices is a table, and no tensor of the data.
-    most = numbers.constant(cx, limits.USUAL_TABLE)
-    small = ir.Binary("<", ir.OffsetOf(pointer.expr, cx.span), most, cx.span)
-    value: ir.Expr = ir.Fits(ir.Assume(small, _element(cx, pointer), cx.span, is_usual=True), None, cx.span)
+    value: ir.Expr = ir.Fits(_element(cx, pointer), None, cx.span)
+    value = ir.Usual(value, numbers.constant(cx, limits.EVERYDAY.loaded), cx.span)
     if isinstance(test, Number):
         rest = numbers.widest(numbers.number(cx, other if is_integer(other) else 0))
         value = ir.Choice(test.expr, value, ir.Fits(rest, None, cx.span), cx.span)
     local = cx.declare(value)
     cx.instead[local.slot] = _access(cx, pointer, test)
     cx.has_loaded = True
+    if pointer.buffer:
+        pointer.buffer.loads.append(local.slot)
+    lanes = frozenset((0, at) for _, at in pointer.lanes)
     if kind is None:
-        return numbers.by_value(cx, local, is_guess=True)
+        return replace(numbers.by_value(cx, local, is_guess=True), lanes=lanes)
     if kind == BOOL:
         return conditions.unsure(cx)
     kind = I32 if kind.bits < 32 else kind
-    return Number(ir.Fits(local, kind, cx.span), kind)
+    return Number(ir.Fits(local, kind, cx.span), kind, lanes=lanes)
 
 
 def block_pointer(cx: Context, args: Arguments) -> Value:
@@ -87,5 +97,5 @@ def displaced(cx: Context, base: Value, offsets: Value, strides: tuple[Value, ..
             amount: ir.Expr = ir.Fits(numbers.widest(offset), None, cx.span)
             if at < len(strides) and is_integer(strides[at]):
                 amount = ir.Binary("*", amount, numbers.widest(numbers.number(cx, strides[at])), cx.span)
-            pointer = Pointer(ir.Binary("+", pointer.expr, amount, cx.span), pointer.name, pointer.element)
-    return pointer
+            pointer = replace(pointer, expr=ir.Binary("+", pointer.expr, amount, cx.span), count=None)
+    return pointer and replace(pointer, lanes=TILE)

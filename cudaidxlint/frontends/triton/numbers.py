@@ -64,9 +64,10 @@ def number(cx: Context, value: Value) -> Number:
     if "#" not in value.parts:
         with cx.using(span=value.span):
             if value.is_input and not value.is_tensor:
-                has_default = type(value.default) is int and value.default > 1
-                usual = max(value.default, limits.USUAL_SETTING) if has_default else limits.USUAL_INTEGER
-                value.parts["#"] = cx.symbol(value.name, "input", usual=usual)
+                value.parts["#"] = given = cx.symbol(value.name, "input", usual=limits.USUAL_INTEGER)
+                if type(value.default) is int and value.default > 1:
+                    given.symbols[0].usual_least = value.default
+                    given.symbols[0].usual = max(value.default, limits.USUAL_SETTING)
             else:
                 value.parts["#"] = cx.symbol(value.name, "opaque", 0)
         if value.parts.get("is constant"):
@@ -147,6 +148,11 @@ def binary(cx: Context, op: str, a: Value, b: Value) -> Value:
         return _power(cx, a, b)
     x, y = number(cx, a), number(cx, b)
     result = _combine(cx, x, y, op, lambda left, right: _operation(cx, op, left, right))
+    if op in ("//", ">>") and b != 1:
+        # Many lanes share each quotient, so it spans no dimension of a buffer.
+        result.lanes = frozenset()
+    if op == "*" and cx.in_kernel and (x.is_inner or y.is_inner) and not result.is_exact:
+        result.expr = ir.Usual(result.expr, constant(cx, limits.USUAL_STRIDE), cx.span)
     if op in ("+", "-") and x.address:
         result.address = advance(cx, x.address, op, y)
     elif op == "+" and y.address:
@@ -182,7 +188,8 @@ def _combine(cx: Context, x: Number, y: Number, op: str, make: Callable[[ir.Expr
     lanes = x.lanes | y.lanes
     if x.is_exact and y.is_exact:
         left, right = (ir.Cast(I64, n.expr, cx.span) if n.type == BOOL else n.expr for n in (x, y))
-        return Number(make(left, right), I64, is_exact=True, symbols=tuple(dict.fromkeys(x.symbols + y.symbols)))
+        symbols, is_quotient = tuple(dict.fromkeys(x.symbols + y.symbols)), op == "//" or x.is_quotient or y.is_quotient
+        return Number(make(left, right), I64, is_exact=True, lanes=lanes, symbols=symbols, is_quotient=is_quotient)
     if is_long(x) or is_long(y):
         left, right = (ir.Cast(I64, n.wide, cx.span) if n.wide else n.expr for n in (x, y))
         return Number(make(left, right), U64 if U64 in (x.type, y.type) else I64, lanes=lanes)
@@ -198,7 +205,11 @@ def _combine(cx: Context, x: Number, y: Number, op: str, make: Callable[[ir.Expr
 
 
 def advance(cx: Context, base: Pointer, op: str, offset: Number) -> Pointer:
-    return replace(base, expr=ir.Binary(op, base.expr, offset.wide or offset.expr, cx.span))
+    return replace(
+        base,
+        expr=ir.Binary(op, base.expr, offset.wide or offset.expr, cx.span),
+        lanes=base.lanes | offset.lanes,
+    )
 
 
 def ceiling(cx: Context, a: Value, b: Value) -> Value:
@@ -218,7 +229,7 @@ def power_of_two(cx: Context, value: Value) -> Value:
     local = cx.declare(ir.Input(cx.text(), "derived", I64, least, most, cx.span))
     low_bits = ir.Binary("&", local, ir.Binary("-", local, constant(cx, 1), cx.span), cx.span)
     cx.do(ir.Fact(local, ir.Binary("==", low_bits, constant(cx, 0), cx.span), cx.span))
-    return Number(local, I64, is_exact=True, symbols=size.symbols)
+    return Number(local, I64, is_exact=True)
 
 
 def logical(cx: Context, op: str, x: Number, y: Number) -> Number:

@@ -65,7 +65,8 @@ def _held(cx: Context, value: Value, name: str) -> Value:
         if value.shape and value.shape.name == value.name:
             value.shape.name = name
         value.name = name
-    if name.strip("_") and isinstance(value, Number) and len(value.symbols) == 1:
+    is_launcher = cx.scope.is_entry or bool(cx.stack and cx.stack[-1] in cx.record.launchers)
+    if name.strip("_") and is_launcher and not cx.in_kernel and isinstance(value, Number) and len(value.symbols) == 1:
         symbol = value.symbols[0]
         if isinstance(value.expr, ir.Local) and value.expr.slot == symbol.slot and not symbol.is_named:
             symbol.name, symbol.is_named = name, True

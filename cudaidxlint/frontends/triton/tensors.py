@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from cudaidxlint import limits
 from cudaidxlint.frontends.triton import numbers
@@ -47,6 +48,12 @@ def is_dense(cx: Context, tensor: Foreign) -> bool:
 
 
 def stride(cx: Context, tensor: Foreign, at: int) -> Value:
+    value, rank = _stride(cx, tensor, at), rank_of(cx, tensor)
+    is_inner = not tensor.strides and (at % rank > 0 if rank else at > 0 or at == -1)
+    return replace(value, is_inner=True) if is_inner and isinstance(value, Number) else value
+
+
+def _stride(cx: Context, tensor: Foreign, at: int) -> Value:
     rank, dense = rank_of(cx, tensor), is_dense(cx, tensor)
     if rank and -rank <= at < rank:
         at = at % rank - rank if (at % rank - rank, False) in tensor.free else at % rank
@@ -131,11 +138,11 @@ def made(cx: Context, axes: tuple[Value, ...] | None, element: Value, *, is_cont
     return tensor
 
 
-def grows(value: Value) -> None:
-    """The integers that size a grid's first axis are the data's, and have no usual size."""
-    for symbol in value.symbols if isinstance(value, Number) else ():
-        if symbol.kind == "input" and symbol.usual == limits.USUAL_INTEGER:
-            symbol.usual = None
+def counts_elements(extent: Number) -> None:
+    """An integer that is cut into the blocks of a flat grid has no usual size."""
+    own = [symbol for symbol in extent.symbols if symbol.kind == "input" and symbol.usual == limits.USUAL_INTEGER]
+    if len(own) == 1 and extent.is_quotient:
+        own[0].usual = None
 
 
 def note_ranks(cx: Context) -> None:

@@ -13,7 +13,10 @@ Value: TypeAlias = Any
 Knowledge: TypeAlias = tuple[tuple[object, object], ...]
 """Entries for `Context.known`."""
 Lanes: TypeAlias = frozenset[tuple[int, int]]
-"""The slot of each lane that a block varies with, and its dimension, counted from the last."""
+"""The slot of each lane that a block varies with, and its dimension, counted from the last. Slot 0 is no range's."""
+TILE: Lanes = frozenset({(0, 0), (0, 1)})
+TURNS: Lanes = frozenset({(0, -1)})
+"""Of a value that moves with a loop."""
 
 
 class Data:
@@ -36,8 +39,24 @@ class Symbol:
     most: int | None = None
     usual: int | None = None
     """The most that it is in an ordinary workload."""
+    usual_least: int | None = None
     is_named: bool = False
     """It has taken the name of the first variable that held it."""
+
+
+@dataclass(eq=False, slots=True)
+class Buffer:
+    """How a kernel uses the memory behind one argument."""
+
+    most: ir.Local
+    """Holds its usual length, which is known only when the kernel has been lowered."""
+    dimensions: int = 0
+    """The most that one access has, counting a loop as one. Two are as many as count."""
+    holds_indices: bool = False
+    is_filled: bool = False
+    """The kernel writes a literal to it."""
+    loads: list[int] = field(default_factory=list)
+    """The slots of the integers that are read from it."""
 
 
 @dataclass(eq=False, slots=True)
@@ -48,6 +67,8 @@ class Pointer:
     source: Foreign | None = None
     count: Number | None = None
     """The elements of its buffer, if they lie side by side and the host has counted them."""
+    buffer: Buffer | None = None
+    lanes: Lanes = frozenset()
 
 
 @dataclass(eq=False, slots=True)
@@ -70,6 +91,9 @@ class Number:
     rank_of: Shape | None = None
     is_guess: bool = False
     """Its width depends on a type that we do not know."""
+    is_inner: bool = False
+    """It is the stride of an axis other than the first."""
+    is_quotient: bool = False
     origin: object = field(default_factory=object)
     """The same for all copies of one value."""
 
