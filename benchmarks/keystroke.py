@@ -14,7 +14,7 @@ from lsprotocol import types as lsp
 from pygls.lsp.client import LanguageClient
 from runs import LINTER, chosen, table
 
-FILE = "csrc/libtorch_stable/layernorm_kernels.cu"
+FILE = "csrc/quantization/awq/gemm_kernels.cu"
 
 
 def edited(text: str, number: int) -> str:

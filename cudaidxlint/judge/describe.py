@@ -11,6 +11,7 @@ from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.search import Values
 from cudaidxlint.solver.terms import SIZES, Symbol, Term
 from cudaidxlint.trace.records import Call, Launch
+from cudaidxlint.trace.values import Number
 
 _NOTABLE = 2
 """An input that the failing value is not made of is named from this value up."""
@@ -66,19 +67,22 @@ def origin(inquiry: Inquiry, values: Values) -> list[Label]:
 def launch(inquiry: Inquiry, launched: Launch | None, values: Values) -> list[Label]:
     if launched is None or launched.span is None:
         return []
-    meant, actual = (_shape(launched, Replay(values, hardware=hardware)) for hardware in (False, True))
+    # A size that the witness leaves free counts as 1, and may divide down to an extent of 0.
+    levels = {"block": launched.grid, "thread": launched.block}
+    shown = [(unit, extents) for unit, extents in levels.items() if all(Replay(values)(each.term) for each in extents)]
+    meant, actual = (
+        " of ".join(_shape(extents, unit, Replay(values, hardware=hardware)) for unit, extents in shown)
+        for hardware in (False, True)
+    )
     text = f"launched with {meant}" if actual == meant else f"should launch {meant}, but asks for {actual}"
-    return [label(inquiry, launched.span, text)]
+    return [label(inquiry, launched.span, text if shown and shown[0][0] == "block" else "launched here")]
 
 
-def _shape(launched: Launch, replay: Replay) -> str:
-    shapes = []
-    for extents in (launched.grid, launched.block):
-        numbers = [int(replay(extent.term)) for extent in extents]
-        while len(numbers) > 1 and numbers[-1] == 1:
-            numbers.pop()
-        shapes.append(" x ".join(map(str, numbers)))
-    return f"{shapes[0]} blocks of {shapes[1]} threads"
+def _shape(extents: tuple[Number, ...], unit: str, replay: Replay) -> str:
+    numbers = [int(replay(extent.term)) for extent in extents]
+    while len(numbers) > 1 and numbers[-1] == 1:
+        numbers.pop()
+    return f"{' x '.join(map(str, numbers))} {unit}{'s' * (numbers != [1])}"
 
 
 def calls(call: Call | None) -> Iterator[Call]:

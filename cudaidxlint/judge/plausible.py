@@ -41,7 +41,7 @@ def most_plausible(inquiry: Inquiry, found: Found, shapes: Shapes, launch: Launc
     witnesses = Witnesses(inquiry, found)
     net = witnesses.net
     unrestricted, is_possible = net.save(), True
-    for caps in (everyday, possible):
+    for caps in (everyday, [cap for cap in everyday if isinstance(cap.term, Symbol)], possible):
         if not _excess(values, caps):
             break
         # A search that merely runs out does not make a note.
@@ -51,7 +51,7 @@ def most_plausible(inquiry: Inquiry, found: Found, shapes: Shapes, launch: Launc
         if better:
             values = better
             break
-        is_possible = fits or caps is everyday
+        is_possible = fits or caps is not possible
     free = sum(s.symbols for s in values if s.kind in SIZES and net.hi[net.place[s]] > 1)
     values = _lowered(witnesses, found.question.quantity, values) or values
     idle = sum(s.symbols for s, value in values.items() if value <= 1) & free & ~found.question.quantity.symbols

@@ -43,7 +43,10 @@ def weigh(inquiry: Inquiry, found: Found, launch: Launch | None, level: Level) -
     unusual = f"it takes {excess}" if excess else ""
     remoteness = 2 if level == "note" or not choice.is_possible else int(bool(unusual))
     if memory_of(needs) > memory:
-        unusual, level = unusual or f"it takes more than {bytes_in_words(memory)}", "note"
+        unusual, level = (
+            unusual if remoteness == 2 and unusual else f"it takes more than {bytes_in_words(memory)}",
+            "note",
+        )
     elif remoteness:
         level = "note" if remoteness == 2 else "warning"
     return Reach(choice.values, needs, unusual, level, remoteness)

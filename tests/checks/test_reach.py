@@ -128,3 +128,36 @@ def test_the_step_that_breaks_first_leads():
 def test_a_comment_holds_though_another_step_leads():
     report = lint_source(CHAIN % " // cudaidxlint: ignore[narrowed-thread-index] small grids")
     assert (report.findings, report.suppressed) == ((), 1)
+
+
+FLAT = """
+__global__ void flat(%s* out, long long n) {
+  const long long i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) out[i] = 0;
+}
+"""
+PLANE = """
+__global__ void plane(float* out, int height, int width) {
+  const long long image = (long long)blockIdx.x * (height * width);
+  for (long long y = 0; y < height; ++y) for (long long x = 0; x < width; ++x) out[image + y * width + x] = 0;
+}
+void run(float* out, int height, int width) { plane<<<2, 1>>>(out, height, width); }
+"""
+PITCH = """
+__global__ void first(float* out, int pitch) { out[(long long)blockIdx.x * pitch] = 0; }
+void run(float* out, int rows, size_t pitch) { first<<<rows, 1>>>(out, pitch); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "level", "unusual"),
+    [
+        (FLAT % "float", "error", ""),
+        (FLAT % "int", "warning", "it takes a table of 4.3 G integers"),
+        (PLANE, "warning", "it takes a stride of 2,1"),
+        (PITCH, "warning", "it takes a stride of 2,147,483,648 (`pitch`)"),
+    ],
+)
+def test_an_unusual_shape_is_no_error(text, level, unusual):
+    [finding] = blocking(text)
+    assert (finding.level, finding.unusual[: len(unusual) or None]) == (level, unusual)

@@ -92,6 +92,8 @@ def test_findings_sort_and_filter(show):
         assert listed(page) == expected
     page.get_by_label("Path", exact=True).fill("SRC/")
     assert listed(page) == ["src/b.cu", "src/c.cu", "src/a.cu"]
+    page.select_option("[name=reach]", label="everyday shapes")
+    assert listed(page) == ["src/b.cu", "src/c.cu"]
     page.select_option("[name=reach]", label="fits in 40 GB")
     assert listed(page) == ["src/b.cu", "src/c.cu"]
     page.select_option("[name=level]", "error")

@@ -47,13 +47,13 @@ def _stale(run: LoopRun) -> Iterator[ir.Variable]:
     if not accumulated:
         return
     everything = list(walk(body))
-    # A lambda may reset it, and what an inner loop tests is a cursor that is meant to move on.
+    # A lambda may reset it, and what an inner loop tests or steps is a cursor that is meant to move on.
     for node in everything:
         if isinstance(node, ir.Lambda) and node.span.end <= loop.span.start:
             accumulated -= slots(node.function.body)
     for node in nodes:
         if isinstance(node, ir.Loop) and node.condition is not None:
-            accumulated -= slots((node.condition,))
+            accumulated -= slots((node.condition, node.step) if node.step else (node.condition,))
     later = {node.slot for node in everything if isinstance(node, ir.Local) and node.span.start >= loop.span.end}
     stores = [(node.target, node.value) for node in nodes if isinstance(node, ir.Assign)]
     stores = [(target, value) for target, value in stores if isinstance(target, ir.Index | ir.Unary)]

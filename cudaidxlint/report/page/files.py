@@ -16,6 +16,14 @@ class FileRow(NamedTuple):
     undecided: Counter[str]
     """Its steps, by reason."""
 
+    @property
+    def lines(self) -> dict[str, list[int]]:
+        """Those of its problems, by reason. A problem of the whole file has none."""
+        lines: dict[str, list[int]] = {}
+        for problem in self.problems:
+            lines.setdefault(problem.reason, []).extend([problem.line] if problem.line else [])
+        return lines
+
 
 def file_rows(report: Report) -> list[FileRow]:
     """The files of which we know least come first."""

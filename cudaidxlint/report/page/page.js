@@ -20,7 +20,7 @@ if (form) {
     let shown = 0;
     for (const finding of findings) {
       const fits =
-        (!reach || Number(finding.memory) <= Number(reach)) &&
+        (!reach || (reach === "everyday" ? !finding.unusual : Number(finding.memory) <= Number(reach))) &&
         (!level || level.includes(finding.level)) &&
         (!rule || rule === finding.rule) &&
         finding.path.toLowerCase().includes(path.trim().toLowerCase());
