@@ -7,7 +7,7 @@ from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.recorder import LaunchDraft
 from cudaidxlint.engine.values import Cell, Num, Obj, Scope
 from cudaidxlint.ir.integers import BOOL, I32, U32
-from cudaidxlint.ir.nodes import Function
+from cudaidxlint.ir.nodes import Function, Launch
 from cudaidxlint.solver.terms import Term, bits
 from cudaidxlint.trace.flags import ALONG_X, BLOCK, GRID
 from cudaidxlint.trace.hardware import HIP_THREADS, MOST_BLOCKS, MOST_THREADS, most_blocks, most_threads
@@ -24,11 +24,15 @@ def any_launch(m: Machine) -> LaunchDraft:
     return LaunchDraft(None, grid, block, m.state.path, None)
 
 
+def grid_limits(m: Machine, node: Launch) -> tuple[int, int, int]:
+    return most_blocks({"hip"} if node.is_for_hip else m.options.targets, node.hip_grid_max)
+
+
 def assume_legal(m: Machine, launched: LaunchDraft) -> None:
     """A kernel runs only if its launch is accepted."""
     terms = m.terms
     for name, extents, most in (
-        ("gridDim", launched.grid, most_blocks(m.options.targets, launched.hip_grid_max)),
+        ("gridDim", launched.grid, launched.most_blocks),
         ("blockDim", launched.block, most_threads(m.options.targets)),
     ):
         launched.extents[name] = []
@@ -49,10 +53,10 @@ def assume_legal(m: Machine, launched: LaunchDraft) -> None:
             )
 
 
-def note_launch(m: Machine, grid: list[Num], block: list[Num], hip_grid_max: int) -> None:
+def note_launch(m: Machine, grid: list[Num], block: list[Num], node: Launch) -> None:
     """Keeps what `last_error` tells. Only the limits that a growing size can pass count."""
     terms = m.terms
-    most = terms.const(most_blocks(m.options.targets, hip_grid_max)[1])
+    most = terms.const(grid_limits(m, node)[1])
     tests = [terms.make("le", extent.term, most) for extent in grid[1:]]
     if "cuda" not in m.options.targets:
         tests.append(terms.make("le", terms.make("mul", grid[0].term, block[0].term), terms.const(HIP_THREADS)))

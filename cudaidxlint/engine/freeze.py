@@ -115,7 +115,7 @@ class _Freezer:
             ),
             in_loop=draft.in_loop,
             limits_all_axes=draft.limits_all_axes,
-            hip_grid_max=draft.hip_grid_max,
+            most_blocks=draft.most_blocks,
             builtins={key: number.term for key, number in draft.builtins.items()},
             loops=tuple(draft.loops),
             scaled=draft.scaled,

@@ -29,7 +29,7 @@ def launch(m: Machine, node: ir.Launch) -> Value:
     args = _unpacked(m, node.packed) if node.args is None else calls.evaluate(m, node.args)
     kernel = overloading.overloads(m, node.kernel) if isinstance(node.kernel, ir.Global) else None
     _start(m, kernel if kernel and kernel.candidates else m.eval(node.kernel), grid, block, args, node)
-    builtins.note_launch(m, grid, block, node.hip_grid_max)
+    builtins.note_launch(m, grid, block, node)
     return m.unknown()
 
 
@@ -119,7 +119,7 @@ def _record(
 ) -> LaunchDraft:
     launched = LaunchDraft(m.site(node.span), grid, block, m.state.path, m.frame)
     launched.in_loop, launched.limits_all_axes = m.loop_depth > 0, node.limits_all_axes
-    launched.name, launched.hip_grid_max = callee.function.name if callee else "", node.hip_grid_max
+    launched.name, launched.most_blocks = callee.function.name if callee else "", builtins.grid_limits(m, node)
     m.record.launches.append(launched)
     if m.options.keeps_traces and node.shared and isinstance(shared := m.eval(node.shared), Num):
         launched.shared = shared.term

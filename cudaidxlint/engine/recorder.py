@@ -8,6 +8,7 @@ from cudaidxlint.engine.values import Cell, Frame, Num, Obj, Ptr, Scope
 from cudaidxlint.ir.nodes import Function, Span
 from cudaidxlint.limits import MOST_USES
 from cudaidxlint.solver.terms import Term, bits
+from cudaidxlint.trace.hardware import MOST_BLOCKS
 from cudaidxlint.trace.imprecision import Imprecision, Reason
 from cudaidxlint.trace.records import LoopRun, Operation, Path, Reading, StepKind, UseKind
 
@@ -82,7 +83,7 @@ class LaunchDraft:
         self.name = ""
         self.scope: Scope | None = None
         self.arguments: list[Cell] = []
-        self.hip_grid_max = 0
+        self.most_blocks = MOST_BLOCKS
         self.in_loop = self.limits_all_axes = self.draws_work = False
         self.builtins: dict[tuple[str, int], Num] = {}
         self.extents: dict[str, list[Term]] = {}

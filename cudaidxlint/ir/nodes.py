@@ -223,6 +223,8 @@ class Launch(Node):
     """The array of pointers to the arguments, where `args` is None."""
     hip_grid_max: int = 0
     """As in the wrapper's library entry."""
+    is_for_hip: bool = False
+    """It is compiled for HIP alone, whatever the run's targets."""
 
 
 class Lambda(Node):

@@ -92,7 +92,8 @@ class Launch:
     template: Mapping[str, Binding]
     arguments: tuple[Argument, ...]
     in_loop: bool
-    hip_grid_max: int
+    most_blocks: tuple[int, int, int]
+    """That its runtime accepts along each axis."""
     limits_all_axes: bool
     """Its wrapper applies HIP's limit to the product of all six extents."""
     builtins: Mapping[tuple[str, int], Term]

@@ -46,3 +46,18 @@ def test_a_function_knows_its_own_losses(lowered):
     lossy, whole = lowered(text).functions
     assert [text[span.start : span.end] for span in lossy.lost] == ["int a = n +* / 2;"]
     assert not whole.lost
+
+
+KEPT = {
+    "another name for a guard": "#define CHECK CHECK_OR_THROW\n#define CHECK_OR_THROW(x) if (!(x)) Throw() = Error()\n"
+    "void f(int n) { CHECK(n > 0) << n; }",
+    "attribute": "struct A { [[nodiscard]] __device__ constexpr int f(int n) const { return n; } };",
+    "condition of a template": "#define MY_ENABLE_IF(...) std::enable_if_t<(__VA_ARGS__)>* = nullptr\n"
+    "template <typename T, MY_ENABLE_IF(not is_fixed<T>())> int f(T n) { return n; }",
+    "capture": "int f(int n) { return run([n = n](int i) { return i + n; }); }",
+}
+
+
+@pytest.mark.parametrize("source", KEPT.values(), ids=KEPT)
+def test_nothing_is_lost(lowered, source):
+    assert lowered(source).lost == ()

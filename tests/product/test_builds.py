@@ -162,3 +162,13 @@ def test_an_assert_is_no_guard_in_a_release_build(project, flags, status):
     source = launcher().replace("{ if", "{ assert(n < 1 << 30); if")
     project.write({"a.cu": NARROW + KERNEL + source, "build/compile_commands.json": database(a="-O3 -DNDEBUG")})
     assert project.run(*flags, "a.cu").status == status
+
+
+@pytest.mark.parametrize(
+    "condition", ["#ifdef USE_ROCM", "#if defined(__HIPCC__) && defined(__gfx950__)\n#define NEW\n#endif\n#ifdef NEW"]
+)
+def test_kernels_for_hip_alone_are_linted_within_its_limits(project, condition):
+    rows = "__global__ void rows(float* p, int n) { p[blockIdx.y * n] = 0; }\n"
+    launch = "void run(float* p, int m, int n) { rows<<<dim3(1, m), 64>>>(p, n); }\n"
+    project.write({"a.cu": f"{condition}\n{rows}{launch}{bug()}#endif\n"})
+    assert [rule for _, _, rule in project.found()] == ["offset-overflow"]

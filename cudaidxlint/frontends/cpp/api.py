@@ -86,6 +86,8 @@ def _lower(path: str, source: bytes, options: ParseOptions, library: Library) ->
         other = _lower_build(source, pieces, parser, headers, build, library, number * _SLOTS_OF_A_BUILD)
         changed = set(drafts.outside(pieces.code, first.skipped)) ^ set(drafts.outside(pieces.code, build.skipped))
         label = next(define for define in build.defines if define not in first.defines)
+        if label == branches.FOR_HIP:
+            other, label = variants.for_hip(other), build.defines[-2] if "!" in build.defines[-1] else label
         unit = variants.joined(unit, other, label, [pieces.offsets[part] for part in changed])
     unread = sorted(choice.unread)
     lines = losses.lines(source, (offset for offset, _ in unread))

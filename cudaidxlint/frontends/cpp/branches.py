@@ -14,6 +14,9 @@ from cudaidxlint.workspace.compile_commands import EXACT_FLAGS
 
 Ranges = list[tuple[int, int]]
 
+FOR_HIP = "__HIPCC__"
+"""As the first define of a build, it brings all that HIP predefines in place of CUDA's."""
+
 _ARCH = "__CUDA_ARCH__"
 _TOOLKIT_13 = ("__CUDACC_VER_MAJOR__=13", "CUDA_VERSION=13000", "CUDART_VERSION=13000")
 _USUAL_ARCHITECTURES = (1000, 1200, 750, 600)
@@ -24,6 +27,8 @@ _INDEX_CODE = re.compile(
     rf"{_KERNELS}|[bB]lockIdx|[gG]ridDim|\[[^\];]*[\w)] ?\* ?[A-Za-z_(]"
     r"|(?:\b(?:int|unsigned|long|auto|\w+_t)|\*) ?\w+ ?=[^;]*[\w)] \* [\w(]"
 )
+_GRID_CODE = re.compile(r"__global__|[bB]lockIdx")
+_AMD = re.compile("HIP|ROCM|__gfx")
 _TEST = re.compile(r"(!|\bnot\b)?[\s(]*(?:defined)?[\s(]*\b([A-Za-z_]\w*)\b\s*(?:(>=|>|==|<=|<)\s*(\d+))?")
 _CALL = re.compile(r"\b(?!defined\b)(\w+)\([^()]*\)")
 _GPU_SWITCH = r"\w*(?:(?:USE|WITH|HAVE|HAS|ENABLED?)_?(?:{0})|(?:{0})_(?:ENABLED?|FOUND|SUPPORT|AVAILABLE))"
@@ -42,7 +47,7 @@ class Build(NamedTuple):
 
 class Choice(NamedTuple):
     builds: list[Build]
-    """The first is the main one. The others are for further architectures."""
+    """The first is the main one. The others are for further architectures, and for HIP."""
     unread: list[tuple[int, str]]
     """The offset of each `#if` over GPU code that none of them reads, and a define that would lead there."""
 
@@ -61,6 +66,7 @@ def choose(
     chooser = _Chooser(pieces, headers, target, given, skip)
     chooser.assume_macros()
     chooser.vary_architecture()
+    chooser.vary_target()
     return Choice([chooser.main, *chooser.variants], list(chooser.unread()))
 
 
@@ -145,6 +151,21 @@ class _Chooser:
                     break
                 if build := self._trial(defines):
                     self._keep(build)
+
+    def vary_target(self) -> None:
+        """Kernels that a CUDA file has only for HIP are read too, for the AMD architecture that shows most of them."""
+        names = sorted(filter(_AMD.search, self._tested))
+        if self._target != "cuda" or not (self._guesses and names) or any(map(_AMD.search, self._given)):
+            return
+        if not any(self._hiding(_GRID_CODE)):
+            return
+        base = (FOR_HIP, *filter(_SWITCHES["hip"].fullmatch, names))
+        architectures = [(name, "!__gfx942__") for name in names if name.startswith("__gfx") and name != "__gfx942__"]
+        trials = [Build(own, self._skip(own)) for own in (base + each for each in ((), *architectures[::-1][:3]))]
+        for _ in range(MOST_ARCHITECTURES):
+            known = self._active(self.main, *self.variants)
+            gains = [len(_GRID_CODE.findall(self._text(self._active(each) - known))) for each in trials]
+            self.variants += [trials[gains.index(max(gains))]] * any(gains)
 
     def _keep(self, build: Build) -> None:
         active = self._active(build)

@@ -51,6 +51,8 @@ def places(
         start, state = tokens.starts[index], cover[index : index + 1]
         if texts[index] in _CONTROL:
             missing = start not in controls and state != _UNEVALUATED
+        elif texts[index - 1] == texts[index + 1] and texts[index + 2] in (",", "]"):
+            missing = False  # A lambda captures a variable under its own name.
         elif state == _OUTSIDE:
             missing = texts[index - 1] == "]" and texts[index - 2] != "]"
         else:

@@ -45,7 +45,9 @@ class Macro:
         self.marked = bool(editor.marks) and not listing
         head = f"\n#define {self.name}{found[2] or ''} "
         body = editor.spaced(range(tokens.count))
-        self.text = "".join((head, *body, "\n"))
+        # A name of the tables must reach the lowering, also where it is another name for a macro.
+        is_kept = self.name in wrappers and not self.takes_arguments
+        self.text = "".join((head, *([self.name] if is_kept else body), "\n"))
         self._starts = list(accumulate(map(len, body), initial=len(head)))
 
     def token_at(self, offset: int) -> int:

@@ -10,6 +10,7 @@ from functools import partial
 
 from cudaidxlint.errors import LintError
 from cudaidxlint.frontends.cpp import drafts, libclang, limits
+from cudaidxlint.frontends.cpp.branches import FOR_HIP
 from cudaidxlint.frontends.cpp.drafts import Draft, MainFile
 from cudaidxlint.frontends.cpp.headers import FALLBACKS, STUBS, Headers, stub
 from cudaidxlint.frontends.cpp.libclang import Translation
@@ -56,7 +57,7 @@ class Parser:
         yielded = own & self._headers.drafts[FALLBACKS].macros.keys()
         lines = [
             stand_ins,
-            _define(self._defines[0]),
+            _define("__TARGET_HIP" if FOR_HIP in assumed else self._defines[0]),
             f"#define __SIZEOF_LONG__ {self.long_bits // 8}",
             "namespace __stubs {",
             *(drafts.include_line(self._numbers[name]) for name in STUBS),

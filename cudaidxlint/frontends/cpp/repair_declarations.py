@@ -14,6 +14,7 @@ _DROPPED = words("typename struct class union enum virtual explicit friend regis
 _INLINE = words("inline __inline __inline__ __forceinline__ constexpr")
 _EXPORT = re.compile(r'"C"|"default"|dllexport|[A-Z\d_]*(?:EXPORT|_API|_DLL|_PUBLIC|EXTERN_C)[A-Z\d_]*')
 _HIDDEN = re.compile(r'"hidden"|"internal"|[A-Z\d_]+_(?:HIDDEN|NO_EXPORT|LOCAL)[A-Z\d_]*')
+_CONDITION = re.compile("ENABLE|REQUIRE|SFINAE|_IF")
 _NARROW = re.compile(r"(?:(?:un)?signed|bool|char|short|int|std|u?int(?:8|16|32)_t|[: ])+")
 _STANDARD_CONCEPT = re.compile(r"(?:integral|floating_point|_as|_to|_from|able|ible|_iterator|regular)$")
 _NO_BODY = (["=", "delete"], ["=", "default"])
@@ -25,6 +26,9 @@ def declaration(editor: Editor, start: int, end: int, place: repair.Place) -> in
     tokens, texts = editor.tokens, editor.texts
     head = shapes.head(tokens, start, end)
     following = texts[head.end] if head.end < end else ""
+    for index in range(start, head.end):
+        if texts[index] == "[" == texts[index + 1]:
+            editor.blank(index, tokens.after(index))
     if head.keywords and (key := next((key for key in _CLASS_KEYS[::-1] if key in head.keywords), "")):
         plain = [a for a, _ in head.names if not looks_like_macro(texts[a]) and texts[a] != "final"]
         if following in ("{", ":") and not head.pointer and len(plain) < 2:
@@ -364,6 +368,10 @@ def template_parameters(editor: Editor, opening: int) -> int:
     if not after or editor.mode == "header":
         return after or opening + 1
     for start, end in shapes.split(tokens, opening + 1, after - 1, typed=True):
+        if _is_condition(editor, start, end):
+            editor.blank(start, end)
+            editor.out[start] = "typename=__AS_TYPE(void)"
+            continue
         sign = shapes.find(tokens, start, end, ("=",))
         if texts[start] == "template":
             editor.blank(start, shapes.angle_end(tokens, start + 1) or start)
@@ -386,6 +394,13 @@ def template_parameters(editor: Editor, opening: int) -> int:
             editor.out[dots] = " "
             editor.out[end - 1] += " =__AS_TYPE(...)" if is_type else " =__AS_NAME(...)"
     return after
+
+
+def _is_condition(editor: Editor, start: int, end: int) -> bool:
+    """Whether a template's parameter is a macro that only enables the template."""
+    name = editor.texts[start]
+    is_whole = looks_like_macro(name) and editor.texts[start + 1] == "(" and editor.tokens.after(start + 1) == end
+    return is_whole and (name not in editor.around.macros or bool(_CONDITION.search(name)))
 
 
 def _is_constrained(editor: Editor, head: Head, declaration: int) -> bool:

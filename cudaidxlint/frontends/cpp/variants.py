@@ -1,12 +1,12 @@
-"""Joins the units that one file gives for different architectures."""
+"""Joins the units that one file gives for different architectures and targets."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from cudaidxlint.ir import nodes as ir
-from cudaidxlint.ir.integers import BOOL
+from cudaidxlint.ir.integers import BOOL, I64, U32, limits
 
 _T = TypeVar("_T", bound=ir.Record | ir.Alias | ir.Variable)
 
@@ -40,6 +40,21 @@ def joined(main: ir.Unit, other: ir.Unit, label: str, differences: Sequence[int]
     )
 
 
+def for_hip(unit: ir.Unit) -> ir.Unit:
+    """Gives a unit's launches and kernels HIP's limits, where the run's target is CUDA."""
+
+    def marked(node: Any) -> Any:
+        if isinstance(node, ir.Function) and node.kind == "kernel":
+            start = node.span._replace(end=node.span.start)
+            blocks = ir.Cast(I64, ir.Builtin("gridDim", 0, start), start)
+            threads = ir.Binary("*", blocks, ir.Builtin("blockDim", 0, start), start)
+            fits = ir.Binary("<=", threads, ir.Const(limits(U32)[1], I64, start), start)
+            return node._replace(body=(ir.Eval(ir.Assume(fits, None, start)), *node.body))
+        return node._replace(is_for_hip=True) if isinstance(node, ir.Launch) else node
+
+    return unit._replace(functions=_mapped(unit.functions, marked), records=_mapped(unit.records, marked))
+
+
 def _numbered(functions: Sequence[ir.Function]) -> list[tuple[int, ir.Function]]:
     """One use of a macro can define many functions, which all start there."""
     counts: dict[int, int] = {}
@@ -62,14 +77,13 @@ def _census(first: ir.Census, second: ir.Census) -> ir.Census:
 def _either(main: ir.Function, other: ir.Function, label: str) -> ir.Function:
     slots = {theirs.slot: ours.slot for ours in main.params for theirs in other.params if ours.name == theirs.name}
     start = main.span._replace(end=main.span.start)
-    branch = ir.If(ir.Global(label, start, type=BOOL), _renumbered(other.body, slots), main.body, start)
+    body = _mapped(other.body, lambda n: n._replace(slot=slots.get(n.slot, n.slot)) if isinstance(n, ir.Local) else n)
+    branch = ir.If(ir.Global(label, start, type=BOOL), body, main.body, start)
     return main._replace(body=(branch,), lost=tuple(dict.fromkeys((*main.lost, *other.lost))))
 
 
-def _renumbered(node: Any, slots: Mapping[int, int]) -> Any:
-    if isinstance(node, ir.Local):
-        return node._replace(slot=slots.get(node.slot, node.slot))
+def _mapped(node: Any, change: Callable[[Any], Any]) -> Any:
     if not isinstance(node, tuple) or isinstance(node, ir.Span):
         return node
-    parts = [_renumbered(part, slots) for part in node]
-    return tuple(parts) if type(node) is tuple else type(node)(*parts)
+    parts = [_mapped(part, change) for part in node]
+    return tuple(parts) if type(node) is tuple else change(type(node)(*parts))

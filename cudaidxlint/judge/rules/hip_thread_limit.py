@@ -8,7 +8,7 @@ from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.launch_finding import candidate
 from cudaidxlint.judge.outcomes import Candidate
 from cudaidxlint.judge.witness import Found, Question, answer
-from cudaidxlint.trace.hardware import HIP_THREADS, MOST_THREADS, most_blocks
+from cudaidxlint.trace.hardware import HIP_THREADS, MOST_THREADS
 from cudaidxlint.trace.records import Launch
 
 
@@ -16,7 +16,7 @@ def check(inquiry: Inquiry, launched: Launch) -> Iterator[Candidate]:
     if "hip" not in inquiry.options.targets or launched.span is None:
         return
     terms = inquiry.terms
-    limits = most_blocks({"hip"}, launched.hip_grid_max)
+    limits = launched.most_blocks
     blocks = [terms.within(extent.term, 1, most) for extent, most in zip(launched.grid, limits, strict=True)]
     threads = [terms.within(extent.term, 1, MOST_THREADS) for extent in launched.block]
     totals = [terms.make("mul", *pair) for pair in zip(blocks, threads, strict=True)]

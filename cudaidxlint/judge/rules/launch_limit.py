@@ -12,7 +12,7 @@ from cudaidxlint.judge.witness import Found, Question, answer
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.search import Values
 from cudaidxlint.solver.terms import SIZES, Symbol, Term, exact
-from cudaidxlint.trace.hardware import MOST_BLOCKS, MOST_THREADS, most_blocks, most_threads
+from cudaidxlint.trace.hardware import MOST_BLOCKS, MOST_THREADS, most_threads
 from cudaidxlint.trace.records import Launch
 from cudaidxlint.trace.values import Number
 
@@ -46,7 +46,7 @@ def _precedes(earlier: Refusal, later: Refusal) -> bool:
 def _refusals(inquiry: Inquiry, launched: Launch, reported: int) -> Iterator[Refusal]:
     if launched.span is None:
         return
-    limits = most_blocks(inquiry.options.targets, launched.hip_grid_max)
+    limits = launched.most_blocks
     for axis, extent, most in zip("xyz", launched.grid, limits, strict=True):
         if most < limits[0] or not extent.steps & reported:
             yield from _exceeds(inquiry, launched, extent.term, most, f"grid.{axis}", extent.site)
