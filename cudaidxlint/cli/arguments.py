@@ -19,7 +19,7 @@ _USAGE = """cudaidxlint [OPTION...] [PATH...]
        cudaidxlint explain [RULE]
        cudaidxlint why FILE:LINE
        cudaidxlint server
-       cudaidxlint validate [CASE_FOLDER | FILE.cu ...] [--compile-only] [--format text|json] [--keep DIR]"""
+       cudaidxlint validate [OPTION...] [CASE_FOLDER | PATH | FILE:LINE ...]"""
 _EXITS = "Exit 0: clean, or only findings below --fail-on. 1: findings. 2: something could not be linted."
 
 
@@ -155,10 +155,15 @@ def server_arguments(words: list[str]) -> argparse.Namespace:
 def validate_arguments(words: list[str]) -> argparse.Namespace:
     description = "Reproduces bugs on a GPU and confirms their fixes. Unlike linting, this runs the code."
     parser = _Parser(prog="cudaidxlint validate", description=description)
-    parser.add_argument("paths", nargs="*", metavar="CASE_FOLDER|FILE.cu", help="default: the shipped cases")
-    parser.add_argument("--compile-only", action="store_true", help="compile, but launch nothing; needs no GPU")
-    parser.add_argument("--format", choices=["text", "json"], default="text")
-    parser.add_argument("--keep", metavar="DIR", help="write the cases that are built from a file's findings here")
+    add = parser.add_argument
+    add("paths", nargs="*", metavar="CASE_FOLDER|PATH|FILE:LINE", help="default: the shipped cases")
+    add("--compile-only", action="store_true", help="compile, but run nothing; needs no GPU")
+    add("--keep", metavar="DIR", help="leave a case and a stand-alone reproducer for each finding here")
+    add("--whole-files", action="store_true", help="compile each file whole, and not only what its kernels use")
+    add("--format", choices=FORMATS, default="text")
+    add("--output", metavar="FILE", help="write the results here, not to stdout")
+    add("--min-level", choices=LEVELS, help="leave out the findings below this level")
+    _add_analysis(parser)
     return parser.parse(words)
 
 

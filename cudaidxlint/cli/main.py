@@ -57,9 +57,9 @@ def _dispatch(words: list[str]) -> int:
             return 0
         case ["validate", *rest]:
             given = arguments.validate_arguments(rest)
-            from cudaidxlint.validator.command import validate
+            from cudaidxlint.cli import validate
 
-            return validate(given.paths, compile_only=given.compile_only, output_format=given.format, keep=given.keep)
+            return validate.run(given)
         case ["why", *rest]:
             from cudaidxlint.cli.why import run
 

@@ -52,8 +52,9 @@ class ProjectBackend:
         self._unlowerable: set[str] = set()
         self.options = options
         self._machine = machine
-        self._job = Job("", key_of(options._replace(targets=frozenset()), sorted(options.targets)), "", timeout)
-        self._version = key_of(analysis_version(), self._job.options)
+        key = key_of(options._replace(targets=frozenset(), keeps_traces=False), sorted(options.targets))
+        self._job = Job("", key_of(key, options.keeps_traces), "", timeout)
+        self._version = key_of(analysis_version(), key)
         self._lock = threading.Lock()
 
     def outlines(self, paths: Sequence[str]) -> Mapping[str, Sequence[Outline]]:
@@ -118,14 +119,18 @@ class ProjectBackend:
         return key_of(self._version, item, self.units.key(_path_of(item)))
 
     def _cached(self, item: Work) -> object:
+        if isinstance(item, Task) and self.options.keeps_traces:
+            return None
         match self._machine.store.load(self._key(item)):
             case (asked, state, result) if state == self._state(asked):
                 return result
         return None
 
     def _remember(self, item: Work, inputs: _Inputs, result: object) -> None:
-        if isinstance(item, Fetch) or (isinstance(item, Task) and self.options.keeps_traces):
+        if isinstance(item, Fetch):
             return
+        if isinstance(result, Outcome) and self.options.keeps_traces:
+            result = result.without_traces()
         asked = tuple(inputs.asked)
         # A failure may pass, and has to be reported again while it lasts.
         if not any(kind == "unit" and subject in self._unlowerable for kind, subject in asked):

@@ -44,8 +44,8 @@ class Session:
         """For the validator: where in their traces the findings fail. No cache holds that."""
         settings = group.settings
         given = Command(settings.include_dirs, settings.macros)
-        self._flags = with_database(given, settings.build_dir, group.root) if settings.build_dir else Flags(given)
-        self.key = key_of(settings.for_analysis(), self._flags)
+        self.flags = with_database(given, settings.build_dir, group.root) if settings.build_dir else Flags(given)
+        self.key = key_of(settings.for_analysis(), self.flags)
 
     @cached_property
     def reader(self) -> ProjectBackend:
@@ -157,7 +157,7 @@ class Session:
             settings.device_memory,
             keeps_traces=self.sites is not None,
         )
-        units = Units(tree, self._flags, settings.library, target, self.machine.store)
+        units = Units(tree, self.flags, settings.library, target, self.machine.store)
         return ProjectBackend(units, options, settings.timeout, self.machine)
 
 

@@ -11,6 +11,7 @@ from cudaidxlint.engine.recorder import LaunchDraft, StepDraft
 from cudaidxlint.engine.values import (
     TYPES,
     Binding,
+    Cell,
     Class,
     CType,
     Frame,
@@ -59,6 +60,7 @@ class _Freezer:
 
     def __init__(self, m: Machine) -> None:
         self._m = m
+        self._open: set[Origin] = set()
         self.launch = cache(self._launch)
         self.call = cache(self._call)
         self.buffer = cache(self._buffer)
@@ -127,7 +129,22 @@ class _Freezer:
         )
 
     def _buffer(self, origin: Origin) -> frozen.Buffer:
-        return frozen.Buffer(origin.name, origin.source == "zero", tuple(_loads(origin, set())))
+        held = origin.made.items() if self._m.options.keeps_traces and origin not in self._open else ()
+        self._open.add(origin)
+        pointers = tuple(self._address(value) for at, value in held if isinstance(at, Term) and isinstance(value, Ptr))
+        return frozen.Buffer(origin.name, origin.source == "zero", tuple(_loads(origin, set())), pointers)
+
+    def _view(self, origin: Origin) -> frozen.View:
+        sizes = origin.shape.sizes.items() if origin.shape else ()
+        axes = ((at, size) for (what, at), size in sizes if what == "axis" and isinstance(at, Term))
+        subscripts: list[tuple[Term, ...]] = []
+        level = [origin]
+        while level and len(subscripts) < DEEPEST_TYPE:
+            made = [(at, value) for each in level for at, value in each.made.items() if isinstance(at, Term)]
+            subscripts.append(tuple(at for at, _ in made))
+            level = [value.origin for _, value in made if isinstance(value, Obj)]
+        known = tuple((int(at.lo), size) for at, size in axes if at.op == "const")
+        return frozen.View(self.buffer(origin), known, tuple(subscripts))
 
     def _address(self, pointer: Ptr) -> frozen.Address:
         element = self._type(memory.element_type(pointer.target.type), 0, has_fields=True)
@@ -170,7 +187,9 @@ class _Freezer:
         if isinstance(value, Ptr):
             return self._address(value)
         if isinstance(value, Obj):
-            return frozen.Aggregate(tuple(self._members(value, depth + 1)) if depth < DEEPEST_TYPE else ())
+            members = tuple(self._members(value, depth + 1)) if depth < DEEPEST_TYPE else ()
+            is_unseen = self._m.options.keeps_traces and isinstance(kind, Class) and kind.record is None
+            return frozen.Aggregate(members, self._view(value.origin) if is_unseen else None)
         if isinstance(value, Pack):
             return frozen.Pack(tuple(self._binding(item, depth) for item in value.values))
         if isinstance(value, Overloads) and value.candidates:
@@ -182,12 +201,12 @@ class _Freezer:
         m, record = self._m, obj.type.record if isinstance(obj.type, Class) else None
         fields = {field.name: field for field in record.fields} if record else {}
         for key in [*obj.cells, *(key for key in obj.origin.made if key not in obj.cells)]:
-            name: str | int
+            name: str | int | None
             if isinstance(key, Term) and key.op == "const":
                 name, cell = int(key.lo), memory.element(m, obj, key, None)
             elif isinstance(key, Term) or key == memory.ANY_ELEMENT:
-                yield frozen.Member(None, frozen.Real(), ir.UNKNOWN)
-                continue
+                held = obj.cells[key].value if key in obj.cells else obj.origin.made[key]
+                name, cell = None, Cell(held, memory.element_type(obj.type), 0)
             elif isinstance(key, str) and key.isidentifier() and (not fields or _is_own(fields.get(key))):
                 name, cell = key, memory.field(m, obj, key)
             else:

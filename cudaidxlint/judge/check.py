@@ -41,10 +41,10 @@ class Findings:
         for each in found if inquiry.stands_in else _with_launches(inquiry, found, reported):
             finding = each.finding
             key = (finding.location, finding.rule, finding.level, finding.kernels, finding.related)
-            if inquiry.options.keeps_traces:
-                self.candidates[key, len(self.candidates)] = each
-            else:
-                self.candidates.setdefault(key, each._replace(site=None))
+            if key not in self.candidates:
+                self.candidates[key] = each if inquiry.options.keeps_traces else each._replace(site=None)
+            elif inquiry.options.keeps_traces:
+                self.candidates[key, len(self.candidates)] = each._replace(repeats=True)
 
     def _count(self, verdict: Verdict) -> None:
         standing = verdict.doubt.reason.key if verdict.doubt else verdict.status

@@ -25,6 +25,8 @@ class Candidate(NamedTuple):
     """The files that its chain touches."""
     site: Site | None = None
     """It leaves its task only under `Options.keeps_traces`."""
+    repeats: bool = False
+    """An earlier one says the same, so it is here only for its site."""
 
 
 class Outcome(NamedTuple):
@@ -37,6 +39,10 @@ class Outcome(NamedTuple):
     passed_over: tuple[tuple[tuple[str, int], str], ...] = ()
     """The functions of which a call was left out, each with the name of its reason, if it has one."""
     explanations: tuple[Explanation, ...] = ()
+
+    def without_traces(self) -> Outcome:
+        """What the same task gives when it keeps none."""
+        return self._replace(candidates=tuple(each._replace(site=None) for each in self.candidates if not each.repeats))
 
 
 class Result(NamedTuple):

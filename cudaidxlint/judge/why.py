@@ -13,8 +13,8 @@ from cudaidxlint.ir.nodes import Span
 from cudaidxlint.judge import describe
 from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.steps import Verdict, path_to, place_of
-from cudaidxlint.judge.witness import relevant
 from cudaidxlint.solver.terms import Symbol, Term, bits
+from cudaidxlint.trace.conditions import relevant
 from cudaidxlint.trace.printer import formula
 from cudaidxlint.trace.records import Step
 

@@ -28,7 +28,8 @@ from cudaidxlint.solver.network import Network
 from cudaidxlint.solver.operators import FAR, Number
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.search import Search, Values
-from cudaidxlint.solver.terms import Symbol, Term, Terms, exact, subterms
+from cudaidxlint.solver.terms import Symbol, Term, exact, subterms
+from cudaidxlint.trace.conditions import relevant
 from cudaidxlint.trace.records import Condition, Path
 
 
@@ -125,26 +126,6 @@ class Witnesses:
 
     def search(self, budget: int) -> Values | None:
         return _search(self._question, self.net, self._accept, budget)
-
-
-def relevant(terms: Terms, conditions: Sequence[Term], symbols: int) -> list[Term]:
-    """The conditions and facts that share symbols with a question, directly or through each other."""
-    chosen: dict[Term, None] = {}
-    waiting = list(conditions)
-    done = 0
-    while done != symbols:
-        new, done = symbols & ~done, symbols
-        for symbol in terms.members(new):
-            waiting += symbol.facts
-        rest = []
-        for truth in waiting:
-            if truth.symbols & symbols:
-                chosen[truth] = None
-                symbols |= truth.symbols
-            else:
-                rest.append(truth)
-        waiting = rest
-    return list(chosen)
 
 
 def _solve(inquiry: Inquiry, question: Question, net: Network, truths: list[Term], *, wants: bool) -> Answer:

@@ -2,10 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from cudaidxlint.limits import LARGE, SMALL
 from cudaidxlint.solver.terms import Term, Terms, exact
+
+
+def relevant(terms: Terms, conditions: Sequence[Term], symbols: int) -> list[Term]:
+    """The conditions and facts that share symbols with a question, directly or through each other."""
+    chosen: dict[Term, None] = {}
+    waiting = list(conditions)
+    done = 0
+    while done != symbols:
+        new, done = symbols & ~done, symbols
+        for symbol in terms.members(new):
+            waiting += symbol.facts
+        rest = []
+        for truth in waiting:
+            if truth.symbols & symbols:
+                chosen[truth] = None
+                symbols |= truth.symbols
+            else:
+                rest.append(truth)
+        waiting = rest
+    return list(chosen)
 
 
 def grows(terms: Terms, term: Term, *, loads: bool = True, loops: bool = True) -> bool:

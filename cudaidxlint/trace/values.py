@@ -44,6 +44,8 @@ class Buffer:
     is_null: bool
     loads: tuple[Symbol, ...]
     """The integers that were read from it."""
+    pointers: tuple[Address, ...] = ()
+    """The pointers that were read from it. Recorded only under `Options.keeps_traces`."""
 
 
 class Address(Node):
@@ -61,10 +63,22 @@ class Member(Node):
     declared: Variable | None = None
 
 
+class View(Node):
+    """How an object of a class that we cannot see was used, in case it is a tensor accessor."""
+
+    buffer: Buffer
+    axes: tuple[tuple[int, Term], ...]
+    """The sizes that the code asked for, by axis."""
+    subscripts: tuple[tuple[Term, ...], ...]
+    """Those of each axis."""
+
+
 class Aggregate(Node):
     """A struct or an array, with the members that the code sets or reads."""
 
     members: tuple[Member, ...]
+    view: View | None = None
+    """Recorded only under `Options.keeps_traces`."""
 
 
 class Callable(Node):

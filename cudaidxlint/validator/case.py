@@ -11,8 +11,10 @@ Formula: TypeAlias = "str | int"
 Argument: TypeAlias = "str | Mapping[str, str]"
 """A C++ expression, or one for each field of a struct that is otherwise zero."""
 
-BAD, FIXED = "bad.cu", "fixed.cu"
+BAD, FIXED, REFERENCE = "bad.cu", "fixed.cu", "reference.cu"
 BELOW, ABOVE, BEYOND = "below", "above", "beyond"
+GUARD = 2**18
+"""The elements in the guard band after a buffer, and by default in the one before it."""
 
 
 class Element(NamedTuple):
@@ -55,6 +57,7 @@ class Kernel(NamedTuple):
     grid: tuple[Formula, ...]
     block: tuple[Formula, ...]
     shared: Formula
+    """The bytes of dynamic shared memory, or -1 for all that the card has."""
     loop_limit: float
     """The seconds after which loops are stopped, or 0 for no watchdog."""
 
@@ -62,6 +65,23 @@ class Kernel(NamedTuple):
 class Launcher(NamedTuple):
     name: str
     arguments: tuple[str, ...]
+
+
+class Host(NamedTuple):
+    """A function that computes one integer, without a GPU."""
+
+    name: str
+    arguments: tuple[str, ...]
+    least: Formula
+    most: Formula
+
+
+class Build(NamedTuple):
+    """The flags with which nvcc compiles a kernel."""
+
+    include: tuple[str, ...] = ()
+    """A relative one lies in the version's own folder, such as `bad/` for `bad.cu`."""
+    define: tuple[str, ...] = ()
 
 
 class Threshold(NamedTuple):
@@ -81,7 +101,7 @@ class Case(NamedTuple):
     title: str
     rule: str
     target: str
-    entry: Kernel | Launcher
+    entry: Kernel | Launcher | Host
     sizes: Mapping[str, Mapping[str, int]]
     """`below`, `above` and any others, in that order. Each has the same names in the same order."""
     buffers: tuple[Buffer, ...]
@@ -92,8 +112,15 @@ class Case(NamedTuple):
     refuses: frozenset[str]
     """The sizes at which a clean refusal is the right result."""
     wrong: tuple[WrongFix, ...]
+    has_fix: bool
+    build: Build | None
+    """Without it, NVRTC compiles a kernel."""
+    fold: bool
+    """Buffers that are too large for the card may share memory between their parts."""
+    spare: bool
+    """The buffers' lengths are guesses, so each is followed by spare addresses and not by a guard band."""
 
     @property
     def knows_output(self) -> bool:
         """If not, only faults and stray writes can be seen."""
-        return bool(self.reference) or any(buffer.expect for buffer in self.buffers)
+        return bool(self.reference) or isinstance(self.entry, Host) or any(buffer.expect for buffer in self.buffers)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,12 @@ from cudaidxlint.validator.case import (
     BELOW,
     ELEMENTS,
     FIXED,
+    GUARD,
     Buffer,
+    Build,
     Case,
     Formula,
+    Host,
     Kernel,
     Launcher,
     Threshold,
@@ -28,15 +31,20 @@ from cudaidxlint.validator.case import (
 from cudaidxlint.workspace.rules import rule_names, unknown
 
 VERSION = 1
-GUARD = 2**18
-"""The default length of a guard band, in elements."""
 RESERVED = frozenset({"i", "noise"})
 
 _NEAR = 0.01
 """How far from the threshold, as a share of it, a size still counts as just below or just above."""
 _GRID_LIMITS, _BLOCK_LIMITS = (2**31 - 1, 65535, 65535), (1024, 1024, 64)
 _FORMULA, _NUMBER = (str, int), (int, float)
-_KINDS = {str: "a string", int: "an integer", float: "a number", list: "an array", dict: "a table"}
+_KINDS = {
+    bool: "true or false",
+    str: "a string",
+    int: "an integer",
+    float: "a number",
+    list: "an array",
+    dict: "a table",
+}
 
 
 class _Table:
@@ -73,11 +81,8 @@ def _one_of(name: str, valid: Collection[str], what: str) -> str:
 def load_case(folder: Path) -> Case:
     path = folder / "case.toml"
     try:
-        case = _case(tomli.loads(path.read_text(encoding="utf-8-sig")), folder)
+        case = read_case(tomli.loads(path.read_text(encoding="utf-8-sig")), folder, (folder / FIXED).exists())
         _check_files(case)
-        _check_names(case)
-        for size, values in case.sizes.items():
-            _check_size(case, size, values)
     except OSError as error:
         raise LintError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -87,13 +92,28 @@ def load_case(folder: Path) -> Case:
     return case
 
 
-def _case(data: dict[str, Any], folder: Path) -> Case:
+def read_case(data: dict[str, Any], folder: Path, has_fix: bool) -> Case:
+    """Raises ValueError with the cause."""
+    case = _case(data, folder, has_fix)
+    _check_names(case)
+    for size, values in case.sizes.items():
+        _check_size(case, size, values)
+    return case
+
+
+def _case(data: dict[str, Any], folder: Path, has_fix: bool) -> Case:
     if data.get("version") != VERSION:
         raise ValueError(f"version must be {VERSION}, the only one that this release reads")
-    keys = "version title rule target reference tolerance refuses kernel launcher threshold sizes buffers wrong"
-    top = _Table(data, "", keys)
-    if ("kernel" in data) == ("launcher" in data):
-        raise ValueError("give either [kernel] or [launcher]")
+    keys = "version title rule target reference tolerance refuses fold spare build threshold sizes buffers wrong"
+    readers: Mapping[str, Callable[[Any], Kernel | Launcher | Host]] = {
+        "kernel": _kernel,
+        "launcher": _launcher,
+        "host": _host,
+    }
+    top = _Table(data, "", " ".join([keys, *readers]))
+    entries = [read(data[key]) for key, read in readers.items() if key in data]
+    if len(entries) != 1:
+        raise ValueError("give either [kernel] or [launcher], or else [host]")
     sizes = _sizes(top.get("sizes", (dict,)))
     wrong = [_Table(row, "wrong", "file title") for row in top.array("wrong", (dict,), [])]
     case = Case(
@@ -101,18 +121,22 @@ def _case(data: dict[str, Any], folder: Path) -> Case:
         title=top.get("title", (str,), ""),
         rule=_one_of(top.get("rule", (str,)), rule_names(), "rule"),
         target=_one_of(top.get("target", (str,), "cuda"), ("cuda", "hip"), "target"),
-        entry=_kernel(data["kernel"]) if "kernel" in data else _launcher(data["launcher"]),
+        entry=entries[0],
         sizes=sizes,
-        buffers=tuple(_buffer(name, row) for name, row in top.get("buffers", (dict,)).items()),
+        buffers=tuple(_buffer(name, row) for name, row in top.get("buffers", (dict,), {}).items()),
         threshold=_threshold(data["threshold"]) if "threshold" in data else None,
         reference=top.get("reference", (str,), ""),
         tolerance=top.get("tolerance", _NUMBER, 0),
         refuses=frozenset(_one_of(size, list(sizes)[1:], "size") for size in top.array("refuses", (str,), [])),
         wrong=tuple(WrongFix(row.get("file", (str,)), row.get("title", (str,), "")) for row in wrong),
+        has_fix=has_fix,
+        build=_build(data["build"]) if "build" in data else None,
+        fold=top.get("fold", (bool,), False),
+        spare=top.get("spare", (bool,), False),
     )
     if case.reference and any(buffer.expect for buffer in case.buffers):
         raise ValueError("give either `reference` or `expect`")
-    if not case.knows_output and (case.threshold or case.wrong or (folder / FIXED).exists()):
+    if not case.knows_output and (case.threshold or case.wrong or has_fix):
         raise ValueError(
             "a fix needs something to be compared with: give the output buffers `expect`, or a `reference`"
         )
@@ -145,6 +169,19 @@ def _kernel(data: Any) -> Kernel:
 def _launcher(data: Any) -> Launcher:
     table = _Table(data, "launcher", "name arguments")
     return Launcher(table.get("name", (str,)), table.array("arguments", (str,)))
+
+
+def _host(data: Any) -> Host:
+    table = _Table(data, "host", "name arguments expect limit")
+    if ("expect" in data) == ("limit" in data):
+        raise ValueError("give either host.expect or host.limit")
+    most = table.get("expect" if "expect" in data else "limit", _FORMULA)
+    return Host(table.get("name", (str,)), table.array("arguments", (str,)), data.get("expect", 1), most)
+
+
+def _build(data: Any) -> Build:
+    table = _Table(data, "build", "include define")
+    return Build(table.array("include", (str,), []), table.array("define", (str,), []))
 
 
 def _threshold(data: Any) -> Threshold:
@@ -224,7 +261,9 @@ def _check_size(case: Case, size: str, values: Mapping[str, int]) -> None:
                 raise ValueError(f"kernel.{key} must have one to three extents")
             for extent, limit, axis in zip(extents, limits, "xyz", strict=False):
                 _within(extent, values, f"kernel.{key} {axis} at {size}", 1, limit)
-        _within(case.entry.shared, values, f"kernel.shared at {size}", 0, 2**20)
+        _within(case.entry.shared, values, f"kernel.shared at {size}", -1, 2**20)
+    if isinstance(case.entry, Host):
+        _within(case.entry.most, values, f"the right result of [host] at {size}", -(2**63), 2**63 - 1)
     if case.threshold and size in (BELOW, ABOVE):
         value = _within(case.threshold.value, values, "threshold.value", 1, 2**63)
         margin = int(value * _NEAR) + 1

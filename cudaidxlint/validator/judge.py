@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from cudaidxlint.validator.case import ABOVE, BELOW, Case, Kernel
+from cudaidxlint.validator.case import ABOVE, BELOW, Case, Host, Kernel
 from cudaidxlint.validator.observation import Observation, what_went_wrong
 
 Role: TypeAlias = Literal["bad", "fixed", "automatic", "wrong", "unoptimised"]
@@ -24,6 +24,8 @@ Verdict: TypeAlias = Literal[
 
 _PASSES: frozenset[Verdict] = frozenset({"confirmed", "reproduced and fixed", "compiled"})
 _UNTRIED: frozenset[Verdict] = frozenset({"skipped", "cannot run"})
+_NO_OVERFLOW = ("launch failed", "Misaligned", "MISALIGNED")
+"""Failures that a wrapped offset does not cause. Only a fix that ends them would show that they are the finding's."""
 _HANG_MARGIN = 10
 """A stopped loop counts as endless only if the fixed version ends this many times sooner than the limit."""
 
@@ -43,6 +45,10 @@ class Judgement(NamedTuple):
     reason: str = ""
 
 
+def is_conclusive(judgement: Judgement) -> bool:
+    return judgement.verdict not in {*_UNTRIED, "not reproduced"}
+
+
 def exit_code(verdicts: Sequence[Verdict]) -> int:
     if any(verdict not in _PASSES | _UNTRIED for verdict in verdicts):
         return 1
@@ -53,8 +59,9 @@ def problem(case: Case, trial: Trial, size: str) -> str:
     """What went wrong in one run. Empty if it was right."""
     seen = trial.runs[size]
     # Only the case's own fix has to be a guard. Other versions may be one, and so may the linter's fix in any case.
-    may_refuse = size in case.refuses or (trial.role == "automatic" and size != BELOW)
-    must_refuse = may_refuse and (trial.role == "fixed" or seen.refusal is not None)
+    is_linters = trial.role == "automatic" or (trial.role == "fixed" and isinstance(case.entry, Host))
+    may_refuse = size in case.refuses or (is_linters and size != BELOW)
+    must_refuse = may_refuse and (seen.refusal is not None or (trial.role == "fixed" and size in case.refuses))
     return what_went_wrong(seen, target=case.target, must_refuse=must_refuse)
 
 
@@ -86,6 +93,9 @@ def judge(case: Case, trials: Sequence[Trial], disagreement: str = "") -> Judgem
                 return untried(case, f"at the size `{size}`, {seen.obstacle}")
     if ABOVE not in failures(case, bad):
         return _not_seen(case, bad, trials)
+    is_alone = isinstance(case.entry, Kernel) and not case.knows_output
+    if is_alone and any(cause in bad.runs[ABOVE].failure for cause in _NO_OVERFLOW):
+        return untried(case, f"at the size `{ABOVE}`, the arguments do not suit it: {bad.runs[ABOVE].failure}")
     if _only_slow(case, bad.runs[ABOVE], fixes):
         return untried(case, "a loop that might not end: the watchdog stopped it before anything went wrong")
     for trial in trials:
@@ -97,13 +107,23 @@ def judge(case: Case, trials: Sequence[Trial], disagreement: str = "") -> Judgem
 
 
 def _not_seen(case: Case, bad: Trial, trials: Sequence[Trial]) -> Judgement:
-    if any(trial.role == "unoptimised" and failures(case, trial) for trial in trials):
+    seen = bad.runs[ABOVE]
+    plain = [trial for trial in trials if trial.role == "unoptimised"]
+    # Without optimisation it is slower and rounds differently, so it needs its own control.
+    if any(failures(case, trial) == [ABOVE] and not trial.runs[ABOVE].stopped for trial in plain):
         reason = f"{bad.name} goes wrong only when it is built without optimisation; signed overflow is undefined"
         return Judgement("masked by this compiler", reason)
     if case.threshold:
         return Judgement("not confirmed", f"{bad.name} is right above the threshold")
-    if bad.runs[ABOVE].idle:
-        return Judgement("cannot run", "the kernel writes nothing with these inputs")
+    unsteady = [name for trial in trials for name in trial.runs.get(ABOVE, seen).unsteady]
+    blind = {
+        "the kernel writes nothing with these inputs": seen.idle and not (seen.overran or seen.folded),
+        "no address went wrong, and values cannot be compared, since two runs of the fixed kernel differ": unsteady,
+        "no address went wrong, and the buffers are too large to compare all values": seen.folded,
+        "no address went wrong, and the kernel writes beyond the lengths that the analysis found": seen.overran,
+    }
+    if reason := next(filter(blind.get, blind), ""):
+        return Judgement("cannot run", reason)
     if not case.knows_output:
         return Judgement("not reproduced", "no fault and no stray write, and no fix to compare the output with")
     return Judgement("not reproduced", f"{bad.name} gives the right output at the size `{ABOVE}`")

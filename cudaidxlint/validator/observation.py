@@ -5,6 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 HIP_THREAD_LIMIT = 2**32
+REFERENCE_FAILS = "the reference fails too"
+_NOISE_FACTOR = 4
+"""A racing write can leave an element as it was, by chance. Missed elements count if there are far more than that."""
 
 
 class Damage(NamedTuple):
@@ -38,6 +41,12 @@ class Observation(NamedTuple):
     milliseconds: float | None = None
     """The fastest of the launches that were timed."""
     registers: int | None = None
+    folded: tuple[str, ...] = ()
+    """The buffers that were too large for the card, and were compared only at their ends."""
+    unsteady: tuple[str, ...] = ()
+    """The buffers in which two runs of the reference differ, so that only their addresses were judged."""
+    overran: bool = False
+    """Spare addresses were written, where nothing is compared."""
 
     @property
     def strayed(self) -> bool:
@@ -46,6 +55,22 @@ class Observation(NamedTuple):
     def only_strays(self) -> Observation:
         strays = (damage._replace(missed=0, wrong=0) for damage in self.damage if damage.before or damage.after)
         return self._replace(damage=tuple(strays))
+
+    def within_spare(self) -> Observation:
+        """For a case whose buffers are followed by spare addresses, which any version may write."""
+        damage = tuple(each._replace(after=0) for each in self.damage if each.missed or each.wrong or each.before)
+        return self._replace(damage=damage, overran=any(each.after for each in self.damage))
+
+    def beyond_noise(self, noise: Observation) -> Observation:
+        """`noise` is how the reference differs from itself. A race changes values, but not which elements get one."""
+        noisy = {each.buffer: each.missed for each in noise.damage}
+        kept = []
+        for each in self.damage:
+            if each.buffer in noisy:
+                stands_out = each.missed > _NOISE_FACTOR * (noisy[each.buffer] + _NOISE_FACTOR)
+                each = each._replace(missed=each.missed * stands_out, wrong=0)
+            kept += [each] if any(each[1:]) else []
+        return self._replace(damage=tuple(kept), unsteady=tuple(noisy))
 
 
 def what_went_wrong(seen: Observation, *, target: str = "cuda", must_refuse: bool = False) -> str:

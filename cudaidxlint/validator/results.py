@@ -1,4 +1,4 @@
-"""The results as a table, or as JSON."""
+"""The results as a table, as data for JSON, or as the verdict of a finding."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from cudaidxlint.report.words import inert, to_json
+from cudaidxlint.findings.model import Verdict
 from cudaidxlint.validator.arithmetic import evaluate
+from cudaidxlint.validator.bench import Result
 from cudaidxlint.validator.case import ABOVE, BELOW, Case, Kernel
 from cudaidxlint.validator.judge import Trial, failures, problem
 from cudaidxlint.validator.toolkit import Toolkit
-from cudaidxlint.validator.trial import Result
 
 _HEADINGS = ("Version", "Size", "Verdict", "What went wrong, or the cost of the fix")
 _MEASURABLE = 0.015
@@ -40,7 +40,7 @@ def cost(bad: Trial, fix: Trial) -> Cost | None:
     return Cost((before.milliseconds, after.milliseconds), (before.registers, after.registers))
 
 
-def as_text(results: Sequence[Result], toolkit: Toolkit) -> str:
+def as_lines(results: Sequence[Result], toolkit: Toolkit) -> list[str]:
     tables = [list(_rows(result)) for result in results]
     rows = [_HEADINGS, *(row for table in tables for row in table)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -53,23 +53,53 @@ def as_text(results: Sequence[Result], toolkit: Toolkit) -> str:
         verdict, reason = result.judgement
         lines.append(f"{result.name}{result.rule and f' [{result.rule}]'}: {verdict}{reason and ': '}{reason}")
         lines += [f"  {note}" for note in _notes(result)] + [line(row) for row in table]
+    return [*lines, summary(results, toolkit)]
+
+
+def summary(results: Sequence[Result], toolkit: Toolkit) -> str:
     counts = Counter(result.judgement.verdict for result in results)
-    summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items()) or "Nothing to validate"
-    machine = f"on {toolkit.gpu}" if toolkit.gpu else "nothing was run"
-    lines.append(f"{summary} ({machine}; CuPy {toolkit.cupy}, NVRTC {toolkit.nvrtc})")
-    return "".join(f"{inert(text)}\n" for text in lines)
+    verdicts = ", ".join(f"{count} {verdict}" for verdict, count in counts.items()) or "Nothing to validate"
+    ran = any(result.trials for result in results)
+    machine = f"on {toolkit.gpu}" if toolkit.gpu else "without a GPU" if ran else "nothing was run"
+    return f"{verdicts} ({machine}; CuPy {toolkit.cupy}, NVRTC {toolkit.nvrtc})"
 
 
-def as_json(results: Sequence[Result], toolkit: Toolkit) -> str:
+def as_data(results: Sequence[Result], toolkit: Toolkit) -> dict[str, Any]:
     machine = {"gpu": toolkit.gpu, "cupy": toolkit.cupy, "nvrtc": toolkit.nvrtc}
-    return to_json({"version": 1, **machine, "cases": [_entry(result) for result in results]})
+    return {"version": 1, **machine, "cases": [_entry(result) for result in results]}
+
+
+def as_verdict(result: Result) -> Verdict:
+    runs, version = [], ""
+    for name, size, outcome, detail in _rows(result):
+        version = name or version
+        runs.append(f"{version} at {size}: {outcome}{detail and '; '}{detail}")
+    launch = [_launch(result.case)] if result.case and result.trials else []
+    return Verdict(*result.judgement, tuple(filter(None, [*launch, *_method(result), *runs])))
 
 
 def _notes(result: Result) -> list[str]:
-    if not result.trials or not result.case:
-        return []
+    case, kept = result.case, result.kept and f"kept in {result.kept}"
+    about = (case.title, result.witness, _launch(case), *_method(result)) if case and result.trials else result.notes
+    return [text for text in (*about, kept) if text]
+
+
+def _method(result: Result) -> list[str]:
+    """Whatever makes the runs less than a plain launch on whole buffers."""
     case = result.case
-    return [text for text in (case.title, result.witness, _launch(case), _HIP * (case.target == "hip")) if text]
+    if not case or not result.trials:
+        return list(result.notes)
+    runs = [seen for trial in result.trials for seen in trial.runs.values()]
+    folded = ", ".join(dict.fromkeys(name for seen in runs for name in seen.folded))
+    unsteady = ", ".join(dict.fromkeys(name for seen in runs for name in seen.unsteady))
+    notes = {
+        _HIP: case.target == "hip",
+        "the arithmetic was compiled and run on the host, apart from its function": result.on_host,
+        f"too large for the card, so mapped repeatedly over less memory, and compared at the ends: {folded}": folded,
+        f"judged by addresses and not by values, since two runs of the fixed kernel differ: {unsteady}": unsteady,
+        "spare addresses followed each buffer, so no access just past its end could fail": case.spare,
+    }
+    return [*result.notes, *filter(notes.get, notes)]
 
 
 def _launch(case: Case) -> str:
@@ -112,7 +142,15 @@ def _entry(result: Result) -> dict[str, Any]:
     entry = {"name": result.name, "rule": result.rule, "verdict": verdict, "reason": reason, "witness": result.witness}
     case = result.case
     versions = [_version(case, result.trials[0], trial) for trial in result.trials] if case else []
-    return {**entry, "target": case.target if case else None, "sizes": case.sizes if case else {}, "versions": versions}
+    return {
+        **entry,
+        "target": case.target if case else None,
+        "sizes": case.sizes if case else {},
+        "versions": versions,
+        "code": "host" if result.on_host else "kernel",
+        "method": _method(result),
+        "kept": result.kept and str(result.kept),
+    }
 
 
 def _version(case: Case, bad: Trial, trial: Trial) -> dict[str, Any]:

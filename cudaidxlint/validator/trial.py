@@ -1,120 +1,93 @@
-"""Take one case from its folder to its result: lint it, compile its versions, run them and judge."""
+"""Run the compiled versions of a case at its sizes, and judge."""
 
 from __future__ import annotations
 
-from concurrent.futures import Executor, Future
-from pathlib import Path
+import subprocess
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-from cudaidxlint.errors import LintError
-from cudaidxlint.source.text import read_bytes, require_text
-from cudaidxlint.validator.build import BuildError, Library, MissingCompiler, Module, build, build_checks
-from cudaidxlint.validator.case import ABOVE, BAD, BELOW, BEYOND, FIXED, Case
-from cudaidxlint.validator.judge import Judgement, Role, Trial, failures, judge, untried
-from cudaidxlint.validator.linting import Opinion
-from cudaidxlint.validator.runner import Job, Runner
-from cudaidxlint.validator.toolkit import Toolkit
+from cudaidxlint.validator.arithmetic import evaluate
+from cudaidxlint.validator.bench import Bench
+from cudaidxlint.validator.case import ABOVE, BAD, BELOW, BEYOND, Case, Host
+from cudaidxlint.validator.compile.harness import REFUSED
+from cudaidxlint.validator.compile.products import BuildError, Executable, Program
+from cudaidxlint.validator.judge import Judgement, Role, Trial, failures, judge
+from cudaidxlint.validator.observation import Observation
+from cudaidxlint.validator.runner import Job
+
+_HOST_SECONDS = 20
 
 
-class Result(NamedTuple):
-    name: str
-    rule: str
-    judgement: Judgement
-    witness: str = ""
-    case: Case | None = None
-    trials: tuple[Trial, ...] = ()
-
-
-class Bench(NamedTuple):
-    """What the cases of one command share."""
-
-    toolkit: Toolkit
-    compilers: Executor
-    runner: Runner
-    scratch: Path
-
-
-class _Version(NamedTuple):
+class Version(NamedTuple):
     name: str
     role: Role
-    source: str
-    program: Future[Module | Library]
+    program: Program
 
 
-class Experiment:
-    """It starts to compile at once, so that later cases are ready when the GPU is."""
-
-    def __init__(self, name: str, case: Case, opinion: Opinion, bench: Bench) -> None:
-        self.name = name
-        self._case, self._opinion, self._bench = case, opinion, bench
-        self._programs: dict[str, Future[Module | Library]] = {}
-        self._checks = bench.compilers.submit(build_checks, case, bench.toolkit)
-        self._reference = self._version(case.reference, "fixed") if case.reference else None
-        self._versions = [self._version(BAD, "bad")]
-        if (case.folder / FIXED).exists():
-            self._versions.append(self._version(FIXED, "fixed"))
-        if opinion.fix:
-            flags, source = opinion.fix
-            self._versions.append(self._version(flags, "automatic", source))
-        self._versions += [self._version(fix.file, "wrong") for fix in case.wrong]
-
-    def result(self, *, compile_only: bool) -> Result:
-        trials: list[Trial] = []
-        try:
-            self._checks.result()
-            for future in self._programs.values():
-                future.result()
-            if compile_only:
-                judgement = Judgement("compiled")
-            else:
-                trials = self._trials()
-                judgement = judge(self._case, trials, self._opinion.disagreement)
-        except MissingCompiler as error:
-            judgement = untried(self._case, str(error))
-        except BuildError as error:
-            judgement = untried(self._case, f"does not compile: {error}")
-        return Result(self.name, self._case.rule, judgement, self._opinion.witness, self._case, tuple(trials))
-
-    def _version(self, name: str, role: Role, source: str | None = None) -> _Version:
-        if source is None:
-            source = _read(self._case.folder / name)
-        if source not in self._programs:
-            bench = self._bench
-            self._programs[source] = bench.compilers.submit(
-                build, self._case, name, source, bench.toolkit, bench.scratch
-            )
-        return _Version(name, role, source, self._programs[source])
-
-    def _trials(self) -> list[Trial]:
-        case, bad, reference = self._case, self._versions[0], self._reference
-        trials = []
-        for version in self._versions:
-            same = reference is not None and version.role == "fixed" and version.source == reference.source
-            trials.append(self._trial(version.name, version.role, version.program.result())._replace(is_reference=same))
-            if any(seen.obstacle for seen in trials[-1].runs.values()):
-                return trials
-        if not failures(case, trials[0]):
-            plain = build(case, bad.name, bad.source, self._bench.toolkit, self._bench.scratch, optimise=False)
-            trials.append(self._trial(f"{bad.name} -G", "unoptimised", plain, (ABOVE,)))
-        return trials
-
-    def _trial(self, name: str, role: Role, program: Module | Library, sizes: tuple[str, ...] = ()) -> Trial:
-        reference = self._reference.program.result() if self._reference else None
-        runs = {}
-        for size in sizes or self._sizes():
-            timed = size == BELOW and role != "wrong"
-            runs[size] = self._bench.runner.run(Job(self._case, size, self._checks.result(), program, reference, timed))
-        return Trial(name, role, runs)
-
-    def _sizes(self) -> tuple[str, ...]:
-        """`beyond` tells a fix from the reference, so it is left out while there is no other fix."""
-        reference = self._reference and self._reference.source
-        needed = self._case.threshold or any(version.source != reference for version in self._versions[1:])
-        return tuple(size for size in self._case.sizes if needed or size != BEYOND)
+class Programs(NamedTuple):
+    versions: Sequence[Version]
+    """The bad one comes first."""
+    reference: Program | None = None
+    unoptimised: Callable[[], Program] | None = None
+    """Builds the bad version once more, which is needed only if nothing went wrong with it."""
 
 
-def _read(path: Path) -> str:
+def try_case(case: Case, programs: Programs, bench: Bench, disagreement: str = "") -> tuple[Judgement, list[Trial]]:
+    reference = programs.reference
+    # `beyond` tells a fix from the reference, so it is left out while there is no other fix.
+    has_other = case.threshold or any(version.program != reference for version in programs.versions[1:])
+    sizes = [size for size in case.sizes if has_other or size != BEYOND]
+    trials: list[Trial] = []
+    for version in programs.versions:
+        trials.append(_trial(case, version, reference, sizes, bench))
+        if _is_lost(case, trials[-1]):
+            break
+    else:
+        if programs.unoptimised and not failures(case, trials[0]):
+            with suppress(BuildError):
+                plain = Version(f"{BAD} unoptimised", "unoptimised", programs.unoptimised())
+                trials.append(_trial(case, plain, reference, (BELOW, ABOVE), bench))
+    return judge(case, trials, disagreement), trials
+
+
+def _trial(case: Case, version: Version, reference: Program | None, sizes: Sequence[str], bench: Bench) -> Trial:
+    name, role, program = version
+    runs: dict[str, Observation] = {}
+    trial = Trial(name, role, runs, is_reference=role == "fixed" and program == reference)
+    for size in sizes:
+        if isinstance(program, Executable):
+            runs[size] = _on_host(case, size, program)
+        else:
+            assert not isinstance(reference, Executable)
+            timed = size == BELOW and role in ("bad", "fixed", "automatic")
+            runs[size] = bench.runner.run(Job(case, size, bench.builder.checks(case), program, reference, timed))
+        if not case.threshold and _is_lost(case, trial):
+            break
+    return trial
+
+
+def _is_lost(case: Case, trial: Trial) -> bool:
+    """No further run can lead to a verdict."""
+    fails_control = trial.role == "bad" and BELOW in failures(case, trial)
+    return fails_control or any(seen.obstacle for seen in trial.runs.values())
+
+
+def _on_host(case: Case, size: str, program: Executable) -> Observation:
+    host, values = case.entry, case.sizes[size]
+    assert isinstance(host, Host)
     try:
-        return require_text(read_bytes(str(path))).decode("utf-8-sig", errors="replace")
-    except LintError as error:
-        raise LintError(f"{path}: {error}") from None
+        command = [program.path, *map(str, values.values())]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_HOST_SECONDS)
+    except subprocess.TimeoutExpired:
+        return Observation(obstacle=f"no answer within {_HOST_SECONDS} s")
+    answer = done.stdout.decode(errors="replace").rstrip().rpartition("\n")[2]
+    if answer == REFUSED:
+        return Observation(refusal="it throws")
+    if done.returncode or not answer.lstrip("-").isdecimal():
+        return Observation(failure=f"crashed with status {done.returncode}")
+    least, most = evaluate(host.least, values), evaluate(host.most, values)
+    if least <= int(answer) <= most:
+        return Observation()
+    wanted = f"instead of {most:,}" if least == most else f"where {least:,} to {most:,} are allowed"
+    return Observation(failure=f"gives {int(answer):,} {wanted}")

@@ -36,6 +36,8 @@ class Command(NamedTuple):
     defines: tuple[str, ...] = ()
     forced: tuple[str, ...] = ()
     """The headers that it reads before the file."""
+    outside: tuple[str, ...] = ()
+    """The include folders that only a real compiler reads."""
 
 
 class Flags(NamedTuple):
@@ -71,6 +73,7 @@ def with_database(given: Command, build_dir: str, root: str) -> Flags:
             tuple(dict.fromkeys((*given.include_dirs, *folders))),
             (*command.defines, *given.defines),
             tuple(real[place] for place in command.forced if place in own),
+            tuple(real[place] for place in command.include_dirs if place not in own),
         )
     by_place: dict[str, Command] = {}
     for file in ordered:

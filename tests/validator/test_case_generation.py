@@ -1,16 +1,11 @@
 """What a case is made of needs no CuPy. Cutting the kernel out and compiling it is in test_validate_command.py."""
 
-from contextlib import closing
-
 import pytest
 
-from cudaidxlint.driver.pool import Pool
-from cudaidxlint.driver.run import lint, machine_for
 from cudaidxlint.validator.casefile import load_case
-from cudaidxlint.validator.generate.scenario import case_text, make_scenario
-from cudaidxlint.validator.generate.sites import find_sites
-from cudaidxlint.validator.generate.spelling import Unmakeable
-from cudaidxlint.workspace.settings_file import SettingsFinder
+from cudaidxlint.validator.generate.casetext import as_toml, kernel_case
+from cudaidxlint.validator.generate.scenario import make_scenario
+from cudaidxlint.validator.generate.spelling import Guess
 
 SCATTER = """
 template <typename T, int Threads>
@@ -33,27 +28,19 @@ void run(const float* base, const int* table, float* out) { heads<<<4, 8>>>(Pool
 """
 
 
-@pytest.fixture(scope="module")
-def machine():
-    with closing(Pool(1)) as pool, machine_for(pool, cache=False) as machine:
-        yield machine
-
-
 @pytest.fixture
-def sites(machine, tmp_path):
+def scenario_of(handed):
     def of(source):
-        (tmp_path / "k.cu").write_text(source)
-        [(session, report)] = lint([str(tmp_path / "k.cu")], SettingsFinder(None, {}), machine, None)
-        assert report.findings
-        return find_sites(session, report.findings)[report.findings[0].location]
+        subjects, project = handed(source)
+        return make_scenario(subjects[0].sites[0], project)
 
     return of
 
 
-def test_the_launch_and_the_buffers_follow_from_the_witness(sites):
-    scenario = make_scenario(sites(SCATTER)[0])
-    assert scenario.kernel == "put<double, 128>"
-    assert scenario.arguments == ["out", "in", "rows", "width", "count", "0.75"]
+def test_the_launch_and_the_buffers_follow_from_the_witness(scenario_of):
+    scenario = scenario_of(SCATTER)
+    assert scenario.kernel(Guess()) == "put<double, 128>"
+    assert scenario.arguments == ["out", "in", "rows", "width", "count", "cudaidxlint::Any{}"]
     assert [keys["type"] for keys in scenario.buffers.values()] == ["float64", "float64", "int64"]
     counts = {size: values["count"] for size, values in scenario.sizes.items()}
     assert counts["below"] <= 2**28 < 2**31 < counts["above"] < 2**31 * 1.01 < 2**32 < counts["beyond"]
@@ -65,12 +52,12 @@ def test_the_launch_and_the_buffers_follow_from_the_witness(sites):
         assert values["out_length"] >= (values["rows_least"] + values["rows_period"]) * width
 
 
-def test_the_witness_that_needs_less_memory_is_preferred(sites):
-    assert make_scenario(sites(SCATTER)[0]).bytes < 2 * 8 * 2**31 * 1.02
+def test_the_witness_that_needs_less_memory_is_preferred(scenario_of):
+    assert scenario_of(SCATTER).bytes < 2 * 8 * 2**31 * 1.02
 
 
-def test_structs_index_arrays_and_casts(sites):
-    scenario = make_scenario(sites(PAGES)[0])
+def test_structs_index_arrays_and_casts(scenario_of):
+    scenario = scenario_of(PAGES)
     fields = {"base": "pool_base", "table": "pool_table", "stride": "pool_stride", "unused": "nullptr"}
     assert scenario.arguments == [fields, "out"]
     above = scenario.sizes["above"]
@@ -80,25 +67,12 @@ def test_structs_index_arrays_and_casts(sites):
     assert 0 <= above["pool_base_length"] - (last_page * 4096 + 8 * 4) < 1024
 
 
-def test_the_text_is_an_ordinary_case(sites, tmp_path):
-    scenario = make_scenario(sites(PAGES)[0])
+def test_the_text_is_an_ordinary_case(scenario_of, tmp_path):
+    scenario = scenario_of(PAGES)
     (tmp_path / "bad.cu").write_text("")
-    text = case_text(scenario, 'a "títle"\\', "offset-overflow", "", has_fix=False)
+    about = {"title": 'a "títle"\\', "rule": "offset-overflow"}
+    text = as_toml(kernel_case(scenario, "heads", about, "", None, has_fix=False))
     (tmp_path / "case.toml").write_text(text, encoding="utf-8")
     case = load_case(tmp_path)
     assert (case.title, case.sizes, list(case.entry.arguments)) == ('a "títle"\\', scenario.sizes, scenario.arguments)
     assert case.entry.loop_limit
-
-
-def test_a_finding_in_host_code_has_no_site(sites):
-    assert (
-        sites(
-            "__global__ void k(float* p) { p[blockIdx.y] = 0; }\nvoid f(float* p, int n) { k<<<dim3(1, n), 1>>>(p); }"
-        )
-        == []
-    )
-
-
-def test_an_argument_that_cannot_be_made_is_named(sites):
-    with pytest.raises(Unmakeable, match="a buffer of pointers"):
-        make_scenario(sites("__global__ void k(float** p, int n) { int row = blockIdx.x; p[0][row * n] = 0; }")[0])

@@ -1,10 +1,11 @@
 import pytest
 
-from cudaidxlint.validator.build import BuildError
+from cudaidxlint.validator.compile.products import BuildError
 from cudaidxlint.validator.extract.macros import ExtractionError, define, holds
 from cudaidxlint.validator.extract.preprocess import Files
 from cudaidxlint.validator.extract.slicing import Slicer
-from cudaidxlint.validator.extract.standalone import NAME, standalone
+from cudaidxlint.validator.extract.standalone import standalone
+from cudaidxlint.validator.extract.surroundings import Surroundings
 from cudaidxlint.validator.extract.tokens import words
 
 HEADER = b"""#pragma once
@@ -53,9 +54,19 @@ void launch(Tensor t) { scale<Mode::kPlain><<<1, 32>>>(t.data(), {}, Divider(t),
 """
 
 
-def slicer(source=SOURCE, header=HEADER, marker=b"EACH(i"):
+NAME = "bad.cu"
+PLAIN = Surroundings(has_nvcc=False)
+
+
+def slicer(source=SOURCE, header=HEADER, surroundings=PLAIN):
     files = {"/p/k.cu": source, "/p/include/lib/common.cuh": header}
-    return Slicer(Files(files.__getitem__, list(files)), {"__CUDA_ARCH__": "900"}, [], "/p/k.cu", source.index(marker))
+    read = surroundings.preprocess(Files(files.__getitem__, list(files)), {"__CUDA_ARCH__": "900"}, "", ["/p/k.cu"])
+    return Slicer(read, surroundings, {}), [("/p/k.cu", source.index(b"EACH(i"))]
+
+
+def cut(*given, **options):
+    cutter, places = slicer(*given, **options)
+    return cutter.cut(places, "").text
 
 
 @pytest.mark.parametrize(
@@ -77,26 +88,26 @@ def slicer(source=SOURCE, header=HEADER, marker=b"EACH(i"):
     ],
 )
 def test_what_the_kernel_needs_is_kept_as_written(text):
-    assert text in slicer().cut("").text
+    assert text in cut()
 
 
 @pytest.mark.parametrize(
     "text", ["Tensor", "framework", "UNUSED", "Unrelated", "old_way", "other", "REGISTER", "template __"]
 )
 def test_the_rest_is_left_out(text):
-    assert text not in slicer().cut("").text
+    assert text not in cut()
 
 
 def test_the_way_a_file_is_saved_changes_nothing():
     def saved(content):
         return b"\xef\xbb\xbf" + content.replace(b"\n", b"\r\n").replace(b"a brace", "注释".encode("gbk"))
 
-    assert slicer(saved(SOURCE), saved(HEADER)).cut("").text == slicer().cut("").text
+    assert cut(saved(SOURCE), saved(HEADER)) == cut()
 
 
 def test_a_kernel_for_another_target_is_refused():
     with pytest.raises(ExtractionError, match="branch of #if"):
-        slicer(b"#ifdef __HIPCC__\n__global__ void k() { EACH(i, 1); }\n#endif\n")
+        cut(b"#ifdef __HIPCC__\n__global__ void k() { EACH(i, 1); }\n#endif\n")
 
 
 @pytest.mark.parametrize(
@@ -119,18 +130,19 @@ def rejecting(word):
         for number, line in enumerate(text.splitlines(), 1):
             if word in line:
                 raise BuildError(f'{NAME}({number}): error: identifier "{word}" is undefined')
+        return text
 
     return compile_text
 
 
 def test_a_helper_that_does_not_compile_stays_declared_so_that_no_other_overload_takes_its_place():
-    text = standalone(slicer(), "", rejecting("new_way"))
+    text = standalone(*slicer(), "", NAME, rejecting("new_way"))
     assert "__device__ float pick(float x) ;" in text
 
 
 def test_an_error_in_the_kernel_is_the_reason():
-    with pytest.raises(ExtractionError, match='identifier "twice\\(pick" is undefined'):
-        standalone(slicer(), "", rejecting("twice(pick"))
+    with pytest.raises(BuildError, match='identifier "twice\\(pick" is undefined'):
+        standalone(*slicer(), "", NAME, rejecting("twice(pick"))
 
 
 def test_a_helper_that_is_needed_after_all_gives_its_own_error():
@@ -140,5 +152,5 @@ def test_a_helper_that_is_needed_after_all_gives_its_own_error():
             if "pick(float x)" in line:
                 raise BuildError(f'{NAME}({number}): error: function "pick(float)" was referenced but not defined')
 
-    with pytest.raises(ExtractionError, match="new_way"):
-        standalone(slicer(), "", compile_text)
+    with pytest.raises(BuildError, match="new_way"):
+        standalone(*slicer(), "", NAME, compile_text)

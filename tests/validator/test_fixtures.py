@@ -4,7 +4,7 @@ import pytest
 
 from cudaidxlint import lint_source
 from cudaidxlint.validator.casefile import load_case
-from cudaidxlint.validator.linting import compare
+from cudaidxlint.validator.opinion import compare
 from cudaidxlint.workspace.library import data_folder
 from cudaidxlint.workspace.rules import COMMENT_RULES, rule_names
 

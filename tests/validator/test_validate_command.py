@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
+from cudaidxlint.cli import validate as command
+from cudaidxlint.cli.arguments import validate_arguments
 from cudaidxlint.errors import LintError
-from cudaidxlint.validator import command
 from cudaidxlint.validator.toolkit import find_toolkit
 from cudaidxlint.workspace.library import data_folder
 
@@ -13,7 +14,8 @@ KERNEL, LAUNCHER = data_folder("fixtures") / "late-widening", data_folder("fixtu
 
 
 def validate(*paths, compile_only=True, keep=None):
-    return command.validate(list(map(str, paths)), compile_only=compile_only, output_format="json", keep=keep)
+    flags = ["--format=json", "--jobs=1", *["--compile-only"] * compile_only, *(["--keep", keep] if keep else [])]
+    return command.run(validate_arguments([*flags, *map(str, paths)]))
 
 
 def verdicts(capsys):

@@ -4,13 +4,13 @@ import pytest
 
 from cudaidxlint.findings.model import Finding, Witness
 from cudaidxlint.source.places import Location
+from cudaidxlint.validator.bench import Result
 from cudaidxlint.validator.casefile import load_case
 from cudaidxlint.validator.judge import Judgement, Trial, exit_code, judge
-from cudaidxlint.validator.linting import compare
 from cudaidxlint.validator.observation import Damage, Observation
-from cudaidxlint.validator.results import as_json, as_text
+from cudaidxlint.validator.opinion import compare
+from cudaidxlint.validator.results import as_data, as_lines
 from cudaidxlint.validator.toolkit import Toolkit
-from cudaidxlint.validator.trial import Result
 from cudaidxlint.workspace.library import data_folder
 
 RIGHT = Observation(milliseconds=2.0, registers=8, seconds=0.002)
@@ -151,14 +151,14 @@ def test_the_witness_must_lie_just_above_the_threshold(sizes, complaint):
 def test_reports_give_size_damage_verdict_and_cost():
     slower = RIGHT._replace(milliseconds=2.3, registers=16)
     runs = trials(bad=[RIGHT, MISSED], fixed=[slower, RIGHT], wrong=[RIGHT, RIGHT, MISSED])
-    results = [Result("a\x1b[2J", CASE.rule, judge(CASE, runs), "", CASE, tuple(runs))]
-    lines = [" ".join(line.split()) for line in as_text(results, TOOLKIT).splitlines()]
-    assert r"a\x1b[2J [narrowed-thread-index]: confirmed" in lines
+    results = [Result("a", CASE.rule, judge(CASE, runs), "", CASE, tuple(runs))]
+    lines = [" ".join(line.split()) for line in as_lines(results, TOOLKIT)]
+    assert "a [narrowed-thread-index]: confirmed" in lines
     assert "count = 2,148,532,224 wrong 1,048,576 missed in out" in lines
     assert "count = 4,296,015,872 refuted 1,048,576 missed in out" in lines
     assert "fixed.cu all right 2.000 -> 2.300 ms (+15%), 8 -> 16 registers" in lines
     assert lines[-1] == "1 confirmed (on NVIDIA H100; CuPy 14.2.0, NVRTC 13.0)"
-    bad, fixed, _ = json.loads(as_json(results, TOOLKIT))["cases"][0]["versions"]
+    bad, fixed, _ = json.loads(json.dumps(as_data(results, TOOLKIT)))["cases"][0]["versions"]
     assert bad["problems"] == {"below": None, "above": "1,048,576 missed in out"}
     assert fixed["cost"] == {"milliseconds": [2.0, 2.3], "registers": [8, 16]}
 

@@ -1,6 +1,7 @@
 // Stands in for what kernels take from the C library and from frameworks whose headers are not read.
 // An extracted kernel gets only the parts that it names, and a project's own definition wins.
 
+#ifndef CUDAIDXLINT_HAS_nvcc
 #define INFINITY __builtin_huge_valf()
 #define NAN __builtin_nanf("")
 #define M_PI 3.14159265358979323846
@@ -14,7 +15,9 @@
 typedef unsigned int uint;
 typedef unsigned short ushort;
 typedef long long ssize_t;
+#endif
 
+#ifndef CUDAIDXLINT_HAS_torch
 #define C10_HOST_DEVICE __host__ __device__
 #define C10_DEVICE __device__
 #define C10_ALWAYS_INLINE __forceinline__
@@ -65,6 +68,7 @@ template <typename T, bool> using acc_type = std::conditional_t<std::is_integral
 template <typename T, typename Value> __device__ T gpuAtomicAdd(T* address, Value value) {
   return atomicAdd(address, static_cast<T>(value));
 }
+#endif
 
 // A case launches one kernel alone, so there is no other grid to wait for or to release.
 #define cudaGridDependencySynchronize()

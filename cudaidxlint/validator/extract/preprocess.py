@@ -23,6 +23,8 @@ class Preprocessor:
         """The active code, with its `#define`, `#undef` and `#pragma unroll` lines."""
         self.macros: dict[str, Macro] = {name: define(words(f"# {value}")) for name, value in defines.items()}
         """The last definition of each macro, also of those that were undefined later."""
+        self.outside: list[str] = []
+        """The included headers that are not the project's."""
         self._defined = dict(self.macros)
         self._files = files
         self._seen: set[str] = set()
@@ -74,8 +76,11 @@ class Preprocessor:
     def _obey(self, token: Token, directive: str, rest: Sequence[Token]) -> None:
         first = rest[0].text
         if directive == "include":
-            if header := self._find("".join(part.text for part in rest)[1:-1], token.path):
+            name = "".join(part.text for part in rest)[1:-1]
+            if header := self._find(name, token.path):
                 self.include(header)
+            else:
+                self.outside.append(name)
             return
         if directive == "define":
             self.macros[first] = self._defined[first] = define(rest[1:])

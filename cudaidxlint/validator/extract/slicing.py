@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
-from pathlib import Path
-from typing import NamedTuple
-
-import tomli
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple, TypeAlias
 
 from cudaidxlint.validator.extract.declarations import Declaration, Splitter
 from cudaidxlint.validator.extract.macros import ExtractionError
-from cudaidxlint.validator.extract.preprocess import Files, Preprocessor
+from cudaidxlint.validator.extract.preprocess import Preprocessor
+from cudaidxlint.validator.extract.surroundings import PRELUDE, Surroundings
 from cudaidxlint.validator.extract.tokens import words
 
-_PRELUDE = "<prelude>"
+GivenUp: TypeAlias = dict[tuple[str, ...], Literal["body", "all"]]
 
 
 class Slice(NamedTuple):
@@ -25,23 +22,15 @@ class Slice(NamedTuple):
 
 
 class Slicer:
-    """The kernel is the declaration that holds a given byte of a file, which is read after the roots."""
-
-    def __init__(self, files: Files, defines: Mapping[str, str], roots: Sequence[str], path: str, offset: int) -> None:
-        source = Preprocessor(files, defines)
-        source.feed(Path(__file__).with_name("prelude.cuh").read_bytes(), _PRELUDE)
-        for root in (*roots, path):
-            source.include(root)
+    def __init__(self, source: Preprocessor, surroundings: Surroundings, given_up: GivenUp) -> None:
+        """Slicers of two versions of a file can share `given_up`."""
         self._tokens = tokens = source.tokens
-        declarations = list(Splitter(tokens, source.macros).split(0, len(tokens)))
-        holders = [d for d in declarations if self._holds(d, path, offset)]
-        if not holders:
-            raise ExtractionError("the kernel is in a branch of #if that a plain CUDA build leaves out")
-        self._kernel = holders[0]
+        self._outside, self._surroundings, self._given_up = source.outside, surroundings, given_up
+        self._declarations = declarations = list(Splitter(tokens, source.macros).split(0, len(tokens)))
         self._declared: dict[str, list[Declaration]] = defaultdict(list)
-        own = {(d.scope, d.names) for d in declarations if tokens[d.start].path != _PRELUDE}
+        own = {(d.scope, d.names) for d in declarations if tokens[d.start].path != PRELUDE}
         for declaration in declarations:
-            replaced = tokens[declaration.start].path == _PRELUDE and (declaration.scope, declaration.names) in own
+            replaced = tokens[declaration.start].path == PRELUDE and (declaration.scope, declaration.names) in own
             for name in () if replaced or declaration.kind in ("host", "kernel") else declaration.names:
                 self._declared[name].append(declaration)
         self._directives: dict[str, list[int]] = defaultdict(list)
@@ -49,18 +38,18 @@ class Slicer:
             if token.text[0] == "#" and (parts := words(token.text))[0].text != "pragma":
                 self._directives[parts[1].text].append(position)
         self._records = {name for d in declarations if d.kind == "record" for name in d.names}
-        self._dropped: set[int] = set()
-        self._hollow: set[int] = set()
+        self._kernels: list[Declaration] = []
         self._kept: list[Declaration] = []
 
-    def cut(self, also: str) -> Slice:
-        """`also` is further code whose names must be declared, such as the kernel's template arguments."""
+    def cut(self, places: Iterable[tuple[str, int]], also: str) -> Slice:
+        """Each kernel is given by a file and a byte in it. `also` is further code whose names must be declared."""
+        self._kernels = [self._holder(*place) for place in places]
         chosen: dict[int, str] = {}
         needed: set[str] = set()
         waiting: list[Declaration] = []
         self._kept = []
         pending = [
-            *self._keep(self._kernel, chosen),
+            *(word for kernel in self._kernels for word in self._keep(kernel, chosen)),
             "namespace",
             "operator",
             *(word.text for word in words(f"#{also}")),
@@ -84,23 +73,30 @@ class Slicer:
         A function or record whose head is sound stays declared. So if the kernel does use it, the build fails, and
         never falls back on another overload or specialisation.
         """
-        around = [d for d in self._kept if d.start <= position < d.end and d != self._kernel]
+        around = [d for d in self._kept if d.start <= position < d.end and d not in self._kernels]
         if not around:
             return ()
         declaration = max(around, key=lambda d: d.start)
         records = [d for d in around if d.kind == "record"]
         if declaration.kind == "other" and records:
             declaration = max(records, key=lambda d: d.start)  # Without a field, it would have another layout.
-        (self._hollow if position > declaration.body else self._dropped).add(declaration.start)
+        self._given_up[self._key(declaration)] = "body" if position > declaration.body else "all"
         return declaration.names or ("",)
 
-    def _holds(self, declaration: Declaration, path: str, offset: int) -> bool:
-        first, last = self._tokens[declaration.start], self._tokens[declaration.end - 1]
-        return first.path == path and first.offset <= offset <= last.offset
+    def _holder(self, path: str, offset: int) -> Declaration:
+        for declaration in self._declarations:
+            first, last = self._tokens[declaration.start], self._tokens[declaration.end - 1]
+            if first.path == path and first.offset <= offset <= last.offset:
+                return declaration
+        raise ExtractionError("the kernel is in a branch of #if that this build leaves out; it may need -D")
+
+    def _key(self, declaration: Declaration) -> tuple[str, ...]:
+        """Edits elsewhere do not change it."""
+        return (*declaration.scope, *(token.text for token in self._tokens[declaration.start : declaration.end]))
 
     def _definitions(self, name: str) -> list[int]:
         positions = self._directives.get(name, [])
-        return [position for position in positions if self._tokens[position].path != _PRELUDE] or positions
+        return [position for position in positions if self._tokens[position].path != PRELUDE] or positions
 
     def _applies(self, declaration: Declaration, needed: set[str]) -> bool:
         """An operator, an overload or a specialisation matters only once the records that it is about are in use."""
@@ -117,12 +113,14 @@ class Slicer:
 
     def _keep(self, declaration: Declaration, chosen: dict[int, str]) -> list[str]:
         """Add a declaration, and return the words in it."""
-        if declaration.start in chosen or declaration.start in self._dropped or declaration.kind == "host":
+        if declaration.start in chosen or declaration.kind == "host":
+            return []
+        if (lost := self._given_up.get(self._key(declaration))) == "all":
             return []
         self._kept.append(declaration)
         for part in declaration.frame:
             chosen.update((position, self._tokens[position].text) for position in part)
-        if declaration.start in self._hollow:
+        if lost:
             return self._keep_head(declaration, chosen)
         found: list[str] = []
         start = declaration.start
@@ -152,17 +150,15 @@ class Slicer:
         return found
 
     def _render(self, chosen: Mapping[int, str], needed: set[str]) -> Slice:
-        unknown = needed - self._directives.keys()
-        parts = [
-            f"#include <{header}>\n" for header, names in _system_headers().items() if not names or unknown & names
-        ]
-        line = len(parts) + 1
+        parts = [self._surroundings.opening(needed - self._directives.keys(), self._outside)]
+        line = parts[0].count("\n") + 1
         lines: dict[int, int] = {}
         starts = {d.start for d in self._kept} | {part.start for d in self._kept for part in d.frame}
         previous = ""
         for position in sorted(chosen):
             text, space = chosen[position].replace("\r", ""), self._tokens[position].space
-            if text in ("__device__", "__host__") and previous == "]" and chosen.get(position - 2) != "]":
+            annotates = text in ("__device__", "__host__") and previous == "]" and chosen.get(position - 2) != "]"
+            if annotates and not self._surroundings.has_nvcc:
                 continue  # NVRTC refuses the annotation on a lambda, and does not need it.
             if "\n" not in space and (text[0] == "#" or previous[:1] == "#" or position in starts):
                 space = "\n" if previous else ""
@@ -174,9 +170,3 @@ class Slicer:
             parts += [space, text]
             previous = text
         return Slice("".join([*parts, "\n"]).encode("latin-1").decode(errors="replace"), lines)
-
-
-@cache
-def _system_headers() -> dict[str, frozenset[str]]:
-    table = tomli.loads(Path(__file__).with_name("headers.toml").read_text(encoding="utf-8"))
-    return {header: frozenset(names.split()) for header, names in table.items()}

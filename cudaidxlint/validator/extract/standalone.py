@@ -1,44 +1,44 @@
-"""A kernel as a file that compiles by itself."""
+"""Kernels as a file that compiles by itself."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
-from cudaidxlint.validator.build import BuildError
-from cudaidxlint.validator.extract.macros import ExtractionError
+from cudaidxlint.validator.compile.products import BuildError
 from cudaidxlint.validator.extract.slicing import Slicer
 
-NAME = "kernel.cu"
-"""What the compiler must call the text in its errors."""
 _MOST_ROUNDS = 12
+_Built = TypeVar("_Built")
 
 
-def standalone(slicer: Slicer, also: str, compile_text: Callable[[str], object]) -> str:
-    """Names also bring in overloads that the kernel never uses. Those that do not compile are left out."""
+def standalone(
+    slicer: Slicer, places: Sequence[tuple[str, int]], also: str, name: str, build: Callable[[str], _Built]
+) -> _Built:
+    """Names also bring in overloads that the kernels never use. Those that do not compile are left out.
+
+    `name` is what the compiler calls the text in its errors.
+    """
     causes: dict[str, str] = {}
     for _ in range(_MOST_ROUNDS):
-        piece = slicer.cut(also)
+        piece = slicer.cut(places, also)
         try:
-            compile_text(piece.text)
+            return build(piece.text)
         except BuildError as error:
-            errors = re.findall(rf"^{re.escape(NAME)}\((\d+)\): (?:catastrophic )?error[^:]*: (.*)", error.log, re.M)
-            message = errors[0][1] if errors else str(error)
-            code = piece.text.split("\n")
+            failure, code = error, piece.text.split("\n")
             # What is "referenced but not defined" was given up earlier, and is needed after all.
             given_up = [
-                (name, f"{text}, in `{code[int(line) - 1].strip()[:80]}`")
-                for line, text in errors
-                if int(line) in piece.lines and not text.endswith("not defined")
-                for name in slicer.give_up(piece.lines[int(line)])
+                (lost, f"{text}, in `{code[line - 1].strip()[:80]}`")
+                for path, line, text in error.errors(in_instances=False)
+                if path == name and line in piece.lines and not text.endswith("not defined")
+                for lost in slicer.give_up(piece.lines[line])
             ]
             causes = dict(reversed(given_up)) | causes
             if not given_up:
                 break
-        else:
-            return piece.text
-    cause = next((text for name, text in causes.items() if _mentions(message, name)), message)
-    raise ExtractionError(f"it does not compile apart from its project: {cause}")
+    cause = next((text for lost, text in causes.items() if _mentions(str(failure), lost)), None)
+    raise BuildError(failure.log, cause)
 
 
 def _mentions(message: str, name: str) -> bool:

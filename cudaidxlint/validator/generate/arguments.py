@@ -1,4 +1,4 @@
-"""A launch's arguments, taken apart into numbers and pointers."""
+"""A launch's arguments, taken apart into numbers, pointers and tensors."""
 
 from __future__ import annotations
 
@@ -9,63 +9,84 @@ from typing import NamedTuple
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.solver.terms import Term
 from cudaidxlint.trace.records import Launch
-from cudaidxlint.trace.values import Address, Aggregate, Number, Pointer, Real, Struct, Type, Value
+from cudaidxlint.trace.values import Address, Aggregate, Number, Pointer, Real, Struct, Type, Value, View
 from cudaidxlint.validator.generate.spelling import Unmakeable
-from cudaidxlint.workspace.inputs import Sources
+from cudaidxlint.validator.generate.subjects import Project
+from cudaidxlint.validator.toolkit import frameworks
 
-_REAL = "0.75"
-"""For every floating-point argument. The analysis does not follow their values."""
+ANY = "cudaidxlint::Any{}"
+"""For a value that no index depends on, such as a floating-point one."""
+
+
+class Tensor(NamedTuple):
+    view: View
+    element: Type
+    rank: int
 
 
 class Leaf(NamedTuple):
     position: int
     field: str
-    """The way to it inside a struct argument, such as `shape.dims[0]`. Empty for the argument itself."""
+    """The way to it inside a struct argument, such as `shape.dims[0]` or `table[*]`. Empty for the argument itself."""
     name: str
-    value: Term | Address | str
+    value: Term | Address | Tensor | Unmakeable | str
     """A string is C++."""
-    is_integer: bool = False
+    type: Type = ir.UNKNOWN
     writable: bool = False
 
 
-def leaves(sources: Sources, launched: Launch) -> list[Leaf]:
+def leaves(project: Project, launched: Launch) -> list[Leaf]:
     assert launched.kernel
     found: list[Leaf] = []
     for position, (declared, argument) in enumerate(zip(launched.kernel.params, launched.arguments, strict=True)):
-        whole = Leaf(position, "", declared.name or f"argument{position}", "", writable=_writable(sources, declared))
-        found += _leaves(sources, whole, argument.value, argument.type)
+        whole = Leaf(position, "", declared.name or f"argument{position}", "", writable=_writable(project, declared))
+        found += _leaves(project, whole._replace(type=argument.type), argument.value)
     return found
 
 
-def _leaves(sources: Sources, leaf: Leaf, value: Value, kind: Type) -> Iterator[Leaf]:
+def _leaves(project: Project, leaf: Leaf, value: Value) -> Iterator[Leaf]:
+    kind = leaf.type
     if isinstance(value, Real):
-        yield leaf._replace(value=_REAL)
+        yield leaf._replace(value=ANY)
     elif isinstance(value, Number):
-        yield leaf._replace(value=value.term, is_integer=isinstance(kind, ir.Int))
+        yield leaf._replace(value=value.term)
     elif isinstance(value, Address):
         yield leaf._replace(value="nullptr" if value.buffer.is_null else value)
     elif not isinstance(value, Aggregate):
-        raise Unmakeable(f"the argument `{leaf.name}`, which is a function or a pack")
-    elif isinstance(kind, Struct | Pointer):
-        yield from _members(sources, leaf, value)
-    elif not value.members:
-        yield leaf._replace(value=_REAL)
+        yield leaf._replace(value=Unmakeable(f"the argument `{leaf.name}`, which is a function or a pack"))
+    elif value.view and isinstance(kind, Struct) and any(kind.name in each.tensors for each in frameworks().values()):
+        yield leaf._replace(value=_tensor(value.view, kind))
+    elif value.members or isinstance(kind, Pointer) or (isinstance(kind, Struct) and kind.is_visible):
+        yield from _members(project, leaf, value)
+    else:
+        yield leaf._replace(value=ANY)
 
 
-def _members(sources: Sources, leaf: Leaf, value: Aggregate) -> Iterator[Leaf]:
-    """Those that the code sets or reads. The others stay zero."""
-    for member in value.members:
+def _tensor(view: View, kind: Struct) -> Tensor:
+    """A descriptor's rank is not part of its type."""
+    ranks = (int(arg.term.lo) for arg in kind.args if isinstance(arg, Number))
+    rank = next(ranks, max((axis + 1 for axis, _ in view.axes), default=1))
+    first = kind.args[0] if kind.args else ir.UNKNOWN
+    return Tensor(view, first if isinstance(first, ir.Int | ir.Float | Struct) else ir.UNKNOWN, max(rank, 1))
+
+
+def _members(project: Project, leaf: Leaf, value: Aggregate) -> Iterator[Leaf]:
+    """Those that the code sets or reads. The others stay zero. A table is filled before its single elements are set."""
+    for member in sorted(value.members, key=lambda member: member.key is not None):
         key = member.key
-        if key is None:
-            raise Unmakeable(f"the table in the argument `{leaf.name}`")
-        if isinstance(key, int):
-            part = leaf._replace(field=f"{leaf.field}[{key}]", name=f"{leaf.name}_{key}")
-        else:
-            writable = member.declared is None or _writable(sources, member.declared)
+        if isinstance(key, str):
+            writable = member.declared is None or _writable(project, member.declared)
             part = Leaf(leaf.position, f"{leaf.field}.{key}".lstrip("."), f"{leaf.name}_{key}", "", writable=writable)
-        yield from _leaves(sources, part, member.value, member.type)
+        elif not leaf.field:
+            yield leaf._replace(value=Unmakeable(f"the argument `{leaf.name}`, a container that we cannot see into"))
+            return
+        elif key is None:
+            part = leaf._replace(field=f"{leaf.field}[*]")
+        else:
+            part = leaf._replace(field=f"{leaf.field}[{key}]", name=f"{leaf.name}_{key}")
+        yield from _leaves(project, part._replace(type=member.type), member.value)
 
 
-def _writable(sources: Sources, declared: ir.Variable) -> bool:
+def _writable(project: Project, declared: ir.Variable) -> bool:
     """The IR has no qualifiers, so this reads the declaration."""
-    return not re.search(r"\bconst\b", sources.text(declared.span).partition("*")[0])
+    return not re.search(r"\bconst\b", project.text(declared.span).partition("*")[0])

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
+from math import prod
 from operator import or_
 from typing import NamedTuple
 
+from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import limits
-from cudaidxlint.judge.witness import relevant
-from cudaidxlint.solver.network import Network
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.search import Values
-from cudaidxlint.solver.terms import SIZES, Symbol, Term, Terms, subterms
-from cudaidxlint.trace.records import Path
-from cudaidxlint.trace.values import Address, Buffer
+from cudaidxlint.solver.terms import Symbol, Term, Terms, subterms
+from cudaidxlint.trace.records import Launch, Path
+from cudaidxlint.trace.site import Site
+from cudaidxlint.trace.values import Address, Buffer, Type
 from cudaidxlint.validator.case import ELEMENTS
-from cudaidxlint.validator.generate.arguments import Leaf
-from cudaidxlint.validator.generate.sites import Site
-from cudaidxlint.validator.generate.spelling import Layout, Unmakeable, layout
+from cudaidxlint.validator.generate.arguments import Leaf, Tensor
+from cudaidxlint.validator.generate.bounds import Bounds
+from cudaidxlint.validator.generate.spelling import Layout, layout
 
 _FEW = 16
 """How many different values an index array holds if the kernel only reads through it."""
@@ -26,6 +27,7 @@ _ROUNDS = 3
 """How many index arrays may lead through each other."""
 _SLACK = 64
 """Elements for what a helper that we do not follow reads behind a pointer."""
+_COORDINATES = ("block", "thread", "counter")
 
 
 class Contents(NamedTuple):
@@ -39,6 +41,8 @@ class Extent(NamedTuple):
     element: str
     length: int
     contents: Contents | None
+    axes: tuple[int, ...] = ()
+    """Those of a tensor."""
 
 
 class _Access(NamedTuple):
@@ -50,145 +54,128 @@ class _Access(NamedTuple):
 
 
 class Extents:
-    def __init__(self, site: Site, passed: Sequence[Leaf], fixed: int) -> None:
+    def __init__(self, site: Site, launched: Launch, passed: Sequence[Leaf], fixed: int) -> None:
         """`fixed` has the symbols that are the same for every thread."""
-        self._site, self._fixed = site, fixed
-        self._m = m = site.inquiry
-        self._pointers = {leaf.value.buffer: leaf.value for leaf in passed if isinstance(leaf.value, Address)}
-        self._accesses = self._located(site.launched.accesses)
+        self._site, self._launched, self._terms, self._fixed = site, launched, site.trace.terms, fixed
+        self._tensors = {leaf.value.view.buffer: leaf.value for leaf in passed if isinstance(leaf.value, Tensor)}
+        addresses = [(leaf.value, leaf.writable) for leaf in passed if isinstance(leaf.value, Address)]
+        addresses += [(inner, writable) for outer, writable in addresses for inner in outer.buffer.pointers]
+        self._pointers = {address.buffer: address for address, _ in addresses}
+        self._types: dict[Buffer, Type] = {buffer: tensor.element for buffer, tensor in self._tensors.items()}
+        self._types |= {buffer: address.element for buffer, address in self._pointers.items()}
+        self._accesses = self._located(launched.accesses)
         # Inline assembly hides what it reads and writes, but the pointer is cast on the way there.
         seen = {access.buffer for access in self._accesses}
-        cast = self._located([(pointer, site.path) for _, pointer in site.launched.casts])
+        cast = self._located([(pointer, site.path) for _, pointer in launched.casts])
         self._accesses += [access for access in cast if access.buffer not in seen]
-        if any(term.op == "magic" for term in subterms(access.start for access in self._accesses)):
-            raise Unmakeable("the constants of a multiply-and-shift divider")
-        written = {leaf.value.buffer for leaf in passed if isinstance(leaf.value, Address) and leaf.writable}
-        self._scatters = reduce(or_, (a.start.symbols for a in self._accesses if a.buffer in written), 0)
-        steering = [term for access in self._accesses for term in (access.start, *(c.term for c in access.path))]
-        used = reduce(or_, (term.symbols for term in steering), 0)
-        used |= reduce(or_, (fact.symbols for symbol in m.terms.members(used) for fact in symbol.facts), 0)
-        self._loads = {origin: [s for s in origin.loads if s.symbols & used] for origin in self._pointers}
+        written = {address.buffer for address, writable in addresses if writable}
+        self._scatters = symbols_of(access.start for access in self._accesses if access.buffer in written)
+
+        subscripts = [term for tensor in self._tensors.values() for axis in tensor.view.subscripts for term in axis]
+        tests = {known.term for access in self._accesses for known in access.path}
+        bounds = [test for test in tests if any(s.kind in _COORDINATES for s in self._terms.members(test.symbols))]
+        starts = [access.start for access in self._accesses]
+        self.steering = self._with_facts([site.quantity, *subscripts, *starts, *bounds])
+        """The symbols that decide an offset or a bound. Whatever holds one is an integer, even of unknown type."""
+        tested = self.steering | self._with_facts(tests)
+        self._loads = {
+            buffer: [s for s in buffer.loads if s.symbols & (tested if isinstance(kind, ir.Int) else self.steering)]
+            for buffer, kind in self._types.items()
+        }
 
     def at(self, values: Values) -> dict[Buffer, Extent]:
-        tops = {o: max(values.get(symbol, 0) for symbol in loads) for o, loads in self._loads.items() if loads}
+        tops = {o: max(values.get(symbol, 1) for symbol in loads) for o, loads in self._loads.items() if loads}
         contents = {origin: Contents(top, 1) for origin, top in tops.items()}
-        lengths = self._lengths(values, contents)
+        shapes = self._shapes(values, contents)
         for _ in range(_ROUNDS if tops else 0):
-            contents = {origin: self._contents(origin, values, top, lengths[origin]) for origin, top in tops.items()}
-            lengths = self._lengths(values, contents)
-        return {o: Extent(self._element(o), length + _SLACK, contents.get(o)) for o, length in lengths.items()}
+            contents = {o: self._contents(o, values, top, prod(shapes[o])) for o, top in tops.items()}
+            shapes = self._shapes(values, contents)
+        return {
+            o: Extent(self._element(o), prod(shape) + _SLACK, contents.get(o), shape if o in self._tensors else ())
+            for o, shape in shapes.items()
+        }
 
     def bytes(self, values: Values) -> int:
         return sum(ELEMENTS[extent.element].bytes * extent.length for extent in self.at(values).values())
 
+    def holds_indices(self, buffer: Buffer) -> bool:
+        return bool(self._loads.get(buffer))
+
+    def _with_facts(self, roots: Iterable[Term]) -> int:
+        symbols = symbols_of(roots)
+        return symbols | symbols_of(fact for symbol in self._terms.members(symbols) for fact in symbol.facts)
+
     def _located(self, uses: Sequence[tuple[Address, Path]]) -> list[_Access]:
         places = ((self._locate(pointer), pointer, path) for pointer, path in uses)
-        return list(dict.fromkeys(_Access(*at, self._layout(pointer), path) for at, pointer, path in places if at))
-
-    def _layout(self, pointer: Address) -> Layout:
-        return layout(pointer.element)
+        return list(dict.fromkeys(_Access(*at, layout(pointer.element), path) for at, pointer, path in places if at))
 
     def _element(self, origin: Buffer) -> str:
+        if self._types[origin] == ir.UNKNOWN and self.holds_indices(origin):
+            return "int32"
         accessed = [access.layout.element for access in self._accesses if access.buffer is origin]
-        declared = self._pointers[origin]
-        is_typed = not accessed or self._layout(declared).element not in ("int8", "uint8", "float32")
-        return self._layout(declared).element if is_typed else accessed[0]
+        declared = layout(self._types[origin]).element
+        return declared if not accessed or declared not in ("int8", "uint8", "float32") else accessed[0]
 
     def _locate(self, pointer: Address) -> tuple[Buffer, Term] | None:
         """A pointer's buffer and byte offset. After a cast, its offset goes on in elements of the new type."""
-        terms, origin = self._m.terms, pointer.buffer
+        terms, origin = self._terms, pointer.buffer
         if origin in self._pointers:
             source, place = self._pointers[origin], (origin, terms.zero)
         else:
             parts = {*subterms([pointer.offset]), terms.zero}
-            casts = [old for view, old in self._site.launched.casts if view is origin and old.offset in parts]
+            casts = [old for view, old in self._launched.casts if view is origin and old.offset in parts]
             if not casts:
                 return None
             source = max(casts, key=lambda old: (old.offset is not terms.zero, old.offset.id))
             if (before := self._locate(source)) is None:
                 return None
             place = before
-        further = _without(terms, pointer.offset, source.offset)
-        return place[0], terms.make(
-            "add", place[1], terms.make("mul", further, terms.const(self._layout(pointer).bytes))
-        )
+        further, width = _without(terms, pointer.offset, source.offset), terms.const(layout(pointer.element).bytes)
+        return place[0], terms.make("add", place[1], terms.make("mul", further, width))
+
+    def _bounds(self, values: Values, ranges: Mapping[Symbol, tuple[float, float]]) -> Bounds:
+        return Bounds(self._terms, self._launched, values, self._fixed, ranges)
 
     def _contents(self, origin: Buffer, values: Values, top: int, length: int) -> Contents:
         """They rise to the witness's value. Where the kernel writes through them, no two are the same."""
         loads = self._loads[origin]
         count = max(length if any(symbol.symbols & self._scatters for symbol in loads) else min(length, _FEW), 1)
-        free = _Bounds(self._site, values, self._fixed, {})
+        free = self._bounds(values, {})
         uses = [(s, a.path) for s in loads for a in self._accesses if s.symbols & a.start.symbols]
         allowed = max((free.most(symbol, path) for symbol, path in uses), default=count)
         most = min([max(top, min(count - 1, allowed)), *(limits(s.wraps)[1] for s in loads if s.wraps)])
         least = max(most - count + 1, 0)
-        return Contents(least, most - least + 1)
+        return Contents(least, max(most - least + 1, 1))
 
-    def _lengths(self, values: Values, contents: Mapping[Buffer, Contents]) -> dict[Buffer, int]:
+    def _shapes(self, values: Values, contents: Mapping[Buffer, Contents]) -> dict[Buffer, tuple[int, ...]]:
         ranges = {s: (least, least + count - 1) for o, (least, count) in contents.items() for s in self._loads[o]}
-        sure = _Bounds(self._site, values, self._fixed, ranges)
-        # Where we did not follow a value, its type is all that bounds it. The guard bands then check a guess.
-        unknown = (s for s in self._m.terms.all_symbols if s.kind in ("opaque", "load") and not s.symbols & self._fixed)
+        sure = self._bounds(values, ranges)
+        # Where we did not follow a value, its type is all that bounds it. Spare addresses make up for a wrong guess.
+        unknown = (s for s in self._terms.all_symbols if s.kind in ("opaque", "load") and not s.symbols & self._fixed)
         guesses = {s: (s.lo, max(s.lo, min(s.hi, max(values.get(s, 0), _FEW)))) for s in unknown}
-        guessed = _Bounds(self._site, values, self._fixed, guesses | ranges)
+        guessed = self._bounds(values, guesses | ranges)
+
+        def most(term: Term, path: Path) -> int:
+            certain, guess = sure.most(term, path), guessed.most(term, path)
+            return certain if certain <= 2 * guess + 2**24 else guess
+
         ends = dict.fromkeys(self._pointers, 0)
         for buffer, start, accessed, path in self._accesses:
-            most, guess = sure.most(start, path), guessed.most(start, path)
-            most = most if most <= 2 * guess + 2**24 else guess
-            ends[buffer] = max(ends[buffer], most + accessed.bytes)
-        return {origin: -(-end // ELEMENTS[self._element(origin)].bytes) for origin, end in ends.items()}
-
-
-class _Bounds:
-    """Bounds terms in exact arithmetic, which is what a kernel computes once it is fixed."""
-
-    def __init__(self, site: Site, values: Values, fixed: int, ranges: Mapping[Symbol, tuple[float, float]]) -> None:
-        self._m, self._values, self._fixed, self._ranges = site.inquiry, values, fixed, ranges
-        launched, replay = site.launched, Replay(values)
-        self._blocks = {
-            term: replay(launched.grid[axis].term)
-            for (name, axis), term in launched.builtins.items()
-            if name == "blockIdx"
+            ends[buffer] = max(ends[buffer], most(start, path) + accessed.bytes)
+        shapes: dict[Buffer, tuple[int, ...]] = {
+            origin: (-(-end // ELEMENTS[self._element(origin)].bytes),) for origin, end in ends.items()
         }
-        self._terms = Terms()
-        self._known: dict[Term, Term] = {}
+        replay = Replay(values)
+        for buffer, (view, _, rank) in self._tensors.items():
+            asked = {axis % rank: int(replay(size)) for axis, size in view.axes}
+            levels = (*view.subscripts, *[()] * rank)[:rank]
+            reached = (max([0, *(most(at, self._site.path) for at in level)]) + 1 for level in levels)
+            shapes[buffer] = tuple(asked.get(axis, end) for axis, end in enumerate(reached))
+        return shapes
 
-    def most(self, term: Term, path: Path) -> int:
-        """Negative if the path is never taken."""
-        conditions = [known.term for known in path]
-        symbols = reduce(or_, (condition.symbols for condition in conditions), term.symbols)
-        truths, value = (
-            [self._exact(truth) for truth in relevant(self._m.terms, conditions, symbols)],
-            self._exact(term),
-        )
-        net = Network(truths, [value])
-        return int(net.hi[net.place[value]]) if net.start() else -(2**20)
 
-    def _exact(self, root: Term) -> Term:
-        for term in () if root in self._known else subterms([root]):
-            if term not in self._known:
-                self._known[term] = self._rebuilt(term, [self._known[arg] for arg in term.args])
-        return self._known[root]
-
-    def _rebuilt(self, term: Term, args: list[Term]) -> Term:
-        terms = self._terms
-        if isinstance(term, Symbol):
-            if term.symbols & self._fixed or term.kind in SIZES | {"constant", "bounded"}:
-                return terms.const(self._values.get(term, min(max(term.lo, 1), term.hi)))
-            lo, hi = self._ranges.get(term, (term.lo, term.hi))
-            # Their own intervals assume that nothing overflows. The grid and the path bound them without that.
-            if term in self._blocks:
-                hi = self._blocks[term] - 1
-            elif term.kind == "counter" and hi >= 2**30:
-                hi = self._m.options.max_elements
-            return terms.symbol(term.name, term.kind, int(lo), int(hi))
-        if term.op == "fit":
-            return args[0]
-        if term.op == "ite":
-            return terms.choose(*args)
-        if len(args) == 2:
-            return terms.make(term.op, *args)
-        return terms.apply(term.op, *args) if args else terms.const(term.lo)
+def symbols_of(roots: Iterable[Term]) -> int:
+    return reduce(or_, (term.symbols for term in roots), 0)
 
 
 def _without(terms: Terms, total: Term, part: Term) -> Term:

@@ -7,14 +7,15 @@ from functools import partial, reduce
 from itertools import product
 from operator import or_
 
-from cudaidxlint.judge.witness import relevant
 from cudaidxlint.solver.network import Network
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.search import Search, Values
 from cudaidxlint.solver.terms import SIZES, Symbol, Term, subterms
+from cudaidxlint.trace.conditions import relevant
 from cudaidxlint.trace.hardware import MOST_BLOCKS, MOST_THREADS, most_threads
+from cudaidxlint.trace.records import Launch
+from cudaidxlint.trace.site import Site
 from cudaidxlint.validator.case import ABOVE, BELOW, BEYOND
-from cudaidxlint.validator.generate.sites import Site
 from cudaidxlint.validator.generate.spelling import Unmakeable
 
 _SCALED = SIZES | {"load", "grid"}
@@ -35,17 +36,17 @@ _GRID = 4096
 
 
 class Sizer:
-    def __init__(self, site: Site, passed: Sequence[Term]) -> None:
-        m, launched = site.inquiry, site.launched
-        self._site, terms = site, m.terms
+    def __init__(self, site: Site, launched: Launch, passed: Sequence[Term]) -> None:
+        self._site, self._launched, terms = site, launched, site.trace.terms
+        self._harmed = site.use.value if site.use else None
         extents = [number.term for number in (*launched.grid, *launched.block)]
-        self._passed = [*passed, *extents, *filter(None, [site.harmed])]
-        self._limits = list(zip(extents, (*MOST_BLOCKS, *most_threads(m.options.targets)), strict=True))
+        self._passed = [*passed, *extents, *filter(None, [self._harmed])]
+        self._limits = list(zip(extents, (*MOST_BLOCKS, *most_threads(["cuda"])), strict=True))
         legal = [terms.make("le", reduce(lambda a, b: terms.make("mul", a, b), extents[3:]), terms.const(MOST_THREADS))]
         for extent, most in self._limits:
             legal += [terms.make("le", terms.one, extent), terms.make("le", extent, terms.const(most))]
         conditions = [*legal, *(known.term for known in site.path)]
-        self._quantity = site.step.node.args[0] if site.step else terms.zero
+        self._quantity = site.quantity
         symbols = reduce(or_, (term.symbols for term in (*conditions, *self._passed, self._quantity)))
         self._truths = relevant(terms, conditions, symbols)
 
@@ -53,12 +54,12 @@ class Sizer:
         """`cost` is the memory that some values need."""
         site, step = self._site, self._site.step
         witness = {symbol: value for symbol, value in site.values.items() if symbol.kind in _SCALED | _KEPT}
-        if site.launched.span is None and isinstance(blocks := site.launched.grid[0].term, Symbol):
-            witness[blocks] = max(witness.get(blocks, 1), _GRID if ("gridDim", 0) in site.launched.builtins else 1)
+        if self._launched.span is None and isinstance(blocks := self._launched.grid[0].term, Symbol):
+            witness[blocks] = max(witness.get(blocks, 1), _GRID if ("gridDim", 0) in self._launched.builtins else 1)
         limit = step.node.range[1] if step else 0
         overflows = step and step.kind in ("arithmetic", "narrowing") and Replay(site.values)(self._quantity) > limit
         exceed = limit if overflows else None
-        above = self._complete(site.values | witness, exceed) or self._complete(witness, exceed)
+        above = self._complete({**site.values, **witness}, exceed) or self._complete(witness, exceed)
         if not above:
             raise Unmakeable("a whole launch from the witness")
         if overflows:
@@ -102,7 +103,7 @@ class Sizer:
 
     def _complete(self, wanted: Mapping[Symbol, int], exceed: float | None) -> Values | None:
         """Values near the wanted ones, which pass every guard and take the failing value beyond a limit."""
-        site, terms = self._site, self._site.inquiry.terms
+        site, terms = self._site, self._site.trace.terms
         truths = list(self._truths)
         if exceed is not None:
             truths.append(terms.less(terms.const(exceed), self._quantity, fold=False))
@@ -118,7 +119,7 @@ class Sizer:
         return None
 
     def _accept(self, truths: Sequence[Term], must_harm: bool, values: Values) -> bool:
-        exact, harmed = Replay(values), self._site.harmed
+        exact, harmed = Replay(values), self._harmed
         if must_harm and harmed and exact(harmed) == Replay(values, hardware=True)(harmed):
             return False
         return all(map(exact, truths)) and all(1 <= exact(extent) <= most for extent, most in self._limits)

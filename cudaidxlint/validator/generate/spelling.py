@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cudaidxlint.ir import nodes as ir
@@ -11,11 +11,12 @@ from cudaidxlint.ir.integers import BOOL, spell
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.trace.values import Binding, Callable, Number, Pack, Pointer, Struct, Type
 from cudaidxlint.validator.case import ELEMENTS
+from cudaidxlint.validator.toolkit import frameworks
 
-_REALS = {16: "__half", 32: "float", 64: "double"}
 _LANES = {"char": "int8", "short": "int16", "int": "int32", "long": "int64", "longlong": "int64"}
-_LANES |= {"float": "float32", "double": "float64", "half": "float16", "bfloat16": "bfloat16", "fp8": "uint8"}
-_VECTOR = re.compile(rf"(?:_*nv)?_*u?({'|'.join(_LANES)})x?([1-4]?)(?:_e\dm\d)?", re.IGNORECASE)
+_LANES |= {"float": "float32", "double": "float64", "half": "float16", "bfloat16": "bfloat16"}
+_LANES |= {"fp8": "uint8", "float8": "uint8"}
+_VECTOR = re.compile(rf"(?:_*nv)?_*u?({'|'.join(_LANES)})x?([1-4]?)(?:_e\dm\d\w*)?", re.IGNORECASE)
 
 
 class Unmakeable(Exception):
@@ -26,6 +27,20 @@ class Layout(NamedTuple):
     element: str
     """A key of `ELEMENTS`."""
     bytes: int
+
+
+class Guess(NamedTuple):
+    """For what the trace does not tell of a template's arguments."""
+
+    open: str = "float"
+    half: str = "__half"
+    """The analysis does not tell the 16-bit types apart."""
+
+
+def guesses(available: Collection[str]) -> list[Guess]:
+    """In the order in which they are tried. `available` names the frameworks that have their headers."""
+    own = [Guess(half) for name in available for half in frameworks()[name].halves]
+    return [Guess(), Guess("__half"), Guess("__nv_bfloat16", "__nv_bfloat16"), *own]
 
 
 def layout(kind: Type) -> Layout:
@@ -44,9 +59,9 @@ def _parts(kind: Type) -> Iterator[Layout]:
         name = "bool" if kind == BOOL else f"{'' if kind.signed else 'u'}int{min(kind.bits, 64)}"
         yield Layout(name, max(kind.bits // 8, 1))
     elif isinstance(kind, ir.Float):
-        yield Layout(f"float{kind.bits}" if kind.bits in _REALS else "uint8", kind.bits // 8)
+        yield Layout(f"float{kind.bits}" if f"float{kind.bits}" in ELEMENTS else "uint8", kind.bits // 8)
     elif isinstance(kind, Pointer):
-        raise Unmakeable("a buffer of pointers")
+        yield Layout("uint64", 8)
     elif isinstance(kind, Struct) and kind.is_visible:
         for field, count in kind.fields:
             one = layout(field)
@@ -58,48 +73,50 @@ def _parts(kind: Type) -> Iterator[Layout]:
         yield Layout("float32", 4)
 
 
-def kernel_name(kernel: ir.Function, bound: Mapping[str, Binding], replay: Replay) -> str:
-    arguments = [_argument(parameter, bound.get(parameter.name, ir.UNKNOWN), replay) for parameter in kernel.template]
-    return _qualified(kernel.scope, kernel.name) + _angles(arguments)
+class Speller(NamedTuple):
+    replay: Replay
+    guess: Guess
+
+    def kernel(self, kernel: ir.Function, bound: Mapping[str, Binding]) -> str:
+        arguments = [self._argument(each, bound.get(each.name, ir.UNKNOWN)) for each in kernel.template]
+        return _qualified(kernel.scope, kernel.name) + _angles(arguments)
+
+    def _argument(self, parameter: ir.TemplateParam, binding: Binding) -> str:
+        if isinstance(parameter.type, ir.Named) and not isinstance(binding, Callable | Pack):
+            number = int(self.replay(binding.term)) if isinstance(binding, Number) else 0
+            is_plain = isinstance(binding, Number) and not parameter.type.home
+            return str(number) if is_plain else f"{parameter.type.name}({number})"
+        return self._spelled(binding)
+
+    def _spelled(self, binding: Binding) -> str:
+        match binding:
+            case ir.Int():
+                return spell(binding)
+            case ir.Float():
+                return {16: self.guess.half, 32: "float", 64: "double"}.get(binding.bits, "__nv_fp8_e4m3")
+            case ir.Special():
+                return "void" if binding == ir.VOID else self.guess.open
+            case Pointer():
+                return self._spelled(binding.to) + "*"
+            case Struct() | Callable() if binding.name:
+                scope = binding.scope or ("" if isinstance(binding, Callable) else _home(binding))
+                return _qualified(scope, binding.name) + _angles([self._spelled(arg) for arg in binding.args])
+            case Number():
+                number = int(self.replay(binding.term))
+                return str(bool(number)).lower() if binding.type == BOOL else str(number)
+            case Pack():
+                return ", ".join(map(self._spelled, binding.items))
+        raise Unmakeable("a template argument that has no name, such as a lambda")
 
 
-def _argument(parameter: ir.TemplateParam, binding: Binding, replay: Replay) -> str:
-    if isinstance(parameter.type, ir.Named) and not isinstance(binding, Callable | Pack):
-        number = int(replay(binding.term)) if isinstance(binding, Number) else 0
-        return (
-            str(number)
-            if isinstance(binding, Number) and not parameter.type.home
-            else f"{parameter.type.name}({number})"
-        )
-    return _spelled(binding, replay)
-
-
-def _spelled(binding: Binding, replay: Replay) -> str:
-    match binding:
-        case ir.Int():
-            return spell(binding)
-        case ir.Float():
-            return _REALS.get(binding.bits, "__nv_fp8_e4m3")
-        case ir.Special():
-            return "void" if binding == ir.VOID else "float"
-        case Pointer():
-            return _spelled(binding.to, replay) + "*"
-        case Struct():
-            return _qualified(binding.scope, binding.name) + _angles([_spelled(arg, replay) for arg in binding.args])
-        case Number():
-            number = int(replay(binding.term))
-            return str(bool(number)).lower() if binding.type == BOOL else str(number)
-        case Pack():
-            return ", ".join(_spelled(value, replay) for value in binding.items)
-        case Callable() if binding.name:
-            name = _qualified(binding.scope, binding.name)
-            return name + _angles([_spelled(arg, replay) for arg in binding.args])
-    raise Unmakeable("a template argument that has no name, such as a lambda")
+def _home(kind: Struct) -> str:
+    listed = (entry for framework in frameworks().values() for entry in framework.types.items())
+    return next((scope for scope, names in listed if not kind.is_visible and kind.name in names.split()), "")
 
 
 def _qualified(scope: str, name: str) -> str:
     return "::".join(part for part in [*scope.split("::"), name] if part.isidentifier())
 
 
-def _angles(arguments: list[str]) -> str:
+def _angles(arguments: Sequence[str]) -> str:
     return f"<{', '.join(filter(None, arguments))}>" if arguments else ""

@@ -1,43 +1,54 @@
-"""The child process that makes one run: a pickled `Job` comes in on stdin, and an `Observation` goes out on stdout."""
+"""The child process that runs one version of a case at one size."""
 
 from __future__ import annotations
 
-import os
-import pickle
-import sys
 import time
 
 from cupy.cuda import Event, driver, get_elapsed_time, runtime
 
-from cudaidxlint.validator.build import Library, Module
-from cudaidxlint.validator.memory import Buffers, NoRoom
-from cudaidxlint.validator.observation import Observation, what_went_wrong
-from cudaidxlint.validator.programs import KernelProgram, LauncherProgram
-from cudaidxlint.validator.runner import Job
+from cudaidxlint.validator.compile.products import Library, Module
+from cudaidxlint.validator.gpu.buffers import Buffers
+from cudaidxlint.validator.gpu.mapping import MappingError
+from cudaidxlint.validator.gpu.programs import KernelProgram, LauncherProgram
+from cudaidxlint.validator.observation import REFERENCE_FAILS, Observation, what_went_wrong
+from cudaidxlint.validator.placement import NoRoom
+from cudaidxlint.validator.runner import Job, serve
 
 # The two differ, so that a version which reads a guard band disagrees even with itself as the reference.
 _PATTERN, _REFERENCE_PATTERN = 0xA5, 0x25
 _MOST_TIMINGS, _TIMING_MILLISECONDS = 20, 100
-_CUDA_ERRORS = (runtime.CUDARuntimeError, driver.CUDADriverError)
+_CUDA_ERRORS = (runtime.CUDARuntimeError, driver.CUDADriverError, MappingError)
 
 
 def observe(job: Job) -> Observation:
     try:
         buffers = Buffers(job.case, job.size, job.checks)
-        idle = False
-        if job.reference:
-            seen = _attempt(job, job.reference, buffers, _REFERENCE_PATTERN, 0)
-            if seen.failure or seen.stopped or seen.strayed or seen.refusal is not None:
-                return Observation(obstacle=f"the reference fails too: {what_went_wrong(seen.only_strays())}")
-            buffers.keep_as_right([damage.buffer for damage in seen.damage])
-            idle = not seen.damage
+        seen = _compare(job, buffers)._replace(folded=buffers.folded)
+        if not (seen.failure or seen.obstacle):
+            buffers.close()
     except NoRoom as error:
         return Observation(obstacle=str(error))
     except _CUDA_ERRORS as error:
         return Observation(obstacle=f"the buffers could not be made: {error}")
-    seen = _attempt(job, job.program, buffers, _PATTERN, job.case.tolerance)._replace(idle=idle)
-    if not job.case.knows_output:
+    return seen
+
+
+def _compare(job: Job, buffers: Buffers) -> Observation:
+    case, idle = job.case, False
+    if job.reference:
+        seen = _attempt(job, job.reference, buffers, _REFERENCE_PATTERN, 0)
+        if seen.failure or seen.stopped or seen.strayed or seen.refusal is not None:
+            return Observation(obstacle=f"{REFERENCE_FAILS}: {what_went_wrong(seen.only_strays())}")
+        buffers.keep_as_right([damage.buffer for damage in seen.damage])
+        idle = not seen.damage
+    seen = _attempt(job, job.program, buffers, _PATTERN, case.tolerance)._replace(idle=idle)
+    if not case.knows_output:
         seen = seen.only_strays()
+    if job.reference and seen.damage and not seen.stopped and not case.threshold:
+        again = _attempt(job, job.reference, buffers, _PATTERN, case.tolerance)
+        if again.failure or again.stopped:
+            return Observation(obstacle=f"{REFERENCE_FAILS}: {what_went_wrong(again.only_strays())}")
+        seen = seen.beyond_noise(again)
     if job.timed and not what_went_wrong(seen):
         seen = seen._replace(milliseconds=_time(_load(job, job.program, buffers, watched=False), buffers))
     return seen
@@ -59,7 +70,8 @@ def _attempt(job: Job, program: Module | Library, buffers: Buffers, pattern: int
         loaded.start()
         stage = "fault"
         runtime.deviceSynchronize()
-        return loaded.outcome()._replace(seconds=time.monotonic() - start, damage=buffers.damage(tolerance))
+        seen = loaded.outcome()._replace(seconds=time.monotonic() - start, damage=buffers.damage(tolerance))
+        return seen.within_spare() if job.case.spare else seen
     except _CUDA_ERRORS as error:
         return Observation(failure=f"{stage}: {str(error).partition(':')[0]}")
 
@@ -78,16 +90,6 @@ def _time(program: KernelProgram | LauncherProgram, buffers: Buffers) -> float:
     return min(times)
 
 
-def main() -> None:
-    # What the program under test prints must not mix with the answer.
-    answer = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    runtime.free(0)  # Starts CUDA while an earlier run is still going.
-    if job := sys.stdin.buffer.read():
-        pickle.dump(observe(pickle.loads(job)), answer)
-        answer.flush()
-    os._exit(0)  # After a fault, CuPy's clean-up would only raise it again.
-
-
 if __name__ == "__main__":
-    main()
+    runtime.free(0)  # Starts CUDA while an earlier run is still going.
+    serve(observe)

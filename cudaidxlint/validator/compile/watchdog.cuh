@@ -1,17 +1,9 @@
 // Ends every thread that is still in a loop at the deadline. The loops' own counters and tests are untouched.
+// It is for NVRTC, which cannot assemble edited PTX.
 namespace cudaidxlint {
 
-__device__ unsigned long long deadline;
-extern "C" { __device__ int cudaidxlint_stopped; }
-
-__device__ inline unsigned long long now() {
-  unsigned long long nanoseconds;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
-  return nanoseconds;
-}
-
 __device__ inline void stop_if_late() {
-  if (now() < deadline) return;
+  if (now() < cudaidxlint_deadline) return;
   cudaidxlint_stopped = 1;
   asm volatile("exit;" ::: "memory");
 }

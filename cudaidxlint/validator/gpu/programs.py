@@ -1,17 +1,17 @@
-"""Start a compiled kernel or launcher on a case's buffers. Only the child process imports this."""
+"""Start a compiled kernel or launcher on a case's buffers."""
 
 from __future__ import annotations
 
 import ctypes
 import struct
 
-from cupy.cuda import driver
+from cupy.cuda import driver, runtime
 
 from cudaidxlint.validator.arithmetic import evaluate
-from cudaidxlint.validator.build import Library, Module
 from cudaidxlint.validator.case import Case, Kernel
-from cudaidxlint.validator.harness import SLOT
-from cudaidxlint.validator.memory import Buffers, download, launch, zeroed
+from cudaidxlint.validator.compile.harness import SLOT
+from cudaidxlint.validator.compile.products import Library, Module
+from cudaidxlint.validator.gpu.buffers import Buffers, download, launch, zeroed
 from cudaidxlint.validator.observation import Observation
 
 _CALL = struct.Struct("2Q2i256s")
@@ -34,10 +34,13 @@ class KernelProgram:
             module = driver.moduleLoadData(built.watched)
             self._stopped = driver.moduleGetGlobal(module, "cudaidxlint_stopped")
         self._function = driver.moduleGetFunction(module, built.symbol)
+        if self._shared < 0:
+            most = runtime.deviceGetAttribute(runtime.cudaDevAttrMaxSharedMemoryPerBlockOptin, 0)
+            self._shared = most - driver.funcGetAttribute(driver.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, self._function)
         driver.funcSetAttribute(self._function, driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, self._shared)
 
         slots = zeroed(SLOT * (len(kernel.arguments) + 1))
-        pack = driver.moduleGetFunction(module, "cudaidxlint_pack")
+        pack = driver.moduleGetFunction(module, built.pack)
         launch(pack, [1], [1], [struct.pack("Q", buffers.device_inputs), struct.pack("Q", slots)])
         self._arguments = [download(slots + SLOT * number, SLOT) for number in range(len(kernel.arguments))]
 

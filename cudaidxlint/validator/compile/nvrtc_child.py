@@ -10,19 +10,19 @@ from cupy.cuda import nvrtc
 
 
 def compile_source(
-    source: str, name: str, headers: Mapping[str, str], options: Sequence[str], kernel: str
-) -> tuple[bytes, str]:
-    """The machine code and the kernel's symbol, or else no code and the log."""
+    source: str, name: str, headers: Mapping[str, str], options: Sequence[str], kernels: Sequence[str]
+) -> tuple[bytes, list[str]]:
+    """The machine code and the kernels' symbols, or else no code and the log."""
     program = nvrtc.createProgram(
         source, name, [text.encode() for text in headers.values()], [key.encode() for key in headers]
     )
     try:
-        if kernel:
+        for kernel in kernels:
             nvrtc.addNameExpression(program, kernel)
         nvrtc.compileProgram(program, options)
-        return nvrtc.getCUBIN(program), kernel and nvrtc.getLoweredName(program, kernel)
+        return nvrtc.getCUBIN(program), [nvrtc.getLoweredName(program, kernel) for kernel in kernels]
     except nvrtc.NVRTCError as error:
-        return b"", nvrtc.getProgramLog(program) or str(error)
+        return b"", [nvrtc.getProgramLog(program) or str(error)]
 
 
 if __name__ == "__main__":
