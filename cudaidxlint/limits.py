@@ -132,8 +132,12 @@ USUAL_VECTORS = 1 << 30
 USUAL_STRIDE = 1 << 26
 USUAL_TABLE = 1 << 28
 """The elements of a tensor of indices, or of one that has fewer dimensions in its kernel than another."""
-USUAL_INTEGER, USUAL_SETTING = 65_535, 256
-"""An integer that counts no elements, and one that has a smaller default."""
+USUAL_INTEGER, USUAL_SIZE, USUAL_SETTING = 65_535, 16_384, 256
+"""An integer that sizes a grid, any other integer, and one that has a smaller default."""
+USUAL_HEADS = 128
+"""An inner axis by which a batch is multiplied for a grid."""
+USUAL_TURNS = 64
+"""Of a loop that is unrolled."""
 
 # What a finding takes.
 

@@ -29,7 +29,7 @@ class Reach(NamedTuple):
 
 
 def weigh(inquiry: Inquiry, found: Found, launch: Launch | None, level: Level) -> Reach:
-    """The level is never raised."""
+    """The level is never raised. Where the trace says what is usual, an unusual shape makes a note."""
     if launch not in inquiry.layouts:
         buffers = Buffers(inquiry.terms, launch) if launch else None
         inquiry.layouts[launch] = shapes_of(inquiry.terms, launch, buffers.limits if buffers else 0), buffers
@@ -48,5 +48,5 @@ def weigh(inquiry: Inquiry, found: Found, launch: Launch | None, level: Level) -
             "note",
         )
     elif remoteness:
-        level = "note" if remoteness == 2 else "warning"
+        level = "note" if remoteness == 2 or inquiry.trace.usual else "warning"
     return Reach(choice.values, needs, unusual, level, remoteness)

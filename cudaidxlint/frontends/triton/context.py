@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from cudaidxlint import limits
 from cudaidxlint.frontends.triton.modules import Module, Modules
-from cudaidxlint.frontends.triton.values import Arguments, Foreign, Number, Scope, Symbol, Value
+from cudaidxlint.frontends.triton.values import DATA, Arguments, Foreign, Number, Scope, Symbol, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, I64
 from cudaidxlint.workspace.library import PythonEntry
@@ -90,7 +90,7 @@ class Context:
         self.inlined: dict[ir.Span, None] = {}
         self.lost: list[ir.Span] = []
         self.in_kernel = False
-        self.has_loaded = False
+        self.has_loaded = self.has_reals = False
         self.instead: dict[int, ir.Stmt] = {}
         """For the variable that holds a load: the bare access, which stands in where no index needs the value."""
         self.forced: dict[object, bool] = {}
@@ -111,6 +111,7 @@ class Context:
         outer, self.span = self.span, self.scope.module.span(node)
         value = self._handlers.evaluate(self, node)
         self.span = outer
+        self.has_reals |= value is DATA
         return value
 
     def run(self, body: Sequence[ast.stmt]) -> Exit:

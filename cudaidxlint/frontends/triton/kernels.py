@@ -15,6 +15,7 @@ from cudaidxlint.frontends.triton.pruning import prune, slots
 from cudaidxlint.frontends.triton.values import (
     DATA,
     Buffer,
+    Data,
     Either,
     Element,
     Foreign,
@@ -48,12 +49,13 @@ def lower(cx: Context, kernel: Function, bound: dict[str, Value]) -> Lowered:
             names[parameter.arg] = passing.receive(parameter, bound[parameter.arg])
     lost: list[ir.Span] = []
     inlined: dict[ir.Span, None] = {}
-    with cx.using(in_kernel=True, stack=[node], lost=lost, inlined=inlined, span=module.span(node)):
+    with cx.using(in_kernel=True, has_reals=False, stack=[node], lost=lost, inlined=inlined, span=module.span(node)):
         live: set[int] = set()
         body = prune(_copies(cx, kernel, names, {}), live, cx.instead)
+        has_reals = cx.has_reals
     cx.lost += lost
     pairs = passing.parameters(live)
-    body = (*passing.lengths(live), *body)
+    body = (*passing.lengths(live, has_reals=has_reals), *body)
     own = {part.slot for part in walk(body) if type(part) is ir.Variable} | {variable.slot for variable, _ in pairs}
     span = module.span(node)
     pairs += [(ir.Variable(n, "", ir.AUTO, None, span), ir.Local(n, "", span)) for n in sorted(slots(body) - own)]
@@ -129,8 +131,11 @@ class _Passing:
                 None if side is None else self._at_run_time(variable, side) for side in (value.first, value.second)
             )
             return Either(value.condition, *sides)  # type: ignore[arg-type]
-        if isinstance(value, Ratio | float):
+        if isinstance(value, float):
             return DATA
+        if isinstance(value, Ratio | Data):
+            # Arithmetic on the host may have made a tensor.
+            value = cx.unknown()
         if isinstance(value, Number) and value.type == BOOL:
             return value
         options = _options(value)
@@ -164,16 +169,21 @@ class _Passing:
         self._used.append((buffer := Buffer(ir.Local(cx.slot(), "", cx.span)), element or None))
         return Pointer(local, name, element or None, tensor if is_one else None, count, buffer)
 
-    def lengths(self, live: set[int]) -> Iterator[ir.Stmt]:
+    def lengths(self, live: set[int], *, has_reals: bool) -> Iterator[ir.Stmt]:
         """A buffer of indices, or one with fewer dimensions than another, is usually far smaller than the data."""
-        widest = max([1, *(buffer.dimensions for buffer, _ in self._used)])
-        for buffer, element in self._used:
-            has_indices = buffer.holds_indices or not live.isdisjoint(buffer.loads) or element == I64
-            most = (
-                limits.USUAL_TABLE if has_indices or (buffer.dimensions < widest and not buffer.is_filled) else 1 << 62
-            )
-            if (local := buffer.most).slot in live:
-                yield ir.Variable(local.slot, "", ir.AUTO, ir.Const(most, I64, local.span), local.span)
+        used = [(buffer, element) for buffer, element in self._used if buffer.most.slot in live]
+        widest = max([1, *(buffer.dimensions for buffer, _ in used)])
+        tables = {
+            buffer
+            for buffer, element in used
+            if buffer.holds_indices or element == I64 or not live.isdisjoint(buffer.loads) or buffer.dimensions < widest
+        }
+        # A kernel without floating point, most of whose buffers are tables, only keeps books.
+        keeps_books = not has_reals and 2 * len(tables) > len(used)
+        for buffer, _ in used:
+            is_table = (keeps_books or buffer in tables) and not buffer.is_filled
+            most = ir.Const(limits.USUAL_TABLE if is_table else 1 << 62, I64, buffer.most.span)
+            yield ir.Variable(buffer.most.slot, "", ir.AUTO, most, most.span)
 
     def parameters(self, live: set[int]) -> list[tuple[ir.Variable, ir.Expr]]:
         """Only now can we tell whether an argument of unknown type is a pointer."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cudaidxlint import limits
 from cudaidxlint.frontends.triton import branches, calls, kernels, numbers, sequences, tensors, tuning
 from cudaidxlint.frontends.triton.context import Context
 from cudaidxlint.frontends.triton.modules import Def
@@ -54,5 +55,13 @@ def _extents(cx: Context, grid: Value, span: ir.Span) -> tuple[ir.Expr, ...]:
         number = numbers.number(cx, size)
         if axis == 0 and all(other == 1 for other in sizes[1:]):
             tensors.counts_elements(number)
-        extents[axis] = ir.Cast(U32, ir.Fits(number.expr, I32, place), place)
+        for symbol in number.symbols if axis and len(number.symbols) > 1 and not number.is_quotient else ():
+            if symbol.kind == "axis" and not symbol.is_first_axis_of:
+                symbol.usual = limits.USUAL_HEADS
+        for symbol in number.symbols if axis == 0 else ():
+            symbol.usual = limits.USUAL_INTEGER if symbol.usual == limits.USUAL_SIZE else symbol.usual
+        value = number.expr
+        if axis and not tensors.grows(cx, number):
+            value = ir.Usual(value, ir.Const(limits.USUAL_INTEGER, I32, place), place)
+        extents[axis] = ir.Cast(U32, ir.Fits(value, I32, place), place)
     return tuple(extents)

@@ -44,7 +44,7 @@ def _usual_axis(at: int, rank: int) -> int:
         return limits.USUAL_ROWS if rank <= 2 else limits.USUAL_TOKENS if rank == 3 else limits.USUAL_INTEGER
     if rank == 2:
         return limits.USUAL_COLUMNS
-    return limits.USUAL_LAST_AXIS if at == rank - 1 else limits.USUAL_MIDDLE_AXIS
+    return limits.USUAL_LAST_AXIS if at == 2 == rank - 1 else limits.USUAL_MIDDLE_AXIS
 
 
 class _Relations:

@@ -64,6 +64,8 @@ def _count(cx: Context, node: ast.For, over: Range) -> Exit:
         counter, moved = (cx.declare(ir.Fits(numbers.widest(end), None, span), name) for end in (start, step))
         value = numbers.by_value(cx, counter, is_guess=is_guess)
     value.lanes = TURNS
+    if over.is_constant:
+        value.expr = ir.Usual(counter, numbers.constant(cx, limits.USUAL_TURNS), span)
     advance: ir.Expr = ir.Assign("+", counter, moved, span)
     if wraps and (stop.wide or stop.is_exact):
         # A bound that does not fit makes the counter wide too.

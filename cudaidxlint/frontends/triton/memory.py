@@ -50,7 +50,8 @@ def _mask(cx: Context, value: Value) -> Number | bool:
 def store(cx: Context, target: Value, mask: Value, value: Value = None) -> None:
     pointer, test = pointer_of(cx, target), _mask(cx, mask)
     if pointer and pointer.buffer:
-        pointer.buffer.is_filled |= isinstance(value, int)
+        pointer.buffer.is_filled |= isinstance(value, int) and value > 0
+        pointer.buffer.holds_indices |= isinstance(value, int) and value < 0
         pointer.buffer.holds_indices |= isinstance(value, Number) and bool(value.lanes) and not value.is_guess
     if pointer and test is not False:
         cx.out.append(_access(cx, pointer, test))

@@ -64,7 +64,7 @@ def number(cx: Context, value: Value) -> Number:
     if "#" not in value.parts:
         with cx.using(span=value.span):
             if value.is_input and not value.is_tensor:
-                value.parts["#"] = given = cx.symbol(value.name, "input", usual=limits.USUAL_INTEGER)
+                value.parts["#"] = given = cx.symbol(value.name, "input", usual=limits.USUAL_SIZE)
                 if type(value.default) is int and value.default > 1:
                     given.symbols[0].usual_least = value.default
                     given.symbols[0].usual = max(value.default, limits.USUAL_SETTING)

@@ -40,6 +40,7 @@ def axis(cx: Context, tensor: Foreign, at: int) -> Value:
         at = at % rank - rank if at % rank - rank in shape.axes else at % rank
     if at not in shape.axes:
         shape.axes[at] = shape.free[at] = cx.symbol(f"{shape.name}.shape[{at}]", "axis", 1)
+        shape.free[at].symbols[0].is_first_axis_of = shape if at == 0 or -at == rank else None
     return shape.axes[at]
 
 
@@ -140,9 +141,24 @@ def made(cx: Context, axes: tuple[Value, ...] | None, element: Value, *, is_cont
 
 def counts_elements(extent: Number) -> None:
     """An integer that is cut into the blocks of a flat grid has no usual size."""
-    own = [symbol for symbol in extent.symbols if symbol.kind == "input" and symbol.usual == limits.USUAL_INTEGER]
+    own = [symbol for symbol in extent.symbols if symbol.kind == "input" and symbol.usual == limits.USUAL_SIZE]
     if len(own) == 1 and extent.is_quotient:
         own[0].usual = None
+
+
+def grows(cx: Context, extent: Number) -> bool:
+    """Whether it counts elements or a matrix's rows, or is a batch times something. Heads, layers and tiles do not."""
+    for symbol in extent.symbols:
+        shape = symbol.is_first_axis_of
+        if symbol.kind == "count":
+            return True
+        if shape and not extent.is_quotient:
+            own = [tensor for tensor in cx.tensors if tensor.shape is shape]
+            asked = {*shape.axes, *(at for tensor in own for at, _ in tensor.free)}
+            rank = rank_of(cx, own[0]) or (2 if asked <= {0, 1, -1} and asked != {0} else 3 * (len(asked) > 1))
+            if rank == 2 or (rank > 2 and len(extent.symbols) > 1):
+                return True
+    return False
 
 
 def note_ranks(cx: Context) -> None:

@@ -40,6 +40,7 @@ class Symbol:
     usual: int | None = None
     """The most that it is in an ordinary workload."""
     usual_least: int | None = None
+    is_first_axis_of: Shape | None = None
     is_named: bool = False
     """It has taken the name of the first variable that held it."""
 
@@ -54,7 +55,7 @@ class Buffer:
     """The most that one access has, counting a loop as one. Two are as many as count."""
     holds_indices: bool = False
     is_filled: bool = False
-    """The kernel writes a literal to it."""
+    """The kernel writes a positive literal to it."""
     loads: list[int] = field(default_factory=list)
     """The slots of the integers that are read from it."""
 
