@@ -8,6 +8,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 from cudaidxlint.cli.arguments import overrides
@@ -30,10 +31,13 @@ from cudaidxlint.validator.case import Case, Host
 from cudaidxlint.validator.generate import findings as generated
 from cudaidxlint.validator.judge import Judgement, exit_code
 from cudaidxlint.validator.results import as_data, as_lines, as_verdict, summary
+from cudaidxlint.validator.runner import Runner
 from cudaidxlint.validator.toolkit import find_toolkit
+from cudaidxlint.validator.triton import findings as triton
 from cudaidxlint.workspace.discovery import discover
 from cudaidxlint.workspace.library import data_folder
 from cudaidxlint.workspace.roots import is_within
+from cudaidxlint.workspace.scripts import is_python
 from cudaidxlint.workspace.settings_file import SettingsFinder
 
 _Places = list[tuple[str, int | None]]
@@ -59,8 +63,11 @@ def run(arguments: Namespace) -> int:
         bench = stack.enter_context(open_bench(toolkit, machine.store, choices))
         work = [stored.start(case, consult(case, machine), bench) for case in cases]
         groups = _lint(places, arguments, machine) if places else []
-        tried = {finding: each for group in groups for finding, each in _start(group, bench)}
+        scripts = stack.enter_context(closing(triton.new_runner()))
+        tried = {finding: each for group in groups for finding, each in _start(group, bench, scripts)}
         bar.close()
+        if run_files := sorted({shown(each.location.path) for each in tried if is_python(each.location.path)}):
+            say(f"This will execute the Triton kernels of {', '.join(run_files)}, and none of their other code.")
         results = list(_results([*work, *tried.values()]))
         verdicts = dict(zip(tried, map(as_verdict, results[len(work) :]), strict=True))
         groups = [_with_verdicts(group, verdicts) for group in groups]
@@ -90,6 +97,8 @@ def _sorted_out(paths: Sequence[str]) -> tuple[list[Case], _Places]:
             raise LintError(f"{path}: no such file or folder")
         if found := stored.cases_in(path.parent if path.name == "case.toml" else path):
             cases += found
+        elif pairs := triton.cases_in(path):
+            places += [(os.path.realpath(each), None) for each in pairs]
         else:
             places.append((os.path.realpath(path), int(at_line[2]) if at_line else None))
     return cases, places
@@ -128,9 +137,10 @@ def _with_verdicts(group: Linted, verdicts: Mapping[Finding, Verdict]) -> Linted
     return Linted(group.session, group.report._replace(findings=findings))
 
 
-def _start(group: Linted, bench: Bench) -> Iterator[tuple[Finding, Pending]]:
+def _start(group: Linted, bench: Bench, scripts: Runner) -> Iterator[tuple[Finding, Pending]]:
     subjects, project = hand_over(group)
-    return zip((subject.finding for subject in subjects), generated.start(subjects, project, bench), strict=True)
+    start = partial(triton.start, runner=scripts) if any(map(is_python, group.report.files)) else generated.start
+    return zip((subject.finding for subject in subjects), start(subjects, project, bench), strict=True)
 
 
 def _results(work: Sequence[Pending]) -> Iterator[Result]:

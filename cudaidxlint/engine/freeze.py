@@ -117,6 +117,7 @@ class _Freezer:
             ),
             in_loop=draft.in_loop,
             limits_all_axes=draft.limits_all_axes,
+            skips_from=draft.skips_from,
             most_blocks=draft.most_blocks,
             builtins={key: number.term for key, number in draft.builtins.items()},
             loops=tuple(draft.loops),

@@ -119,6 +119,7 @@ def _record(
 ) -> LaunchDraft:
     launched = LaunchDraft(m.site(node.span), grid, block, m.state.path, m.frame)
     launched.in_loop, launched.limits_all_axes = m.loop_depth > 0, node.limits_all_axes
+    launched.skips_from = node.skips_from
     launched.name, launched.most_blocks = callee.function.name if callee else "", builtins.grid_limits(m, node)
     m.record.launches.append(launched)
     if m.options.keeps_traces and node.shared and isinstance(shared := m.eval(node.shared), Num):

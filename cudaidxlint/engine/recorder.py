@@ -85,6 +85,7 @@ class LaunchDraft:
         self.arguments: list[Cell] = []
         self.most_blocks = MOST_BLOCKS
         self.in_loop = self.limits_all_axes = self.draws_work = False
+        self.skips_from: int | None = None
         self.builtins: dict[tuple[str, int], Num] = {}
         self.extents: dict[str, list[Term]] = {}
         """`gridDim` and `blockDim`, within the hardware's limits."""

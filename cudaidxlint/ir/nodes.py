@@ -225,6 +225,8 @@ class Launch(Node):
     """As in the wrapper's library entry."""
     is_for_hip: bool = False
     """It is compiled for HIP alone, whatever the run's targets."""
+    skips_from: int | None = None
+    """Its launcher runs nothing, and raises nothing, for a grid of so many blocks in all."""
 
 
 class Lambda(Node):

@@ -111,6 +111,8 @@ class Launch:
     """Each view of a buffer as another element type, with the address that was cast."""
     shared: Term | None = None
     """The bytes of dynamic shared memory. Recorded only under `Options.keeps_traces`."""
+    skips_from: int | None = None
+    """As in the IR."""
 
 
 class Use(Node):

@@ -27,12 +27,17 @@ def lower(path: str, content: bytes, overlay: Mapping[str, bytes], roots: Sequen
     return file.unit()
 
 
-def _definitions(body: Sequence[ast.stmt], around: Nesting) -> Iterator[tuple[Def, Nesting]]:
+def context_of(path: str, contents: Mapping[str, bytes], library: Library) -> Context:
+    """For looking up a file's names. `contents` holds the file, and any others that differ from the disk."""
+    return Context(parse(path, contents[path]), Modules(contents), library.python, Record(), _HANDLERS)
+
+
+def definitions(body: Sequence[ast.stmt], around: Nesting) -> Iterator[tuple[Def, Nesting]]:
     for node in own_statements(body):
         if isinstance(node, Def):
             yield node, around
         if isinstance(node, Def | ast.ClassDef):
-            yield from _definitions(node.body, (*around, node))
+            yield from definitions(node.body, (*around, node))
 
 
 class _File:
@@ -41,7 +46,7 @@ class _File:
         self._modules = modules
         self._record = Record()
         self._context = partial(Context, module, modules, library.python, self._record, _HANDLERS)
-        self._definitions = dict(_definitions(module.tree.body, ()))
+        self._definitions = dict(definitions(module.tree.body, ()))
         self._functions: list[ir.Function] = []
         self._lost: set[int] = set()
         self._failed: set[ast.AST] = set()

@@ -49,7 +49,9 @@ def _lanes(cx: Context, args: Arguments) -> Value:
         least = ir.Call(ir.Global("min", cx.span), (size, longest), cx.span)
         last = ir.Binary("-", least, numbers.constant(cx, 1), cx.span)
         cx.known[key] = new = cx.declare(ir.Input("lane", "thread", I32, None, last, cx.span))
-        cx.do(ir.Fact(new, ir.Binary("<=", size, longest, cx.span), cx.span))
+        if isinstance(length, Number):
+            cx.do(ir.Fact(new, ir.Binary("<=", size, longest, cx.span), cx.span))
+            cx.do(ir.Fact(new, numbers.is_power_of_two(cx, size), cx.span))
     local = cx.known[key]
     assert isinstance(local, ir.Local)
     lane = Number(local._replace(span=cx.span), I32, lanes=frozenset({(local.slot, 0)}))

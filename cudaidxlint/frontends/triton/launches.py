@@ -12,6 +12,8 @@ from cudaidxlint.ir.integers import I32, U32
 
 LANGUAGE = "triton.language"
 _WARP, _USUAL_WARPS = 32, 4
+_SKIPPED = 1 << 31
+"""Triton's launcher tests for an empty grid by multiplying its extents in an `int`."""
 
 
 def launch(cx: Context, launcher: Launcher, args: Arguments) -> Value:
@@ -37,7 +39,7 @@ def launch(cx: Context, launcher: Launcher, args: Arguments) -> Value:
     tensors.note_ranks(cx)
     span = cx.scope.module.span(args.node.func)
     vector = ir.Construct(ir.Named("dim3"), extents, launcher.span)
-    cx.do(ir.Launch(ir.Lambda(lowered.function, span), vector, block, lowered.args, span))
+    cx.do(ir.Launch(ir.Lambda(lowered.function, span), vector, block, lowered.args, span, skips_from=_SKIPPED))
     return cx.unknown()
 
 

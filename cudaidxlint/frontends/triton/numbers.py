@@ -227,9 +227,13 @@ def power_of_two(cx: Context, value: Value) -> Value:
     most = _operation(cx, "max", ir.Binary("-", twice, constant(cx, 2), cx.span), constant(cx, 1))
     least = _operation(cx, "max", widest(size), constant(cx, 1))
     local = cx.declare(ir.Input(cx.text(), "derived", I64, least, most, cx.span))
-    low_bits = ir.Binary("&", local, ir.Binary("-", local, constant(cx, 1), cx.span), cx.span)
-    cx.do(ir.Fact(local, ir.Binary("==", low_bits, constant(cx, 0), cx.span), cx.span))
+    cx.do(ir.Fact(local, is_power_of_two(cx, local), cx.span))
     return Number(local, I64, is_exact=True)
+
+
+def is_power_of_two(cx: Context, value: ir.Expr) -> ir.Expr:
+    low_bits = ir.Binary("&", value, ir.Binary("-", value, constant(cx, 1), cx.span), cx.span)
+    return ir.Binary("==", low_bits, constant(cx, 0), cx.span)
 
 
 def logical(cx: Context, op: str, x: Number, y: Number) -> Number:

@@ -1,6 +1,7 @@
 """A grid or a block that the hardware refuses."""
 
 from collections.abc import Iterator
+from functools import partial, reduce
 from typing import NamedTuple
 
 from cudaidxlint.ir.nodes import Span
@@ -50,6 +51,7 @@ def _refusals(inquiry: Inquiry, launched: Launch, reported: int) -> Iterator[Ref
     for axis, extent, most in zip("xyz", launched.grid, limits, strict=True):
         if most < limits[0] or not extent.steps & reported:
             yield from _exceeds(inquiry, launched, extent.term, most, f"grid.{axis}", extent.site)
+    yield from _skipped(inquiry, launched)
     x, y, z = launched.block
     threads = inquiry.terms.make("mul", inquiry.terms.make("mul", x.term, y.term), z.term)
     if not any(_is_callers_choice(launched, extent.term) for extent in launched.block):
@@ -58,6 +60,22 @@ def _refusals(inquiry: Inquiry, launched: Launch, reported: int) -> Iterator[Ref
         yield from refused or _exceeds(
             inquiry, launched, z.term, most_threads(inquiry.options.targets)[2], "block.z", z.site
         )
+
+
+def _skipped(inquiry: Inquiry, launched: Launch) -> Iterator[Refusal]:
+    """Almost any grid of two axes can be that large, so it is reported only where that is within reach."""
+    terms = inquiry.terms
+    extents = [terms.within(each.term, 1, most) for each, most in zip(launched.grid, launched.most_blocks, strict=True)]
+    total = reduce(partial(terms.make, "mul"), extents)
+    if launched.skips_from is None or total.hi < launched.skips_from:
+        return
+    found = answer(inquiry, Question(total, terms.const(launched.skips_from - 1), launched.path))
+    if isinstance(found, Found) and not found.remote:
+        message = f"the grid can have {launched.skips_from} blocks in all, and the launch is then skipped with no error"
+        claim = Claim("launch-limit", message, "multiplies with the other extents", launched.grid[0].site)
+        outcome = "the grid has {} blocks, and the kernel does not run"
+        own = candidate(inquiry, launched, claim, "error", found, outcome, total)
+        yield Refusal(own, launched, total, launched.skips_from - 1, found.values)
 
 
 def _is_callers_choice(launched: Launch, extent: Term) -> bool:
