@@ -68,6 +68,8 @@ def assume(m: Machine, node: ir.Assume) -> Value:
     truth, path = arithmetic.truth(m, m.eval(node.condition)).term, m.state.path
     if truth.symbols and truth.hi:
         m.state.assume(truth, None)
+    if node.within is None:
+        return m.data
     value = m.eval(node.within)
     m.state.path = path
     return value

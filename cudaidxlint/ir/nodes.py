@@ -311,10 +311,10 @@ class Fact(Node):
 
 
 class Assume(Node):
-    """True while `within` is evaluated, though the code does not test it."""
+    """True while `within` is evaluated, or else from here on, though the code does not test it."""
 
     condition: Expr
-    within: Expr
+    within: Expr | None
     span: Span
 
 

@@ -86,9 +86,12 @@ def load(cx: Context, source: Value, mask: Value, other: Value = None) -> Value:
 
 
 def block_pointer(cx: Context, args: Arguments) -> Value:
-    """Its own arithmetic has 64 bits. Its base and its offsets are the kernel's."""
+    """Its last element stands for it. Its own arithmetic has 64 bits, and its base and offsets are the kernel's."""
     strides = sequences.items(cx, args.get(2, "strides"))
-    return displaced(cx, args.get(0, "base"), args.get(3, "offsets"), strides)
+    first = displaced(cx, args.get(0, "base"), args.get(3, "offsets"), strides)
+    lengths = sequences.items(cx, args.get(4, "block_shape"))
+    corner = tuple(numbers.number(cx, numbers.binary(cx, "-", n, 1)) if is_integer(n) else 0 for n in lengths)
+    return first and displaced(cx, first, corner, strides)
 
 
 def displaced(cx: Context, base: Value, offsets: Value, strides: tuple[Value, ...] = ()) -> Pointer | None:
