@@ -332,8 +332,18 @@ def binary(m: Machine, op: str, a: Num, b: Num, span: Span, spans: tuple[Span, S
     if op in ("/", "%"):
         if kind and kind.bits == 32:
             _mark_dividend(m, a)
-        return _result(m, "div" if op == "/" else "mod", a, b, kind)
+        return _result(m, "div" if op == "/" else "mod", a, _as_divisor(m, b), kind)
     return _bitwise(m, op, a, b, kind)
+
+
+def _as_divisor(m: Machine, number: Num) -> Num:
+    """A size by which a kernel divides is positive."""
+    term = number.term
+    if not m.launch or term.lo > 0 or term.hi < 2 or not _is_uniform(m, term):
+        return number
+    if any(symbol.kind == "load" for symbol in m.terms.members(term.symbols)):
+        return number
+    return Num(m.terms.within(term, 1, int(term.hi)), number.type, number.steps, number.flags)
 
 
 def _result(m: Machine, op: str, a: Num, b: Num, kind: Int | None) -> Num:
@@ -346,6 +356,8 @@ def _result(m: Machine, op: str, a: Num, b: Num, kind: Int | None) -> Num:
 
 def _ring(m: Machine, op: str, a: Num, b: Num, kind: Int | None, span: Span) -> Num:
     result = _result(m, _RING[op], a, b, kind)
+    if op == "-" and not a.chain and (remainder := _remainder(m, a.term, b.term)):
+        result.term = remainder
     scrambles = op == "*" and any(x.op == "const" and x.lo & 1 and abs(x.lo) >= SCRAMBLER for x in (a.term, b.term))
     if scrambles and kind and result.term.hi > limits(kind)[1]:
         return Num(memory.opaque(m, kind, "hash"), kind, 0, FOREIGN)
@@ -360,6 +372,17 @@ def _ring(m: Machine, op: str, a: Num, b: Num, kind: Int | None, span: Span) -> 
                 result = Num(memory.opaque(m, kind, "sum", 0), kind, 0, FOREIGN)
                 result.high_of = (*high.high_of[:2], kind == U32) if kind == U32 else None
     return result
+
+
+def _remainder(m: Machine, whole: Term, part: Term) -> Term | None:
+    """`n - n / d * d` is `n % d`, whose bounds are plain."""
+    for quotient, factor in (part.args, part.args[::-1]) if part.op == "mul" else ():
+        if quotient.op in ("div", "magic") and exact(quotient.args[0]) is exact(whole):
+            # A fast divider's own divisor is known only through its multiplier.
+            divisor = exact(quotient.args[1])
+            if divisor is exact(factor) or (quotient.op == "magic" and divisor in map(exact, factor.args[1:])):
+                return m.terms.make("mod", quotient.args[0], factor if quotient.op == "magic" else quotient.args[1])
+    return None
 
 
 def _shift(m: Machine, op: str, a: Num, b: Num, span: Span) -> Num:

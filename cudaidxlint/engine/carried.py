@@ -13,7 +13,7 @@ from cudaidxlint.engine.values import Cell, Exit, Num, Ptr
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, limits
 from cudaidxlint.ir.updates import Update, accumulates
-from cudaidxlint.limits import MOST_BRANCHES
+from cudaidxlint.limits import GUESSED_OTHER, MOST_BRANCHES
 from cudaidxlint.solver.terms import Symbol, Term, subterms
 from cudaidxlint.trace.flags import FOREIGN
 from cudaidxlint.trace.imprecision import Reason
@@ -37,7 +37,7 @@ def begin_total(m: Machine, update: Update, cell: Cell) -> Total | None:
     if not accumulates(update):
         return None
     span = update.assignments[0].span
-    so_far = m.terms.symbol(cell.name, "derived", 0, m.options.max_elements, m.site(span))
+    so_far = m.terms.symbol(f"the growth of {cell.name}", "derived", 0, m.options.max_elements, m.site(span))
     total = Num(m.terms.make("add", old.term, so_far), old.type, old.steps, old.flags | FOREIGN)
     statement, m.statement = m.statement, Statement(span)
     value = arithmetic.folded(m, total, old.type, span, "+")
@@ -52,20 +52,19 @@ def end_total(m: Machine, total: Total, turn: Term, counter: Symbol | None, way:
     new = way.changes.get(total.cell) if way else None
     amount = _increase(m, new.term, total.value) if isinstance(new, Num) else None
     m.record.blur(so_far, Reason.LOOP, so_far.span or m.statement.span)
-    if way is None or amount is None or amount.symbols & so_far.symbols:
-        so_far.kind, so_far.degree = "opaque", 0
-        return
-
-    most = terms.make("mul", turn, terms.const(max(amount.hi, 0)))
-    so_far.facts += [terms.make("le", so_far, most), *(counter.facts if counter else ())]
-    checks = (known.term for known in way.path if known.term.symbols & amount.symbols)
-    alike = terms.all([terms.make("eq", so_far, terms.make("mul", turn, amount)), *checks])
-    is_data = m.launch and any(symbol.kind in ("load", "flag") for symbol in terms.members(amount.symbols))
-    if is_data or alike.branches > MOST_BRANCHES:
-        so_far.kind, so_far.degree = "opaque", 0
-    else:
-        other = memory.opaque(m, None, so_far.name, 0, int(so_far.hi), Reason.LOOP)
-        so_far.facts.append(terms.either(alike, terms.make("le", so_far, other)))
+    alike = None
+    if way and amount is not None:
+        most = terms.make("mul", turn, terms.const(max(amount.hi, 0)))
+        so_far.facts += [terms.make("le", so_far, most), *(counter.facts if counter else ())]
+        checks = (known.term for known in way.path if known.term.symbols & amount.symbols)
+        is_data = m.launch and any(symbol.kind in ("load", "flag") for symbol in terms.members(amount.symbols))
+        if not is_data and not amount.symbols & so_far.symbols:
+            alike = terms.all([terms.make("eq", so_far, terms.make("mul", turn, amount)), *checks])
+    if alike is None or alike.branches > MOST_BRANCHES:
+        so_far.kind, so_far.degree, alike = "opaque", 0, terms.make("eq", so_far, terms.zero)
+    # No witness may assume a large value of what is opaque, and no proof can rule it out.
+    otherwise = terms.less(terms.const(GUESSED_OTHER), terms.symbol(so_far.name, "opaque", 0, 2 * GUESSED_OTHER))
+    so_far.facts.append(terms.either(alike, otherwise))
 
 
 def _increase(m: Machine, term: Term, base: Term) -> Term | None:

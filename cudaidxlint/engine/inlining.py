@@ -86,9 +86,9 @@ def _is_covered(m: Machine, callee: Callee, args: Sequence[Argument]) -> bool:
 
 
 def _is_filled(value: Value) -> bool:
-    """A struct of the caller's own, which it has written numbers to, or which the callee may be there to fill."""
+    """A struct to which the caller has written numbers, or a struct or number that the callee may be there to fill."""
     if isinstance(value, Ptr) and value.target.origin.fast:
-        return any(_is_filled(cell.value) for cell in value.target.cells.values())
+        return any(isinstance(cell.value, Num) or _is_filled(cell.value) for cell in value.target.cells.values())
     if isinstance(value, Obj) and value.origin.is_list and value.type == ir.AUTO:
         return any(isinstance(cell.value, Num) for cell in value.cells.values())
     if not isinstance(value, Obj) or value.origin.source == "outside" or not isinstance(value.type, Class):

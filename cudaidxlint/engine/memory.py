@@ -263,6 +263,11 @@ def element(m: Machine, obj: Obj, at: Term, span: Span | None) -> Cell:
         return m.temporary(size(m, obj, origin.sizes[0], at, origin.sizes[1], label, span), kind)
     if isinstance(kind, Float):
         return m.temporary(m.data, kind)
+    if at.op != "const" and origin.source == "opaque" and isinstance(kind, Indirect) and kind.array:
+        # One row stands for all those at positions that we do not know, so what a loop stored there is found again.
+        at = m.memo.get("any row") or m.memo.setdefault("any row", m.terms.symbol("row", "opaque", 0, 1))
+        if at in obj.cells:
+            return obj.cells[at]
     written = [cell.value for cell in obj.cells.values() if isinstance(cell.value, Num) and cell.value.steps]
     if written and at.op != "const":
         return m.temporary(_any_of(m, written), kind)

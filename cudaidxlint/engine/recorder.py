@@ -127,6 +127,9 @@ class Recorder:
         """A use tells nothing new where the step already has some of its kind on a path that this one continues."""
         for position in bits(steps & self.open):
             step = self.steps[position]
+            if step.kind == "untyped" and new.kind == "escape":
+                # Its type may be no integer at all.
+                continue
             alike = [use for use in step.uses if use.kind == new.kind and use.path == new.path[: len(use.path)]]
             if len(alike) >= 2 or any(use.value is new.value for use in alike):
                 continue

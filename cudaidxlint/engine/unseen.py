@@ -190,7 +190,14 @@ def _overwrite(m: Machine, call: Call, reach: _Reach, cell: Cell) -> None:
         origin.source, origin.root, origin.depends = "outside", m.new_root(), 0
     elif kind is DIM3:
         origin.source = "opaque"
+    elif reach.objects and len(call.args) > 3 and not (m.launch or call.seen) and _only_picks(m, call):
+        origin.source, origin.root, origin.depends = "outside", reach.objects, 0
     m.state.write(cell, memory.initial(m, kind, origin, cell.born))
+
+
+def _only_picks(m: Machine, call: Call) -> bool:
+    """Its numbers are of no integer type, so they are choices such as a layout, and it computes nothing from them."""
+    return not any(isinstance(cell.value, Num) and isinstance(cell.type, ir.Int) for cell, _ in call.args)
 
 
 def forget_what_a_method_writes(m: Machine, obj: Obj, name: str) -> None:

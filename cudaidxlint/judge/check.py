@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from cudaidxlint.findings.explanation import Explanation
+from cudaidxlint.ir.integers import I32, limits
 from cudaidxlint.judge import step_finding, verdicts
 from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.outcomes import Candidate, gravity
@@ -12,7 +13,7 @@ from cudaidxlint.judge.rules import capped_grid, hip_thread_limit, launch_limit,
 from cudaidxlint.judge.steps import Verdict, is_thread_index
 from cudaidxlint.judge.why import explain
 from cudaidxlint.trace.flags import ALONG_X
-from cudaidxlint.trace.records import Step
+from cudaidxlint.trace.records import Operation, Step
 
 
 class Findings:
@@ -51,7 +52,8 @@ class Findings:
         for operation in verdict.step.operations:
             path, start, end, _ = operation.span
             known = self.operations.setdefault(path, {})
-            known[start, end] = max(known.get((start, end), standing), standing, key=gravity)
+            own = "proved" if verdict.doubt and _fits_by_itself(verdict, operation) else standing
+            known[start, end] = max(known.get((start, end), own), own, key=gravity)
 
 
 def _candidate(inquiry: Inquiry, verdict: Verdict) -> Candidate | None:
@@ -79,3 +81,11 @@ def _with_launches(inquiry: Inquiry, found: list[Candidate], reported: int) -> I
 
 def _is_narrowed_builtin(step: Step) -> bool:
     return is_thread_index(step) and bool(step.flags & ALONG_X) and any(op.op == "*" for op in step.operations)
+
+
+def _fits_by_itself(verdict: Verdict, operation: Operation) -> bool:
+    """An inner operation of an undecided run, which its interval settles."""
+    step, (least, most) = verdict.step, verdict.step.node.range
+    is_inner = step.kind == "arithmetic" and operation is not step.operations[-1]
+    is_whole = verdict.doubt is not None and not verdict.doubt.omits
+    return is_inner and is_whole and least <= operation.term.lo and operation.term.hi <= min(most, limits(I32)[1])

@@ -17,6 +17,7 @@ class Doubt(NamedTuple):
     detail: str = ""
     place: Span | None = None
     exemption: str = ""
+    omits: bool = False
 
     @staticmethod
     def of(exemption: Callable[..., bool], reason: Reason) -> Doubt:
@@ -30,7 +31,7 @@ def omission(inquiry: Inquiry, step: Step) -> Doubt | None:
     symbols = _symbols(step)
     for each in inquiry.omissions:
         if each.symbols & symbols or (each.function and _follows(step, each.function, each.place)):
-            return Doubt(each.reason, "", each.place)
+            return Doubt(each.reason, "", each.place, omits=True)
     return None
 
 

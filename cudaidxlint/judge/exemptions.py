@@ -11,7 +11,7 @@ from cudaidxlint.judge.doubts import Doubt
 from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.steps import Failure, culprits, is_product
 from cudaidxlint.limits import LARGE, SMALL
-from cudaidxlint.solver.terms import Symbol, exact
+from cudaidxlint.solver.terms import SIZES, Symbol, exact
 from cudaidxlint.trace.conditions import grows, is_a_bound, tests_a_limit
 from cudaidxlint.trace.flags import BLOCK, GRID
 from cudaidxlint.trace.imprecision import Reason
@@ -72,14 +72,15 @@ def keeps_no_size(inquiry: Inquiry, step: Step, use: Use) -> bool:
 
 
 def hands_on_no_offset(inquiry: Inquiry, step: Step, use: Use) -> bool:
-    """The value only leaves for other code, or chooses a kernel, and is no product of sizes."""
+    """The value only leaves for other code, or chooses a kernel, and is neither a size nor a product of sizes."""
     if use.kind not in ("escape", "dispatch"):
         return False
     value = exact(step.node)
     is_scaled = is_product(step) or (step.kind == "narrowing" and value.op in ("mul", "add") and value.degree > 1)
     if step.launch:
         return not (is_scaled and grows(inquiry.terms, value, loads=False))
-    return not (is_scaled and value.degree > 1)
+    is_cut = step.kind == "narrowing" and use.kind == "escape" and isinstance(value, Symbol) and value.kind in SIZES
+    return not (is_cut or (is_scaled and value.degree > 1))
 
 
 def does_not_grow(inquiry: Inquiry, step: Step, use: Use) -> bool:

@@ -34,6 +34,8 @@ def judge(inquiry: Inquiry, tried: Tried) -> Iterator[Verdict]:
             if step.name and (doubt := doubts.omission(inquiry, step._replace(statement=step.call.function.span))):
                 yield Verdict(step, "undecided", None, doubt)
             continue
+        if step.kind == "untyped" and not step.uses:
+            continue
         verdict = _in_context(inquiry, step, tried, reported) if step.uses else Verdict(step, "proved")
         if verdict.status == "proved" and (doubt := doubts.omission(inquiry, step)):
             verdict = Verdict(step, "undecided", None, doubt)
