@@ -327,7 +327,9 @@ def store_anywhere(m: Machine, obj: Obj, value: Value) -> None:
         return
     cell = obj.cells.get(ANY_ELEMENT)
     if cell is None:
-        cell = obj.cells[ANY_ELEMENT] = Cell(m.unknown(obj.origin.name), UNKNOWN, obj.born, obj.origin.name)
+        kind, other = element_type(obj.type), m.unknown(obj.origin.name)
+        earlier = unwritten_number(m, kind, other.origin) if isinstance(kind, Int) else other
+        cell = obj.cells[ANY_ELEMENT] = Cell(earlier, UNKNOWN, obj.born, obj.origin.name)
         for key in [key for key in obj.cells if key != ANY_ELEMENT]:
             del obj.cells[key]
     if isinstance(value, Ptr) and not m.launch:
