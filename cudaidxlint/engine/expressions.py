@@ -292,6 +292,10 @@ def assign(m: Machine, node: ir.Assign) -> Value:
         m.state.write(cell, value)
     elif not m.launch or pointer.target.origin.fast or pointer.target.origin.source not in ("outside", "memory"):
         if pointer.offset.op == "const" and memory.ANY_ELEMENT not in pointer.target.cells:
+            if pointer.target.origin.sizes:
+                # Until now the table said what it holds.
+                cell.born = pointer.target.born
+                cell = pointer.target.cells.setdefault(pointer.offset, cell)
             m.state.write(cell, value)
         elif value is not m.data:
             memory.store_anywhere(m, pointer.target, value)

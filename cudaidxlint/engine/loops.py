@@ -64,7 +64,7 @@ def for_each(m: Machine, node: ir.ForEach) -> None:
         saved = dict(m.frame.locals)
         _iterate(m, header, _stepped_fields(m, step), saved)
         return
-    items = [cell.value for key, cell in whole.cells.items() if not isinstance(key, str)]
+    items = [cell.value for key, cell in whole.cells.items() if not (isinstance(key, str) or whole.origin.sizes)]
     item = items[0] if items else memory.element(m, whole, m.terms.symbol("i", "opaque", 0, 1 << 30), span).value
     if len(items) > MOST_CHOICES:
         items = [item, m.unknown(variable.name)]

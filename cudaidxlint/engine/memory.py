@@ -179,7 +179,7 @@ def library_value(
             return listed(m, name, limit, kind)
     elif (entry := m.library.size.get(name)) and entry.array and not isinstance(kind, Int | Float):
         element = kind.to if isinstance(kind, Indirect) else None
-        if isinstance(element, Int) and m.launch:
+        if isinstance(element, Indirect) or (isinstance(element, Int) and m.launch):
             return None
         sizes = Obj(kind, _child(obj.origin, label, span), obj.born)
         sizes.origin.shape = shape_of(obj)

@@ -19,6 +19,7 @@ from cudaidxlint.ir.integers import I64
 from cudaidxlint.limits import LARGEST_TILE
 from cudaidxlint.solver.terms import Term
 from cudaidxlint.trace.flags import BLOCK, FOREIGN
+from cudaidxlint.trace.imprecision import Reason
 
 _RUNTIME = re.compile("(cuda|hip|cu)[A-Z]")
 """Those of its functions that launch are in the tables. The others only ask about a kernel."""
@@ -78,6 +79,7 @@ def _run_on_any_grid(
     sizes = [number.term for number in numbers if number.term.hi > LARGEST_TILE and type(number.term.hi) is int]
     key = (span[:2], callee.function.span[:2])
     if not sizes or not m.budget.may_repeat(key, m.state.path):
+        m.record.passed_over[callee.function.span[:2]] = Reason.UNKNOWN_CALLER
         return
     terms, mark = m.terms, m.state.mark()
     m.record.launches.append(launched := builtins.any_launch(m))
