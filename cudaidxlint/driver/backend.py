@@ -7,12 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from cudaidxlint.driver.messages import Failure, Fetch, Job, Question, Summary, Work
+from cudaidxlint.driver.messages import Failure, Fetch, Job, Likeness, Question, Summary, Used, Work, path_of
 from cudaidxlint.driver.pool import Pool, Worker
+from cudaidxlint.driver.reuse import Asked, Results
 from cudaidxlint.driver.tasks import Outline, Task
 from cudaidxlint.errors import LintError
-from cudaidxlint.findings.comments import facts_in
 from cudaidxlint.judge.outcomes import Candidate, Outcome
+from cudaidxlint.workspace.history import load_unit
 from cudaidxlint.workspace.inputs import Options
 from cudaidxlint.workspace.store import Store, key_of
 from cudaidxlint.workspace.units import Units, file_of
@@ -38,7 +39,8 @@ class _Inputs:
 
     def __init__(self, root: str) -> None:
         self.root = root
-        self.asked: dict[tuple[str, str], None] = {}
+        self.asked: dict[Asked, None] = {}
+        self.used = Used()
         self.lowering = ""
 
 
@@ -55,6 +57,8 @@ class ProjectBackend:
         key = key_of(options._replace(targets=frozenset(), keeps_traces=False), sorted(options.targets))
         self._job = Job("", key_of(key, options.keeps_traces), "", timeout)
         self._version = key_of(analysis_version(), key)
+        self._kept = Results(units, machine.store, self._version)
+        self._read: set[str] = set()
         self._lock = threading.Lock()
 
     def outlines(self, paths: Sequence[str]) -> Mapping[str, Sequence[Outline]]:
@@ -82,11 +86,33 @@ class ProjectBackend:
 
     def unit(self, path: str) -> Unit | None:
         """A file's IR, for use in this process."""
-        unit: Unit | None = self._machine.store.load(self.units.key(path))
+        self._settle([path])
+        unit = load_unit(self._machine.store, self.units.key(path), self.units.edited(path))
         return unit or self._compute("parsing", [Fetch(path)]).get(Fetch(path))
 
+    def remember_files(self) -> None:
+        """A later run can then tell what an edit to one of them has changed."""
+        included = (path for summary in self.summaries.values() for path in summary.includes)
+        self.units.history.save(path for path in {*self.summaries, *included, *self._read} if path[0] != "<")
+
+    def _settle(self, paths: Sequence[str]) -> None:
+        """Finds out which of the edits to their headers some files can see."""
+        units, store = self.units, self._machine.store
+        edits = [Likeness(path, old, units.digest(path)) for path, old in sorted(units.unsettled(paths).items())]
+        known = {edit: store.load(key_of(self._version, edit)) for edit in edits}
+        unknown = [edit for edit in edits if known[edit] is None]
+        for edit in unknown:
+            units.history.keep_content(edit.path)
+        for edit, answer in self._compute("parsing", unknown).items() if unknown else ():
+            known[edit] = answer
+            store.save(key_of(self._version, edit), answer)
+        for edit in edits:
+            units.history.settle(edit.path, is_alike=bool(known[edit]))
+
     def _results(self, step: str, items: Sequence[Work]) -> dict[Any, Any]:
-        results = {item: result for item in items if (result := self._cached(item)) is not None}
+        self._settle(list(map(path_of, items)))
+        wanted = [item for item in items if not (isinstance(item, Task) and self.options.keeps_traces)]
+        results = self._kept.recall(wanted, lambda edits: self._results("parsing", edits))
         return results | self._compute(step, [item for item in dict.fromkeys(items) if item not in results])
 
     def _compute(self, step: str, items: Sequence[Work]) -> dict[Any, Any]:
@@ -95,7 +121,7 @@ class ProjectBackend:
 
         def compute(worker: Worker, item: Work) -> bool:
             nonlocal done
-            inputs = _Inputs(_path_of(item))
+            inputs = _Inputs(path_of(item))
             job = self._job._replace(work=item, cache=self._machine.store.folder)
             result = worker.do(job, lambda question: self._answer(question, inputs))
             with self._lock:
@@ -103,7 +129,9 @@ class ProjectBackend:
                     self._cannot_lower(inputs.lowering, result.reason)
                     return False
                 if isinstance(result, Failure):
-                    self.failures.setdefault(_path_of(item), result.reason)
+                    # What an edit has changed is asked only to save time.
+                    if isinstance(item, str | Fetch | Task):
+                        self.failures.setdefault(path_of(item), result.reason)
                 elif result is not None:
                     results[item] = result
                     self._remember(item, inputs, result)
@@ -115,51 +143,36 @@ class ProjectBackend:
         self._machine.pool.each(items, compute)
         return results
 
-    def _key(self, item: Work) -> str:
-        return key_of(self._version, item, self.units.key(_path_of(item)))
-
-    def _cached(self, item: Work) -> object:
-        if isinstance(item, Task) and self.options.keeps_traces:
-            return None
-        match self._machine.store.load(self._key(item)):
-            case (asked, state, result) if state == self._state(asked):
-                return result
-        return None
-
     def _remember(self, item: Work, inputs: _Inputs, result: object) -> None:
-        if isinstance(item, Fetch):
+        if isinstance(item, Fetch | Likeness):
             return
         if isinstance(result, Outcome) and self.options.keeps_traces:
             result = result.without_traces()
-        asked = tuple(inputs.asked)
         # A failure may pass, and has to be reported again while it lasts.
-        if not any(kind == "unit" and subject in self._unlowerable for kind, subject in asked):
-            self._machine.store.save(self._key(item), (asked, self._state(asked), result))
-
-    def _state(self, asked: Sequence[tuple[str, str]]) -> str:
-        """A digest of today's answers to some questions."""
-        units = self.units
-        state: Mapping[str, Callable[[str], object]] = {"unit": units.key, "definers": units.index.definers}
-        return key_of([state.get(kind, units.digest)(subject) for kind, subject in asked])
+        if not any(kind in ("unit", "table") and subject in self._unlowerable for kind, subject in inputs.asked):
+            self._kept.remember(item, list(inputs.asked), inputs.used, result)
 
     def _answer(self, question: Question, inputs: _Inputs) -> object:
+        units = self.units
         kind, subject, detail = question
         with self._lock:
-            if kind in ("unit", "lowering", "lowered", "failed"):
+            if kind in ("unit", "table", "lowering", "lowered", "failed"):
                 subject = self.units.view(subject, inputs.root)
-            if kind in ("unit", "source", "facts", "definers"):
+            if kind in ("unit", "table", "source", "facts", "definers", "spells"):
                 inputs.asked[kind, subject] = None
             match kind:
                 case "options":
                     return self.options
-                case "unit":
-                    return None if subject in self._unlowerable else self.units.key(subject)
+                case "unit" | "table":
+                    self._read.add(file_of(subject))
+                    return None if subject in self._unlowerable else (units.key(subject), units.edited(subject))
                 case "source":
                     return self._content(subject)
-                case "facts":
-                    return facts_in(subject, self._content(subject))
-                case "definers":
-                    return self.units.index.definers(subject)
+                case "facts" | "definers" | "spells":
+                    return self._kept.answer(kind, subject)
+                case "used":
+                    inputs.used = detail
+                    return None
                 case "lowering":
                     try:
                         recipe = self.units.recipe(subject)
@@ -184,7 +197,3 @@ class ProjectBackend:
     def _cannot_lower(self, path: str, reason: str) -> None:
         self._unlowerable.add(path)
         self.failures[file_of(path)] = reason
-
-
-def _path_of(item: Work) -> str:
-    return item if isinstance(item, str) else item.path

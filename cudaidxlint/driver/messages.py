@@ -16,8 +16,28 @@ class Fetch(NamedTuple):
     path: str
 
 
-Work: TypeAlias = str | Fetch | Task
-"""A file to summarise, a file whose IR is wanted, or a task to run."""
+class Likeness(NamedTuple):
+    """Asks whether an edit to a header is hidden from its includers. The versions are given by their digests."""
+
+    path: str
+    old: str
+    new: str
+
+
+class Comparison(NamedTuple):
+    """Asks for the names whose definitions differ from those in an older version of a file."""
+
+    path: str
+    key: str
+    digest: str
+
+
+Work: TypeAlias = str | Fetch | Task | Likeness | Comparison
+"""A path stands for a file to summarise, and `Fetch` for one whose IR is wanted."""
+
+
+def path_of(work: Work) -> str:
+    return work if isinstance(work, str) else work.path
 
 
 class Job(NamedTuple):
@@ -31,20 +51,22 @@ class Job(NamedTuple):
 class Question(NamedTuple):
     """`lowering` starts the lowering of a file, and `lowered` or `failed` ends it."""
 
-    kind: Literal["options", "unit", "source", "facts", "definers", "lowering", "lowered", "failed"]
+    kind: Literal[
+        "options", "unit", "table", "source", "facts", "definers", "spells", "lowering", "lowered", "failed", "used"
+    ]
     subject: str = ""
     detail: Any = None
 
 
-class Recipe(NamedTuple):
-    """How to lower a file."""
+class Used(NamedTuple):
+    """The parts of files that a task has looked at."""
 
-    source: bytes
-    include_dirs: tuple[str, ...]
-    defines: tuple[str, ...]
-    target: Literal["cuda", "hip"]
-    overlay: dict[str, bytes]
-    forced: tuple[str, ...]
+    names: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """By the file in whose table they were sought."""
+    texts: tuple[tuple[str, int, int], ...] = ()
+
+    def of(self, view: str) -> tuple[str, ...]:
+        return dict(self.names).get(view.partition("\0")[0], ())
 
 
 class Summary(NamedTuple):

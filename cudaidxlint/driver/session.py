@@ -98,6 +98,7 @@ class Session:
             dependents = Dependents(files, backend)
             result = analyse([*files, *dependents.files], backend, _macro_users(files, backend))
             findings += filter(dependents.concerns, result.findings)
+            backend.remember_files()
             for candidate in backend.candidates:
                 if candidate.site and self.sites is not None:
                     self.sites.setdefault(candidate.finding.location, []).append(candidate.site)

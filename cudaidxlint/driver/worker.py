@@ -12,21 +12,25 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal
 
 from cudaidxlint.driver.failures import describe
-from cudaidxlint.driver.messages import Failure, Fetch, Job, Question, Recipe, Summary
+from cudaidxlint.driver.messages import Comparison, Failure, Fetch, Job, Likeness, Question, Summary, Used
 from cudaidxlint.driver.tasks import Task
 from cudaidxlint.errors import LintError
 from cudaidxlint.source.places import Location
+from cudaidxlint.source.shift import Overwritten, Shift
 from cudaidxlint.source.text import Source
 from cudaidxlint.workspace.facts import Fact
-from cudaidxlint.workspace.inputs import Options
+from cudaidxlint.workspace.history import Edited, content_of, load_unit, save_unit
+from cudaidxlint.workspace.inputs import Options, Table
 from cudaidxlint.workspace.scripts import is_python
 from cudaidxlint.workspace.store import Store, pickled
 
 if TYPE_CHECKING:
+    from cudaidxlint.ir.changes import Definition
     from cudaidxlint.ir.nodes import Span, Unit
+    from cudaidxlint.workspace.units import Recipe
 
 _RECURSION_LIMIT = 20_000
 _STACK_BYTES = 256 * 2**20
@@ -43,7 +47,7 @@ class _Link:
         self._requests = requests
         self._replies = replies
         self.options: dict[str, Options] = {}
-        self.units: dict[str, Unit] = {}
+        self.units: dict[object, Unit] = {}
 
     def receive(self) -> Any:
         try:
@@ -66,23 +70,50 @@ class _Sources:
     def __init__(self, link: _Link, job: Job) -> None:
         self._link = link
         self._job = job
-        self._store = Store(job.cache)
+        self.store = Store(job.cache)
         self._answers: dict[Question, Any] = {}
         self._units: dict[str, Unit | None] = {}
+        self._names: dict[str, set[str]] = {}
+        self._texts: set[tuple[str, int, int]] = set()
         self._sources: dict[str, Source] = {}
         if job.options not in link.options:
             link.options[job.options] = link.ask(Question("options"))
         self.options = link.options[job.options]
 
     def unit(self, path: str) -> Unit | None:
-        if path not in self._units:
-            self._units[path] = self._find_unit(path)
-        return self._units[path]
+        return self._unit("unit", path)
 
-    def models(self) -> Unit:
-        if (unit := self.unit("<models>")) is None:
+    def table(self, path: str) -> Table:
+        from cudaidxlint.ir.changes import by_name
+
+        if (unit := self._unit("table", path)) is None and path == "<models>":
             raise LintError("the library's models could not be parsed")
-        return unit
+        definitions, sought = by_name(unit) if unit else {}, self._names.setdefault(path, set())
+
+        def find(name: str) -> Sequence[Definition]:
+            sought.add(name)
+            return definitions.get(name, ())
+
+        return Table(find, frozenset(unit.includes if unit else ()))
+
+    def spells(self, path: str, word: str) -> bool:
+        return bool(self._ask_once(Question("spells", f"{word} {path}")))
+
+    def tell_what_was_used(self) -> None:
+        names = tuple((path, tuple(names)) for path, names in self._names.items())
+        self._link.ask(Question("used", detail=Used(names, tuple(self._texts))))
+
+    def changes_since(self, old: Comparison) -> frozenset[str] | None:
+        from cudaidxlint.ir.changes import changed_names
+
+        if (now := self.unit(old.path)) is None:
+            return None
+        then = load_unit(self.store, old.key, self._ask_once(Question("unit", old.path))[1])
+        with suppress(Overwritten):
+            if then and then.includes == now.includes:
+                shift = Shift(content_of(self.store, old.digest), self._source(now.path).content)
+                return changed_names(then, now, shift)
+        return None
 
     def definers(self, name: str) -> Sequence[str]:
         paths: Sequence[str] = self._ask_once(Question("definers", name))
@@ -93,9 +124,11 @@ class _Sources:
         return facts
 
     def locate(self, span: Span) -> Location:
+        self._texts.add(span[:3])
         return self._source(span.path).locate(span.start, span.end)
 
     def text(self, span: Span) -> str:
+        self._texts.add(span[:3])
         return self._source(span.path).text(span.start, span.end)
 
     def _source(self, path: str) -> Source:
@@ -108,18 +141,21 @@ class _Sources:
             self._answers[question] = self._link.ask(question)
         return self._answers[question]
 
-    def _find_unit(self, path: str) -> Unit | None:
-        key = self._link.ask(Question("unit", path))
-        if key is None:
-            return None
-        kept = self._link.units
-        unit: Unit | None = kept.pop(key, None) or self._store.load(key)
+    def _unit(self, kind: Literal["unit", "table"], path: str) -> Unit | None:
+        answer = self._ask_once(Question(kind, path))
+        if path not in self._units:
+            self._units[path] = answer and self._find_unit(path, *answer)
+        return self._units[path]
+
+    def _find_unit(self, path: str, key: str, edited: Edited) -> Unit | None:
+        kept, versions = self._link.units, frozenset(edited.items())
+        unit = kept.pop((key, versions), None) or load_unit(self.store, key, edited)
         if unit is None:
             if (unit := self._lower(path)) is None:
                 return None
             key = self._link.ask(Question("lowered", path, unit.includes))
-            self._store.save(key, unit)
-        kept[key] = unit
+            save_unit(self.store, key, edited, unit)
+        kept[key, versions] = unit
         if len(kept) > _UNITS_KEPT:
             del kept[next(iter(kept))]
         return unit
@@ -136,7 +172,7 @@ class _Sources:
                 return api.lower(path, recipe.source, recipe.overlay, recipe.include_dirs, self.options.library)
             from cudaidxlint.frontends.cpp.api import ParseOptions, lower
 
-            options = ParseOptions(*recipe[1:])
+            options = ParseOptions(*recipe[1:], store=self.store)
             return lower(path, recipe.source, options, self.options.library)
         except Exception as error:
             self._link.ask(Question("failed", path, describe(error)))
@@ -151,7 +187,16 @@ def _do(job: Job, sources: _Sources) -> object:
     if isinstance(job.work, Task):
         from cudaidxlint.driver.analyse import run_task
 
-        return run_task(job.work, sources, sources.options)
+        outcome = run_task(job.work, sources, sources.options)
+        sources.tell_what_was_used()
+        return outcome
+    if isinstance(job.work, Comparison):
+        return sources.changes_since(job.work)
+    if isinstance(job.work, Likeness):
+        from cudaidxlint.frontends.cpp.faces import are_alike
+
+        old, new = (content_of(sources.store, digest) for digest in job.work[1:])
+        return not is_python(job.work.path) and are_alike(old, new, sources.options.library, sources.store)
     if (unit := sources.unit(job.work)) is None:
         return None
     from cudaidxlint.driver.outline import outline

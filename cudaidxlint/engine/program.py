@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import os
-import re
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from cudaidxlint.ir.nodes import Alias, Function, Global, Named, Record, Span, Unit, Variable
+from cudaidxlint.ir.nodes import Function, Global, Named, Record, Unit
 from cudaidxlint.limits import MOST_DEFINERS
-from cudaidxlint.workspace.inputs import Sources
+from cudaidxlint.workspace.inputs import Sources, Table
 
 MODELS = "<models>"
 _HEADERS = (".h", ".hpp", ".cuh", ".inl", ".inc")
 _COMMON_LENGTH = 12
 """Two libraries may well give a helper the same name if it is no longer than this."""
 
-Definition = Function | Record | Alias | Variable
 T = TypeVar("T")
 
 
@@ -43,8 +40,7 @@ class Program:
     def __init__(self, sources: Sources, modelled: frozenset[str]) -> None:
         self.sources = sources
         self._modelled = modelled
-        self._tables: dict[str, dict[str, list[Definition]]] = {}
-        self._includes: dict[str, frozenset[str]] = {}
+        self._tables: dict[str, Table] = {}
         self._found: dict[object, Any] = {}
         self._derived: dict[tuple[int, object], tuple[object, Any]] = {}
 
@@ -72,7 +68,7 @@ class Program:
         qualifier = last_name(name.rpartition("::")[0])
 
         def within(paths: Sequence[str]) -> tuple[Any, ...]:
-            found = [item for path in paths for item in self._table(path).get(simple, ()) if type(item) is kind]
+            found = [item for path in paths for item in self._table(path).find(simple) if type(item) is kind]
             if kind is Function and qualifier:
                 found = [item for item in found if qualifier in item.scope.split("::")]  # type: ignore[union-attr]
             return tuple(found)
@@ -81,7 +77,7 @@ class Program:
         yield near
         if kind in (Function, Record) and user != MODELS:
             definers = self.sources.definers(simple)
-            included = self._includes.get(user, frozenset())
+            included = self._table(user).includes if user else frozenset()
             yield within([path for path in definers if path in included][:MOST_DEFINERS])
             if kind is Record and user.endswith(_HEADERS):
                 # A header may lean on what its includer defined before it.
@@ -98,13 +94,12 @@ class Program:
     def _models(self, kind: type[Any], name: str, user: str) -> tuple[Any, ...]:
         """Those in the namespaces that are written. A bare name means those whose library the user's file names."""
         *written, simple = name.split("::")
-        found: list[Any] = [item for item in self._table(MODELS).get(simple, ()) if type(item) is kind]
+        found: list[Any] = [item for item in self._table(MODELS).find(simple) if type(item) is kind]
         if kind not in (Function, Record):
             return tuple(found)
         if written or user == MODELS or not user:
             return tuple(item for item in found if not item.scope or set(written) <= set(item.scope.split("::")))
-        text = self.sources.text(Span(user, 0, sys.maxsize)) if found else ""
-        named = [item for item in found if re.search(rf"\b{item.scope.partition(':')[0]}\b", text)]
+        named = [item for item in found if not item.scope or self.sources.spells(user, item.scope.partition(":")[0])]
         return tuple(named or [item for item in found if item.template or len(simple) > _COMMON_LENGTH])
 
     def methods(self, record: Record, name: str) -> tuple[Function, ...]:
@@ -122,11 +117,11 @@ class Program:
         return self.find(Function, f"{record.name}::{record.name}", (record.span.path,), record.span.path)
 
     def modelled_method(self, name: str) -> tuple[Function, ...]:
-        found = self._table(MODELS).get(name, ()) if name in self._modelled else ()
+        found = self._table(MODELS).find(name) if name in self._modelled else ()
         return tuple(item for item in found if type(item) is Function and item.scope == "method_of")
 
     def nested(self, record: Record, name: str) -> list[Record]:
-        found = self._table(record.span.path).get(name, ())
+        found = self._table(record.span.path).find(name)
         start, end = record.span[1:3]
         return [item for item in found if type(item) is Record and start < item.span.start and item.span.end <= end]
 
@@ -138,18 +133,12 @@ class Program:
 
     def _includers(self, header: str, candidates: Sequence[str]) -> list[str]:
         near = [path for path in candidates if os.path.dirname(path) == os.path.dirname(header)][:MOST_DEFINERS]
-        return [path for path in near if self._table(path) and header in self._includes[path]]
+        return [path for path in near if header in self._table(path).includes]
 
-    def _table(self, path: str) -> dict[str, list[Definition]]:
-        table = self._tables.get(path)
-        if table is None:
-            unit = (self.sources.models() if path == MODELS else self.sources.unit(path)) or Unit(path)
-            table = self._tables[path] = {}
-            self._includes[path] = frozenset(unit.includes)
-            definitions: list[Definition] = [*unit.functions, *unit.records, *unit.aliases, *unit.variables]
-            for definition in definitions:
-                table.setdefault(last_name(definition.name), []).append(definition)
-        return table
+    def _table(self, path: str) -> Table:
+        if path not in self._tables:
+            self._tables[path] = self.sources.table(path)
+        return self._tables[path]
 
 
 def _shared_prefix(a: str, b: str) -> int:

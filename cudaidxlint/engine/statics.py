@@ -18,6 +18,8 @@ def earlier_value(m: Machine, declared: ir.Variable, kind: CType) -> Value | Non
     """None if nothing in its function or its file writes it."""
     if declared.slot >= 0:
         writes = m.program.derived(m.frame.function, _writes_of_function).get(declared.slot)
+    elif declared.init is not None:
+        return None  # Outside a function, the IR has the initialisers of constants alone.
     else:
         unit = m.program.sources.unit(declared.span.path) if declared.span.path[0] != "<" else None
         writes = m.program.derived(unit, _writes_of_unit).get(last_name(declared.name)) if unit else None

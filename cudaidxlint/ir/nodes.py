@@ -340,7 +340,7 @@ class Variable(Node):
     """A local declaration, a parameter with its default, a field with its initialiser, or a global."""
 
     slot: int
-    """Unique in its unit for locals and parameters, else -1."""
+    """Unique in its unit for locals and parameters, else -1. The arms of one macro may share a constant's."""
     name: str
     type: Type
     """As declared: `auto` stays `auto`."""

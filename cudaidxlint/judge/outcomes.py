@@ -19,6 +19,7 @@ class Candidate(NamedTuple):
 
     finding: Finding
     cause: tuple[str, int, str]
+    """A path, a byte of that file or else -1, and a word."""
     remoteness: int
     """0 for an everyday shape, 1 for an unusual one, and 2 for one that makes it a note."""
     files: frozenset[str]

@@ -26,6 +26,7 @@ from cudaidxlint.judge.rules import (
 from cudaidxlint.judge.steps import Failure, culprits, is_product, is_thread_index, place_of
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.terms import SIZES, Symbol, exact
+from cudaidxlint.source.places import Location
 from cudaidxlint.trace.flags import GUESSED
 from cudaidxlint.trace.records import Launch, Step, Use
 from cudaidxlint.trace.site import Site
@@ -193,9 +194,9 @@ def _candidate(
     if claim.place is None and (macro := _macro_at_fault(step, place)):
         related = (describe.label(inquiry, place, "used here"),)
         place, function = macro, ""
-        cause = (place.path, locate(place).line, "macro")
+        cause = (place.path, _line_start(locate(place)), "macro")
     elif claim.rule in ("unguarded-divmod32", "wrong-guard"):
-        cause = (place.path, locate(place).line, "divider")
+        cause = (place.path, _line_start(locate(place)), "divider")
     elif holder and _holds(holder.function.span, place) and driver:
         cause = (place.path, holder.function.span.start, driver)
     kernel = (use.launch.name if use.launch else "") or (holder.function.name if holder else "")
@@ -213,6 +214,10 @@ def _macro_at_fault(step: Step, place: Span) -> Span | None:
         return place.macro
     own = place.macro or statement.macro
     return own if own and own.path == place.path and statement[:3] == place[:3] else None
+
+
+def _line_start(location: Location) -> int:
+    return location.start_byte - location.column + 1
 
 
 def _holds(outer: Span, inner: Span) -> bool:

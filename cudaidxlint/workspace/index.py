@@ -79,7 +79,10 @@ class _Names:
 
 
 class Index:
-    def __init__(self, entries: Mapping[str, _Entry], overlay: Mapping[str, bytes], others: Iterable[str] = ()) -> None:
+    def __init__(
+        self, entries: Mapping[str, _Entry], overlay: Mapping[str, bytes], others: Iterable[str] = (), root: str = ""
+    ) -> None:
+        self.root = root
         self.overlay = overlay
         self._listed = entries
         self._entries = {**entries, **{path: ((), digest(text), _scan(path, text)) for path, text in overlay.items()}}
@@ -94,7 +97,7 @@ class Index:
     @staticmethod
     def of(root: str, stamps: Stamps, store: Store, chosen: Set[str] | None = None, name: str = "index") -> Index:
         """Reads only those of the chosen files that have changed since the last run on this root."""
-        return Index(_entries((name, root), stamps, chosen or stamps.keys(), store, _read_entry), {}, stamps)
+        return Index(_entries((name, root), stamps, chosen or stamps.keys(), store, _read_entry), {}, stamps, root)
 
     @staticmethod
     def of_includes(root: str, stamps: Stamps, store: Store) -> Index:
@@ -108,7 +111,7 @@ class Index:
 
     def with_overlay(self, overlay: Mapping[str, bytes]) -> Index:
         """The same project with some files' contents replaced."""
-        return Index(self._listed, {**self.overlay, **overlay}, self.headers) if overlay else self
+        return Index(self._listed, {**self.overlay, **overlay}, self.headers, self.root) if overlay else self
 
     def unlisted(self) -> list[str]:
         """The paths outside the project's list that were looked at, whether they exist or not."""

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from cudaidxlint.source.places import Location
 
 if TYPE_CHECKING:
+    from cudaidxlint.ir.changes import Definition
     from cudaidxlint.ir.nodes import Span, Unit
     from cudaidxlint.workspace.library import Library
 from cudaidxlint.workspace.facts import Fact
@@ -25,14 +26,25 @@ class Options(NamedTuple):
     """For the validator: each candidate keeps its site, and the trace has more in it."""
 
 
+class Table(NamedTuple):
+    """What one file defines."""
+
+    find: Callable[[str], Sequence[Definition]]
+    """By unqualified name."""
+    includes: frozenset[str]
+
+
 class Sources(Protocol):
     """The project as one task sees it. A task's outcome depends only on the task, the options and these answers."""
 
     def unit(self, path: str) -> Unit | None:
         """A file's IR, lowered on demand. None if it cannot be read."""
 
-    def models(self) -> Unit:
-        """The IR of the library's C++ models."""
+    def table(self, path: str) -> Table:
+        """Unlike `unit`, it ties the task only to the names that are sought. `<models>` has the library's models."""
+
+    def spells(self, path: str, word: str) -> bool:
+        """Whether a file has a word in its code, or as a folder in an `#include`."""
 
     def definers(self, name: str) -> Sequence[str]:
         """The project files that seem to define a function or class of this unqualified name. Sorted."""

@@ -63,7 +63,8 @@ class Scan(NamedTuple):
 
 def includes(content: bytes) -> tuple[str, ...]:
     # A search for one byte is many times quicker than one for a pattern, and generated files have few directives.
-    found, at = {}, content.find(b"#")
+    found: dict[str, None] = {}
+    at = content.find(b"#")
     while at >= 0:
         if include := _INCLUDE.match(content, at):
             found[include[1].decode(errors="surrogateescape")] = None

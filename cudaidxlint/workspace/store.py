@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import io
 import os
 import pickle
@@ -26,6 +27,9 @@ _RECORD_MODULES = frozenset(
         "findings.model",
         "findings.parts",
         "findings.report",
+        "frontends.cpp.drafts",
+        "frontends.cpp.editor",
+        "frontends.cpp.macros",
         "ir.nodes",
         "judge.outcomes",
         "source.places",
@@ -37,6 +41,10 @@ _RECORD_MODULES = frozenset(
 )
 
 
+_PLAIN_CLASSES = frozenset({"Macro", "Names"})
+"""They are no tuples, but hold nothing except their attributes."""
+
+
 def digest(content: bytes) -> str:
     return blake2b(content, digest_size=16).hexdigest()
 
@@ -46,10 +54,26 @@ def key_of(*parts: object) -> str:
     return digest(ascii(parts).encode())
 
 
+class _Reducers(dict[type, Any]):
+    """A named tuple's own way to be pickled takes three times as long."""
+
+    def __missing__(self, kind: type) -> Any:
+        if not (issubclass(kind, tuple) and hasattr(kind, "_fields")):
+            return copyreg.dispatch_table[kind]
+        self[kind] = reducer = lambda record: (kind, record[:])
+        return reducer
+
+
+_REDUCERS = _Reducers()
+
+
 def pickled(value: object) -> bytes:
     """Since Python 3.12 the pickler's depth has a fixed limit, which the IR of a long sum passes."""
     with suppress(RecursionError):
-        return pickle.dumps(value, protocol=5)
+        pickler = pickle.Pickler(stream := io.BytesIO(), protocol=5)
+        pickler.dispatch_table = _REDUCERS
+        pickler.dump(value)
+        return stream.getvalue()
     parts = [value]
     for part in parts:
         if isinstance(part, tuple):
@@ -71,11 +95,11 @@ def default_folder() -> str:
 
 
 class _RecordsOnly(pickle.Unpickler):
-    """Builds plain values and our named tuples, and can call nothing else."""
+    """Builds plain values and our records, and can call nothing else."""
 
     def find_class(self, module: str, name: str) -> Any:
         found = vars(import_module(module)).get(name) if module in _RECORD_MODULES else None
-        if not (isinstance(found, type) and issubclass(found, tuple)):
+        if not (isinstance(found, type) and (issubclass(found, tuple) or name in _PLAIN_CLASSES)):
             raise pickle.UnpicklingError(f"{module}.{name} is not a record")
         return found
 
@@ -91,6 +115,9 @@ class Store:
         with suppress(OSError):
             os.makedirs(self._entries, mode=0o700, exist_ok=True)
         return os.path.isdir(self._entries) and os.access(self._entries, os.W_OK)
+
+    def has(self, key: str) -> bool:
+        return os.path.exists(f"{self._entries}{os.sep}{key}")
 
     def load(self, key: str) -> Any:
         try:

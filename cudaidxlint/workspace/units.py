@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
-from cudaidxlint.driver.messages import Recipe
 from cudaidxlint.source.text import require_text
 from cudaidxlint.workspace.compile_commands import Flags
 from cudaidxlint.workspace.contexts import Context, Contexts, Earlier
+from cudaidxlint.workspace.history import Edited, History
 from cudaidxlint.workspace.includes import Closure, IncludeGraph
 from cudaidxlint.workspace.index import Index
 from cudaidxlint.workspace.libclang_file import libclang_path
@@ -19,6 +19,17 @@ from cudaidxlint.workspace.versions import ir_version
 
 Target: TypeAlias = Literal["cuda", "hip"]
 MODELS = "<models>"
+
+
+class Recipe(NamedTuple):
+    """How to lower a file."""
+
+    source: bytes
+    include_dirs: tuple[str, ...]
+    defines: tuple[str, ...]
+    target: Target
+    overlay: dict[str, bytes]
+    forced: tuple[str, ...]
 
 
 def target_of(path: str, default: Target) -> Target:
@@ -42,8 +53,10 @@ class Units:
         self._store = store
         self._version = key_of(ir_version(), libclang_path(), library._replace(models=()))
         self._keys: dict[str, str] = {}
+        self.history = history = History(index, store, self._version)
+        self._closure = cache(self._find_closure)
         # A new file of the same name in another include folder can hide a header.
-        self._stamp = cache(lambda path: key_of(path, index.digest(path), graph.namesakes(path)))
+        self._stamp = cache(lambda path: key_of(path, history.face(path), graph.namesakes(path)))
 
     def read(self, path: str) -> bytes:
         if path.startswith("<"):
@@ -77,11 +90,21 @@ class Units:
         return Recipe(self.read(path), self._closure(view).roots, self._flags.of(path).defines, target, overlay, forced)
 
     def key(self, path: str) -> str:
-        """Changes with the file, its headers, the flags and our front end."""
+        """Changes with the file, what it sees of its headers, the flags and our front end."""
         if path not in self._keys:
             base = self._base_key(path)
             self._keys[path] = self._with(base, self._store.load(key_of("unforeseen", base)) or ())
         return self._keys[path]
+
+    def edited(self, view: str) -> Edited:
+        """Of a file that has a key."""
+        edited = self.history.edited
+        return {path: edited[path] for path in edited.keys() & self._closure(view).headers} if edited else {}
+
+    def unsettled(self, paths: Sequence[str]) -> dict[str, str]:
+        """Those of their headers that have been edited, and may or may not look the same, with their last digests."""
+        edits = self.history.unsettled
+        return {each: edits[each] for path in paths if edits for each in edits.keys() & self._closure(path).headers}
 
     def record(self, path: str, includes: Sequence[str]) -> str:
         """The key of a file that was just lowered. The front end may have found other headers than we did."""
@@ -97,9 +120,9 @@ class Units:
             return key_of(self.digest(path), self._target)
         headers, roots = self._closure(view)
         flags = (roots, self._flags.of(path), self._context(view), target_of(path, self._target))
-        return self._with(key_of(self._version, flags), [path, *sorted(headers)])
+        return self._with(key_of(self._version, flags, path, self.index.digest(path)), sorted(headers))
 
-    def _closure(self, view: str) -> Closure:
+    def _find_closure(self, view: str) -> Closure:
         """With the headers that are read before the file."""
         path, forced = file_of(view), [each.path for each in self._context(view)]
         graph: IncludeGraph = self._graphs(self._flags.of(path).include_dirs)

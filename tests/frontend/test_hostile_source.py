@@ -9,6 +9,7 @@ import pytest
 
 from cudaidxlint.errors import LintError
 from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.nodes import Call
 from cudaidxlint.ir.walk import walk
 
 DOUBLING = "".join(f"#define M{n} M{n + 1} + M{n + 1}\n" for n in range(40))
@@ -67,6 +68,20 @@ def test_a_limit_is_named(lowered, source, cause):
 )
 def test_no_code_gives_an_empty_unit(lowered, source):
     assert lowered(source).functions == ()
+
+
+def test_an_operator_can_be_the_argument_of_a_macro(lowered):
+    define = "#define OP(name, value, ...) int name(__VA_ARGS__) { return value; }\n"
+    uses = "OP(operator+, a[0] + b, const V& a, int b)\nOP(operator*, a[0] * b, const V& a, int b)\n"
+    assert [each.name for each in lowered(define + uses * 20).functions] == ["operator+", "operator*"] * 20
+
+
+def test_the_arms_of_nested_dispatches_share_their_block(lowered):
+    define = "#define ON(c, N, ...) if (c) { constexpr bool N = true; __VA_ARGS__ } else "
+    define += "{ constexpr bool N = false; __VA_ARGS__ }\n"
+    unit = lowered(define + "void f(int a) { ON(a, A, { ON(a > 1, B, { ON(a > 2, C, { g<A, B, C>(a); }) }) }) }")
+    calls = [node for node in walk(unit.functions) if isinstance(node, Call)]
+    assert (len(calls), len(set(map(id, calls)))) == (8, 1)
 
 
 @pytest.mark.parametrize("sample", sorted((Path(__file__).parent / "printed").glob("*.cu")), ids=lambda path: path.stem)

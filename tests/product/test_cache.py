@@ -5,8 +5,9 @@ import subprocess
 import pytest
 from samples import COMMAND, bug, clean, launcher
 
+from cudaidxlint.driver.messages import path_of
 from cudaidxlint.driver.pool import Worker
-from cudaidxlint.workspace import store, versions
+from cudaidxlint.workspace import store, surroundings, versions
 
 SAFE = {
     "kernel.cuh": bug(),
@@ -80,6 +81,61 @@ def test_only_what_changed_is_done_again(project, jobs, monkeypatch):
     monkeypatch.setattr(versions, "version_of", lambda *parts: "another version")
     project.report()
     assert len({job for job in jobs if isinstance(job, str)}) >= 3
+
+
+COMMON = """// Shared by all.
+__device__ int lane() { return threadIdx.x % 32; }
+__device__ int step(int n) {
+  return 1;
+}
+#define INDEX (blockIdx.x * blockDim.x + threadIdx.x)
+__device__ long row(int r, int width) { return r * width; }
+"""
+USERS = {
+    "common.cuh": COMMON,
+    "macro.cu": '#include "common.cuh"\n__global__ void a(char* p) { long i = INDEX; p[i] = lane(); }\n',
+    "row.cu": '#include "common.cuh"\n__global__ void b(char* p, int w) { p[row(blockIdx.x, w)] = 0; }\n',
+    "step.cu": '#include "common.cuh"\n__global__ void c(char* p, int w) { p[threadIdx.x * step(w)] = 0; }\n',
+}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "users"),
+    [
+        pytest.param("// Shared", "// A longer\n// comment.", set(), id="a comment"),
+        pytest.param("  return 1;", "  int m = n;\n  return m;", {"step.cu"}, id="a function"),
+        pytest.param("r * width", "1L * r * width", {"row.cu"}, id="a fault"),
+        pytest.param("(blockIdx", "(1L * blockIdx", {"macro.cu", "row.cu", "step.cu"}, id="a macro"),
+        pytest.param("int step(", "long step(", {"macro.cu", "row.cu", "step.cu"}, id="a signature"),
+    ],
+)
+def test_an_edit_to_a_header_redoes_only_what_it_touches(project, jobs, old, new, users):
+    project.write(USERS)
+    assert len(project.report()["findings"]) == 2
+    jobs.clear()
+    project.write({"common.cuh": COMMON.replace(old, new)})
+    cached = project.report()
+    assert {os.path.basename(path_of(job)) for job in jobs} - {"common.cuh"} == users
+    assert cached == project.report("--no-cache")
+
+
+def test_edits_add_up(project):
+    """The IR of `macro.cu` is stored at one version of the header, and is first needed two versions later."""
+    project.write(USERS)
+    project.report()
+    for header in ("\n" + COMMON, "\n\n" + COMMON.replace("% 32", "% 4"), COMMON):
+        project.write({"common.cuh": header})
+        assert project.report() == project.report("--no-cache")
+
+
+def test_a_large_project_is_searched_around_the_named_files(project, monkeypatch):
+    monkeypatch.setattr(surroundings, "NEIGHBOURS_SCANNED", 100)
+    far = {f"far/{n}.cu": bug(f"far{n}") + "//" * 500 for n in range(9)}
+    project.write({"kernel.cuh": bug(), "far/away/run.cu": launcher("8"), ".git/marker": "", **far})
+    files = {str(path) for path in project.root.rglob("*.cu*")}
+    index = surroundings.indexed("", files, {str(project.root / "kernel.cuh")}, store.Store(str(project.root)))
+    assert {os.path.basename(path) for path in index.files} == {"kernel.cuh", "run.cu", "0.cu"}
+    assert project.found("kernel.cuh") == []
 
 
 def test_our_version_follows_our_sources(tmp_path, monkeypatch):

@@ -39,6 +39,7 @@ from cudaidxlint.ir.nodes import Builtin, Launch, Local, Unit, Variable
 from cudaidxlint.ir.walk import walk
 from cudaidxlint.source.tokens import Pieces, cut
 from cudaidxlint.workspace.library import Library
+from cudaidxlint.workspace.store import Store
 
 _RECURSION_LIMIT = 20_000
 _SLOTS_OF_A_BUILD = 1_000_000
@@ -53,6 +54,8 @@ class ParseOptions(NamedTuple):
     """Headers to read in place of those on disk, by absolute path."""
     forced: tuple[str, ...] = ()
     """The headers that are read before the file."""
+    store: Store | None = None
+    """Where the drafts of headers are shared with other processes."""
 
 
 def lower(path: str, source: bytes, options: ParseOptions, library: Library) -> Unit:
@@ -102,7 +105,8 @@ def _read_headers(
     path: str, pieces: Pieces, options: ParseOptions, wrapping: frozenset[str]
 ) -> tuple[Headers, drafts.Draft, dict[int, int]]:
     """Also returns the draft of the file's directives, and the offset of each in it."""
-    headers = Headers(path, options.forced, drafts.includes(pieces), options.include_dirs, options.overlay, wrapping)
+    included = drafts.includes(pieces)
+    headers = Headers(path, options.forced, included, options.include_dirs, options.overlay, wrapping, options.store)
     directives, offsets = drafts.directives_only(pieces, wrapping)
     headers.add_main(path, directives)
     return headers, directives, offsets

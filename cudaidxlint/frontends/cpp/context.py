@@ -20,6 +20,8 @@ class Context:
         """The statements inside the expression at hand, which go before the statement that holds it."""
         self.lists: dict[int, tuple[ir.Expr, ...]] = {}
         """The elements of the local arrays that have a braced initialiser, by slot."""
+        self.blocks: dict[object, tuple[tuple[ir.Stmt, ...], int]] = {}
+        """Those in the arguments of macros, which nested dispatches copy over and over, with their built-ins' count."""
         self.garbled: set[int] = set()
         """The offsets of code whose parts were lowered, but not what it does with them."""
         self.records: list[ir.Record] = []

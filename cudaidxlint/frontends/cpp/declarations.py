@@ -71,7 +71,7 @@ def variable(context: Context, cursor: Cursor, local: bool = True) -> ir.Variabl
         if not local and "const" not in spelling and not isinstance(init, ir.Lambda):
             init = None
     name = notes.get("name", name).rpartition(":")[2].strip()
-    slot = context.scope.declare(name) if local else -1
+    slot = context.scope.declare(name, span if storage == "constant" else None) if local else -1
     if local and isinstance(kind, ir.Array) and isinstance(init, ir.Construct) and init.args:
         context.lists[slot] = init.args
     return ir.Variable(slot, name, kind, init, span, storage)

@@ -104,7 +104,7 @@ def _assemble(
     return Draft(texts, slots, macros, placed, names, frozenset(), frozenset(defaults), frozenset(tested)), offsets
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=4)
 def header(source: bytes, wrappers: frozenset[str], pinned: frozenset[str] = frozenset()) -> Draft:
     """Keeps the directives, and the aliases and constants outside of classes. The rest is only listed in `names`."""
     pieces = cut(source)

@@ -10,9 +10,11 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from ctypes import POINTER, byref, c_char_p, c_int, c_uint, c_void_p
+from functools import cached_property
 from typing import Any
 
 from cudaidxlint.errors import LintError
+from cudaidxlint.frontends.cpp.kinds import BLOCK
 from cudaidxlint.workspace.libclang_file import libclang_path
 
 
@@ -20,8 +22,10 @@ class Cursor(ctypes.Structure):
     """`decl` identifies a declaration, and `stmt` a statement or an expression."""
 
     _fields_ = (("kind", c_int), ("xdata", c_int), ("decl", c_void_p), ("stmt", c_void_p), ("unit", c_void_p))
-    children: list[Cursor]
-    """Set by `load_tree`."""
+
+    @cached_property
+    def children(self) -> list[Cursor]:
+        return load_tree(self).children
 
 
 class CType(ctypes.Structure):
@@ -154,15 +158,17 @@ def children(cursor: Cursor) -> list[Cursor]:
 
 
 def load_tree(root: Cursor) -> Cursor:
-    """Gives every cursor under the root its `children`, in one pass."""
+    """Gives every cursor under the root its `children`, in one pass. A block's wait until they are asked for."""
     root.children = []
     lists: dict[int, list[Cursor]] = {}
 
     def visit(child: Cursor, parent: Cursor, _data: int) -> int:
         lists.get(parent.stmt if 100 <= parent.kind < 300 else parent.decl, root.children).append(child)
+        kind = child.kind
+        if kind == BLOCK:
+            return 1
         below: list[Cursor] = []
         child.children = below
-        kind = child.kind
         if 100 <= kind < 300:
             lists[child.stmt] = below
         elif kind < 40 or kind >= 600:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Container
+from functools import cached_property
 from itertools import accumulate
 
 from cudaidxlint.frontends.cpp import repair, repair_macros, shapes
@@ -31,7 +32,8 @@ class Macro:
     def __init__(self, found: re.Match[str], offset: int, wrappers: Container[str], macros: Container[str] | None):
         self.name: str = found[1]
         self.takes_arguments = found[2] is not None
-        self.tokens = tokens = Tokens.of(found.string[found.end() :], offset + found.end())
+        self.body, self.offset = found.string[found.end() :], offset + found.end()
+        tokens = self.tokens
         self.parameters = [*re.findall(r"\w+", found[2] or ""), "__VA_ARGS__"]
         parameters = set(self.parameters)
         editor = Editor(tokens, Surroundings(_Expanded(parameters, macros), parameters, (), (), wrappers), "macro")
@@ -49,6 +51,14 @@ class Macro:
         is_kept = self.name in wrappers and not self.takes_arguments
         self.text = "".join((head, *([self.name] if is_kept else body), "\n"))
         self._starts = list(accumulate(map(len, body), initial=len(head)))
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        return Tokens.of(self.body, self.offset)
+
+    def __getstate__(self) -> object:
+        """Few of a header's macros are ever used, so the tokens are cut again for those."""
+        return {name: value for name, value in vars(self).items() if name != "tokens"}
 
     def token_at(self, offset: int) -> int:
         """The token of the body that stands at an offset of `text`."""

@@ -482,7 +482,7 @@ def _class(editor: Editor, head: Head, key: str, end: int, place: repair.Place) 
     if name:
         editor.names.declare(name, "class", place.scope)
         editor.names.types.update((name, *(texts[start] for start, _ in names[-1:])))
-    quoted = tokens.join(*title) if title else f"anonymous_{closing}" * declares
+    quoted = tokens.join(*title) if title else f"anonymous_{closing * (editor.mode != 'header')}" * declares
     if key == "enum":
         _enum(editor, head, opening, place)
     else:

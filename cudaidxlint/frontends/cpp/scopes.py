@@ -42,6 +42,8 @@ class Scope:
         """A variable's slot, -1 for a template's value parameter, or a type."""
         self._undo: list[tuple[str, int | ir.Type | None]] = []
         self._plain_types: dict[tuple[str, tuple[str, ...]], ir.Type] = {}
+        self._shared: dict[object, int] = {}
+        self._classes: dict[str, bool] = {}
         self._resolving: set[str] = set()
         self._namespaces = set[str]().union(*(draft.names.namespaces for draft in headers.drafts.values()))
         self._namespace_aliases = {k: v for d in headers.drafts.values() for k, v in d.names.namespace_aliases.items()}
@@ -66,13 +68,22 @@ class Scope:
     def hide(self, name: str) -> None:
         self._undo.append((name, self._bound.pop(name, None)))
 
-    def declare(self, name: str) -> int:
-        self.slots += 1
-        self.bind(name, self.slots - 1)
-        return self.slots - 1
+    def meanings(self) -> object:
+        return self.path, tuple(self._bound.items())
+
+    def declare(self, name: str, constant: ir.Span | None = None) -> int:
+        """The arms of a dispatch macro each declare the same constant. With one slot for it, they can share code."""
+        key = (name, constant[:3], self.meanings()) if constant and constant.macro else None
+        if key is None or key not in self._shared:
+            self._shared[key] = self.slots
+            self.slots += 1
+        self.bind(name, self._shared[key])
+        return self._shared[key]
 
     def is_class(self, name: str) -> bool:
-        return any(entry.kind == "class" for _, entry in self._headers.declared(name))
+        if name not in self._classes:
+            self._classes[name] = any(entry.kind == "class" for _, entry in self._headers.declared(name))
+        return self._classes[name]
 
     def is_in_header(self, name: str, scope: str) -> bool:
         """Whether a header defines or declares a function. Of a method, it is enough that one defines its class."""

@@ -18,6 +18,8 @@ from cudaidxlint.source.tokens import Tokens
 
 _SPELLED = {"and": "&&", "or": "||"}
 _WORD = re.compile(r"[\w$\x80-\xff]+", re.ASCII)
+_new = tuple.__new__
+"""Twice as quick as a named tuple's constructor, and there is a span for every node."""
 
 
 class Spans:
@@ -52,6 +54,12 @@ class Spans:
     def _index(self, offset: int) -> int:
         return bisect_right(self._starts, offset, 1) - 1
 
+    def argument(self, block: Cursor) -> int | None:
+        """Where a block starts that is written out in the argument of a macro."""
+        begin = libclang.extent(block).begin
+        is_written = begin >= IN_MACRO and self._text.startswith("{", self._offset(begin))
+        return self._offset(begin) if is_written else None
+
     def offsets(self, locations: Iterable[int]) -> set[int]:
         """Where in the source those locations are that lie in the main file."""
         found = (self._offset(raw) for raw in locations)
@@ -72,7 +80,7 @@ class Spans:
         unedited = self._text.startswith(text, offset) and extent.end - extent.begin == len(text)
         if unedited and text.isascii() and text not in self._headers.macro_names:
             start = self._tokens.starts[index]
-            return text, Span(self._path, start, start + len(text))
+            return text, _new(Span, (self._path, start, start + len(text), None))
         return self.word(extent.begin), self.covering(extent)
 
     def last_word(self, extent: Range) -> str:
@@ -89,7 +97,7 @@ class Spans:
 
     def _span(self, first: int, last: int, macro: Span | None = None) -> Span:
         tokens = self._tokens
-        return Span(self._path, tokens.starts[first], tokens.starts[last] + len(tokens.texts[last]), macro)
+        return _new(Span, (self._path, tokens.starts[first], tokens.starts[last] + len(tokens.texts[last]), macro))
 
     def _range(self, extent: Range) -> tuple[int, int]:
         begin, end = extent.begin, extent.end

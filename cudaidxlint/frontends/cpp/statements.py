@@ -14,10 +14,19 @@ Body = tuple[ir.Stmt, ...]
 
 def nested(context: Context, cursor: Cursor) -> Body:
     """A statement or a block, in a scope of its own."""
+    scope, start = context.scope, context.spans.argument(cursor) if cursor.kind == kinds.BLOCK else None
+    key = None if start is None else (start, scope.meanings())
+    if key in context.blocks:
+        body, builtin_uses = context.blocks[key]
+        scope.builtin_uses += builtin_uses
+        return body
+    builtin_uses = scope.builtin_uses
     expressions.deeper(context, 3)
-    with context.scope.nested():
+    with scope.nested():
         body = _sequence(context, cursor.children if cursor.kind == kinds.BLOCK else [cursor])
     context.depth -= 3
+    if key:
+        context.blocks[key] = body, scope.builtin_uses - builtin_uses
     return body
 
 

@@ -106,7 +106,7 @@ def _exceeds(
             finding, remoteness = finding._replace(unusual="it takes another model, not more data"), remoteness or 1
         # The launches of one function that refuse the same sizes need the same edit.
         sizes = " ".join(sorted(s.name for s in inquiry.terms.members(term.symbols) if s.kind in SIZES))
-        cause = (finding.location.path, 0, f"limit {finding.function} {unit} {sizes}")
+        cause = (finding.location.path, -1, f"limit {finding.function} {unit} {sizes}")
         yield Refusal(
             own._replace(finding=finding, cause=cause, remoteness=remoteness), launched, term, most, found.values
         )
