@@ -25,7 +25,7 @@ from cudaidxlint.engine.values import (
 )
 from cudaidxlint.ir.integers import BOOL, U32, limits
 from cudaidxlint.ir.nodes import UNKNOWN, Float, Int, Span, Special
-from cudaidxlint.limits import LARGEST_TILE, MOST_CHOICES, MOST_OFFSETS
+from cudaidxlint.limits import HIGHEST_RANK, LARGEST_TILE, MOST_CHOICES, MOST_OFFSETS
 from cudaidxlint.solver.terms import Kind, Symbol, Term
 from cudaidxlint.trace.flags import FOREIGN
 from cudaidxlint.trace.hardware import MOST_BLOCKS
@@ -318,6 +318,11 @@ def element_type(kind: CType) -> CType:
         rank = next((arg.term.lo for arg in kind.args if isinstance(arg, Num)), 1)
         if isinstance(first, Int | Float | Class | Indirect) and (rank == 1 or kind.name.lower() == "array"):
             return first
+        if isinstance(first, Int) and "accessor" in kind.name.lower() and 1 < rank <= HIGHEST_RANK:
+            row: CType = first
+            for _ in range(int(rank) - 1):
+                row = Indirect(row, array=True)
+            return row
     return UNKNOWN
 
 
