@@ -6,7 +6,7 @@ import importlib
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 T = TypeVar("T")
 
@@ -113,10 +113,20 @@ class AccessorEntry(NamedTuple):
     bits: int = 32
 
 
+Meaning: TypeAlias = Literal[
+    "absolute", "add", "alias", "alike", "allocate", "allocate from", "assume", "atomic", "axis", "bounded", "cast",
+    "ceiling", "clamp", "compare and swap", "configuration", "contiguous", "count", "element", "flatten", "full",
+    "integer type", "is contiguous", "itself", "jit", "lanes", "library", "load", "maximum", "minimum", "multiply",
+    "one lane", "permute", "pointer type", "position", "power of two", "program id", "programs", "range", "rank",
+    "real", "real constant", "real type", "reshape", "same", "scalar", "split", "static range", "store", "stride",
+    "subtract", "tensor", "tiles", "tuner", "view", "where", "zeros", "zeros like",
+]  # fmt: skip
+
+
 class PythonEntry(NamedTuple):
     """What a name means in Python code. `docs/triton.md` lists the meanings."""
 
-    means: str = "same"
+    means: Meaning = "same"
     of: str = ""
     """The name that an alias stands for, or the variant of a meaning."""
     bits: int = 0

@@ -197,3 +197,13 @@ def test_hover_tells_why_a_step_of_the_unsaved_text_is_safe(editor, project):
     path = project.root / "a.cu"
     assert editor.check(path, bug() + launcher(8).partition("\n")[2]) == []
     assert "is proved: " in editor.hover(path, 1)
+
+
+def test_a_triton_kernel_that_was_never_saved_gets_a_diagnostic_and_a_fix(editor, project):
+    path = project.root / "ops.py"
+    kernel = "@triton.jit\ndef k(x):\n    tl.store(x + tl.program_id(0) * 64, 1)\n"
+    [diagnostic] = editor.check(path, f"import triton\nimport triton.language as tl\n{kernel}")
+    assert diagnostic.range.start.line == 4
+    mended = editor.applied(path, editor.actions(path, diagnostic)[0])
+    assert "tl.program_id(0).to(tl.int64) * 64" in mended
+    assert editor.check(path, mended) == []

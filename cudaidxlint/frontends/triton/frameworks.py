@@ -145,6 +145,15 @@ def _permute(cx: Context, tensor: Foreign, args: Arguments, entry: PythonEntry) 
     return view
 
 
+def _split(cx: Context, tensor: Foreign, args: Arguments, entry: PythonEntry) -> Value:
+    sizes, at = args.get(0, "split_size", args.keywords.get("split_size_or_sections")), args.get(1, "dim", 0)
+    if not isinstance(at, int):
+        return cx.unknown()
+    if isinstance(sizes, tuple) and sequences.is_plain(sizes):
+        return tuple(tensors.sliced(cx, tensor, {at: size}) for size in sizes)
+    return (Spread(cx.unknown(), tensors.sliced(cx, tensor, {at: sizes})),)
+
+
 def _measure(what: str) -> Handler:
     def measure(cx: Context, tensor: Foreign, args: Arguments, entry: PythonEntry) -> Value:
         sizes, at = Sizes(tensor, "axis" if what == "axis" else "stride"), args.get(0, "dim")
@@ -180,6 +189,7 @@ _HANDLERS: dict[str, Handler] = {
     "flatten": _flatten,
     "view": _view,
     "permute": _permute,
+    "split": _split,
     "axis": _measure("axis"),
     "stride": _measure("stride"),
     "count": _count,

@@ -150,7 +150,7 @@ class _Passing:
         received = numbers.by_value(cx, (self._number(variable, number) if variable else number).expr)
         if isinstance(value, int) and value >> 31 > 0:
             return Number(number.expr, I64)
-        received.address, received.is_inner = pointer, number.is_inner
+        received.address, received.is_inner, received.symbols = pointer, number.is_inner, number.symbols
         return received
 
     def _buffer(self, variable: ir.Variable | None, options: list[Foreign]) -> Pointer:

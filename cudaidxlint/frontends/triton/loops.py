@@ -28,6 +28,7 @@ def for_each(cx: Context, node: ast.For) -> Exit:
     if isinstance(whole, Range):
         return _count(cx, node, whole)
     item = Foreign(ast.unparse(node.target), cx.span, isinstance(whole, Foreign) and whole.is_input)
+    item = known[0].item or item if len(known) == 1 and isinstance(known[0], Spread) else item
     return _loop(cx, node, lambda: conditions.unsure(cx).expr, lambda: statements.assign(cx, node.target, item))
 
 

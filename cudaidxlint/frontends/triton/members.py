@@ -106,8 +106,25 @@ def subscript(cx: Context, base: Value, key: Value, node: ast.Subscript) -> Valu
     if isinstance(base, Foreign | External | Method) and _is_grid(key, node.slice):
         return Launcher(base, key, cx.scope.module.span(node.slice))
     if isinstance(base, Foreign) and (base.is_tensor or isinstance(key, slice | tuple)):
-        return tensors.made(cx, None, tensors.element_of(cx, base), is_contiguous=False)
+        return _view(cx, base, key if isinstance(key, tuple) else (key,))
     return DATA if isinstance(base, float) else sequences.item(cx, base, key)
+
+
+def _view(cx: Context, tensor: Foreign, key: tuple[Value, ...]) -> Value:
+    if not all(isinstance(part, slice) or part is Ellipsis for part in key):
+        return tensors.made(cx, None, tensors.element_of(cx, tensor), is_contiguous=False)
+    lengths = {}
+    for at, part in enumerate(key):
+        if isinstance(part, slice) and (part.start, part.stop) != (None, None):
+            place = at - len(key) if any(earlier is Ellipsis for earlier in key[:at]) else at
+            size = tensors.axis(cx, tensor, place)
+            start, stop = (_position(cx, end, size, other) for end, other in ((part.start, 0), (part.stop, size)))
+            lengths[place] = numbers.binary(cx, "-", stop, start)
+    return tensors.sliced(cx, tensor, lengths)
+
+
+def _position(cx: Context, end: Value, size: Value, default: Value) -> Value:
+    return default if end is None else numbers.binary(cx, "+", size, end) if isinstance(end, int) and end < 0 else end
 
 
 def _is_grid(key: Value, node: ast.expr) -> bool:

@@ -85,21 +85,23 @@ def load(cx: Context, source: Value, mask: Value, other: Value = None) -> Value:
     return Number(ir.Fits(local, kind, cx.span), kind, lanes=lanes)
 
 
-def block_pointer(cx: Context, args: Arguments) -> Value:
-    """Its last element stands for it. Its own arithmetic has 64 bits, and its base and offsets are the kernel's."""
-    strides = sequences.items(cx, args.get(2, "strides"))
-    first = displaced(cx, args.get(0, "base"), args.get(3, "offsets"), strides)
-    lengths = sequences.items(cx, args.get(4, "block_shape"))
-    corner = tuple(numbers.number(cx, numbers.binary(cx, "-", n, 1)) if is_integer(n) else 0 for n in lengths)
-    return first and displaced(cx, first, corner, strides)
+def tiled(cx: Context, args: Arguments) -> Value:
+    """A block pointer or a descriptor, whose own arithmetic has 64 bits. Its last element stands for it."""
+    pointer = pointer_of(cx, args.get(0, "base"))
+    shape, strides = (sequences.items(cx, args.get(at, name)) for at, name in ((1, "shape"), (2, "strides")))
+    if len(shape) == 1 and len(args.positional) + len(args.keywords) > 4:
+        return pointer and displaced(cx, pointer, args.get(3, "offsets"))
+    for size, stride in zip(shape, strides, strict=False):
+        if pointer and is_integer(size) and is_integer(stride):
+            last = ir.Binary("-", numbers.widest(numbers.number(cx, size)), numbers.constant(cx, 1), cx.span)
+            amount = ir.Binary("*", last, numbers.widest(numbers.number(cx, stride)), cx.span)
+            pointer = replace(pointer, expr=ir.Binary("+", pointer.expr, amount, cx.span))
+    return pointer and replace(pointer, count=None, lanes=TILE)
 
 
-def displaced(cx: Context, base: Value, offsets: Value, strides: tuple[Value, ...] = ()) -> Pointer | None:
-    pointer = pointer_of(cx, base)
-    for at, offset in enumerate(sequences.items(cx, offsets)):
-        if pointer and isinstance(offset, Number):
-            amount: ir.Expr = ir.Fits(numbers.widest(offset), None, cx.span)
-            if at < len(strides) and is_integer(strides[at]):
-                amount = ir.Binary("*", amount, numbers.widest(numbers.number(cx, strides[at])), cx.span)
-            pointer = replace(pointer, expr=ir.Binary("+", pointer.expr, amount, cx.span), count=None)
-    return pointer and replace(pointer, lanes=TILE)
+def displaced(cx: Context, base: Value, offsets: Value) -> Pointer | None:
+    """Only a flat tensor has an axis so long that an offset along it can wrap."""
+    pointer, known = pointer_of(cx, base), sequences.items(cx, offsets)
+    if pointer and len(known) == 1 and isinstance(known[0], Number):
+        pointer = numbers.advance(cx, pointer, "+", known[0])
+    return pointer and replace(pointer, count=None, lanes=TILE)

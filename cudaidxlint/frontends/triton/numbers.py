@@ -215,7 +215,13 @@ def advance(cx: Context, base: Pointer, op: str, offset: Number) -> Pointer:
 def ceiling(cx: Context, a: Value, b: Value) -> Value:
     if is_integer(b) and not isinstance(b, int):
         b = hold(cx, b)
-    return binary(cx, "//", binary(cx, "+", a, binary(cx, "-", b, 1)), b)
+    result = binary(cx, "//", binary(cx, "+", a, binary(cx, "-", b, 1)), b)
+    is_count = isinstance(a, Number) and any(symbol.kind == "count" for symbol in a.symbols)
+    if is_count and a.wide and isinstance(result, Number) and result.wide:
+        # A count may well be just under 2^31, and its sum then wraps whatever the quotient is used for.
+        fits = ir.Binary("<=", a.wide, constant(cx, range_of(I32)[1]), cx.span)
+        result.wide = ir.Choice(fits, ir.Fits(result.expr, None, cx.span), result.wide, cx.span)
+    return result
 
 
 def power_of_two(cx: Context, value: Value) -> Value:

@@ -20,6 +20,8 @@ def shape_of(cx: Context, tensor: Foreign) -> Shape:
 
 def rank_of(cx: Context, tensor: Foreign) -> int | None:
     shape = shape_of(cx, tensor)
+    if shape.whole and shape not in cx.known:
+        return rank_of(cx, shape.whole)
     learnt = cx.known.get(shape)
     return learnt if shape.rank is None and isinstance(learnt, int) and learnt <= limits.HIGHEST_RANK else shape.rank
 
@@ -38,6 +40,8 @@ def axis(cx: Context, tensor: Foreign, at: int) -> Value:
     shape, rank = shape_of(cx, tensor), rank_of(cx, tensor)
     if rank and -rank <= at < rank:
         at = at % rank - rank if at % rank - rank in shape.axes else at % rank
+    if at not in shape.axes and shape.whole:
+        return axis(cx, shape.whole, at)
     if at not in shape.axes:
         shape.axes[at] = shape.free[at] = cx.symbol(f"{shape.name}.shape[{at}]", "axis", 1)
         shape.free[at].symbols[0].is_first_axis_of = shape if at == 0 or -at == rank else None
@@ -60,6 +64,8 @@ def _stride(cx: Context, tensor: Foreign, at: int) -> Value:
         at = at % rank - rank if (at % rank - rank, False) in tensor.free else at % rank
     if at in tensor.strides:
         return tensor.strides[at]
+    if (whole := shape_of(cx, tensor).whole) and not dense:
+        return _stride(cx, whole, at)
     if dense and (at < 0 or rank):
         return product(cx, (axis(cx, tensor, later) for later in range(at + 1, 0 if at < 0 else rank or 0)))
     if (at, dense) not in tensor.free:
@@ -137,6 +143,16 @@ def made(cx: Context, axes: tuple[Value, ...] | None, element: Value, *, is_cont
             if size is not None:
                 shape.axes[at] = size if isinstance(size, int) else numbers.hold(cx, numbers.number(cx, size))
     return tensor
+
+
+def sliced(cx: Context, tensor: Foreign, lengths: dict[int, Value]) -> Foreign:
+    """A view in which some axes are at most so long."""
+    view = made(cx, None, element_of(cx, tensor), is_contiguous=is_dense(cx, tensor) and lengths.keys() <= {0})
+    shape = shape_of(cx, view)
+    shape.whole = tensor
+    for at, length in lengths.items():
+        shape.axes[at] = numbers.hold(cx, numbers.binary(cx, "min", axis(cx, tensor, at), length))
+    return view
 
 
 def counts_elements(extent: Number) -> None:

@@ -110,6 +110,8 @@ class Shape:
     """The axes that are inputs."""
     count: Number | None = None
     """Set if it is an input."""
+    whole: Foreign | None = None
+    """The tensor of which this is a slice. It has the same strides, and the same axes but for those given."""
     is_counted: bool = False
     dimensions: Number | None = None
     ranks: set[int | None] = field(default_factory=set)
@@ -184,6 +186,8 @@ class Spread:
     """Stands in a tuple for an unknown number of items."""
 
     source: Value
+    item: Value = None
+    """What any one of them is like."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -75,7 +75,8 @@ def _skipped(inquiry: Inquiry, launched: Launch) -> Iterator[Refusal]:
         claim = Claim("launch-limit", message, "multiplies with the other extents", launched.grid[0].site)
         outcome = "the grid has {} blocks, and the kernel does not run"
         own = candidate(inquiry, launched, claim, "error", found, outcome, total)
-        yield Refusal(own, launched, total, launched.skips_from - 1, found.values)
+        if own.finding.level != "note":
+            yield Refusal(own, launched, total, launched.skips_from - 1, found.values)
 
 
 def _is_callers_choice(launched: Launch, extent: Term) -> bool:
