@@ -172,7 +172,7 @@ LARGEST_TABLE = 1 << 30
 FREE_ROWS = ((64, 1), (16, 1), (4, 1))
 """The length of a row that a witness leaves free, and the other free sizes. Shorter rows where there are several."""
 SMALL_WORKLOAD, USUAL_WORKLOAD = 10**9, 32 * 10**9
-FREE_SIZES = ((1024, 64), (256, 32), (64, 16), (16, 4), (4, 2))
+FREE_SIZES = ((1024, 64), (512, 32), (256, 32), (256, 16), (128, 16), (64, 16), (64, 8), (16, 8), (16, 4), (4, 2))
 """A witness with the bytes of a small workload gets the first of these instead that keeps it within a usual one."""
 UNKNOWN_ELEMENT = 2
 """The bytes of an element whose type we cannot see."""

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
 from math import prod
+from operator import or_
 from typing import NamedTuple
 
 from cudaidxlint.ir.nodes import Float, Int
 from cudaidxlint.judge.shapes import COORDINATES, moving_symbols
 from cudaidxlint.limits import MOST_SIZED_ACCESSES, UNKNOWN_ELEMENT
 from cudaidxlint.solver.operators import VALUE, Number
-from cudaidxlint.solver.terms import Symbol, Term, Terms, exact, subterms
+from cudaidxlint.solver.terms import Symbol, Term, Terms, exact, in_order, subterms
 from cudaidxlint.trace.records import Launch, Path
 from cudaidxlint.trace.values import Address, Buffer, Pointer, Struct, Type
 
@@ -28,63 +30,65 @@ class Extent(NamedTuple):
 class _Access(NamedTuple):
     views: tuple[Address, ...]
     """The address, and then those that it was cast from."""
-    strided: tuple[Term, ...]
-    """The indices that strides from outside multiply."""
+    addends: tuple[Term, ...]
+    """The indices of its offset, some of them multiplied, in the order of the source."""
     bounds: _Bounds
 
 
 class Buffers:
-    """The global memory that one launch reads and writes."""
+    """The global memory that one launch reads and writes, and the part that each size has in it."""
 
     def __init__(self, terms: Terms, launch: Launch) -> None:
-        moving = moving_symbols(terms)
-        ranked: dict[Buffer, dict[Address, Path]] = {}
-        for address, path in sorted(launch.accesses, key=lambda pair: -pair[0].offset.symbols.bit_count()):
-            own = ranked.setdefault(address.buffer, {})
-            if len(own) < MOST_SIZED_ACCESSES and not address.buffer.is_null:
-                own.setdefault(address, path)
-        facts = [fact for symbol in terms.members(moving) if symbol.kind == "derived" for fact in symbol.facts]
-        everywhere = _bounds(facts, moving)
-        bounds: dict[Path, _Bounds] = {}
-        self._accesses = []
-        for address, path in (pair for own in ranked.values() for pair in own.items()):
-            if path not in bounds:
-                bounds[path] = everywhere | _bounds([known.term for known in path], moving)
-            self._accesses.append(_Access(_views(address, launch), (), bounds[path]))
+        self._moving = moving_symbols(terms)
+        self._accesses = list(_accesses(terms, launch, self._moving))
         self._extents = {
             term: (launch.grid if name == "blockIdx" else launch.block)[axis].term
             for (name, axis), term in launch.builtins.items()
             if name in ("blockIdx", "threadIdx")
         }
-        self.limits = 0
-        """The symbols that bound an index, or that one is divided by."""
-        self.rows = 0
-        """Those that bound an index along which the elements are adjacent, where another index picks the row."""
-        for limit in (*self._extents.values(), *(t for b in bounds.values() for each in b.values() for t, _ in each)):
-            self.limits |= limit.symbols
-        self.lengths = self.limits
-        """Those that bound one."""
-        for term in subterms(access.views[0].offset for access in self._accesses):
-            if term.op in ("div", "mod", "magic") and term.args[0].symbols & moving:
-                self.limits |= term.args[1].symbols
-        strides = sum(s.symbols for s in terms.all_symbols if s.kind in ("stride", "input")) & ~self.limits
-        for at, (views, _, known) in enumerate(self._accesses):
-            addends = [part for part in _addends(views[0].offset) if part.symbols & moving]
-            factors = (arg for part in addends if part.op == "mul" and part.symbols & strides for arg in part.args)
-            strided = tuple(arg for arg in factors if arg.symbols & moving and not arg.symbols & strides)
-            self._accesses[at] = _Access(views, strided, known)
-            if any(part.op == "mul" and part.degree > 1 for part in addends):
-                self.rows |= _lengths(addends, known, self._extents, moving)
+        offsets = [access.views[0].offset for access in self._accesses]
+        bounds = (limit for access in self._accesses for each in access.bounds.values() for limit, _ in each)
+        divisions = (t for t in subterms(offsets) if t.op in ("div", "mod", "magic") and t.symbols & self._moving)
+        self.lengths = _symbols((*self._extents.values(), *bounds))
+        """The symbols that bound an index."""
+        self.limits = self.lengths | _symbols(division.args[1] for division in divisions)
+        """Those, and the symbols that an index is divided by."""
+        self.gathers = any(symbol.kind == "load" for symbol in terms.members(_symbols(offsets)))
+        """Some offset comes from memory."""
+        self.rows = self.later = 0
+        """The lengths of the indices along which elements are adjacent, and of those that follow a strided one."""
+        self._strides = _symbols(s for s in terms.all_symbols if s.kind in ("stride", "input")) & ~self.limits
+        for access in self._accesses:
+            if any(part.op == "mul" and part.degree > 1 for part in access.addends):
+                self.rows |= self._lengths(access.addends, access.bounds)
+            self.later |= self._lengths(self._strided(access)[1:], access.bounds)
+
+    def _strided(self, access: _Access) -> list[Term]:
+        """The indices that strides from outside multiply."""
+        factors = (
+            arg for part in access.addends if part.op == "mul" and part.symbols & self._strides for arg in part.args
+        )
+        return [exact(arg) for arg in factors if arg.symbols & self._moving and not arg.symbols & self._strides]
+
+    def _lengths(self, indices: Iterable[Term], bounds: _Bounds) -> int:
+        limits = []
+        for index in indices:
+            if index.op == "mod":
+                limits.append(index.args[1])
+            elif index.op != "mul":
+                limits += [self._extents.get(index, index), *(limit for limit, _ in bounds.get(index, ()))]
+        return _symbols(limits) & ~self._moving
 
     def at(self, values: Sizes, failing: Mapping[Term, Number]) -> list[Extent]:
         """Each buffer, as far as the last thread reaches into it. The data is taken to cover the failing index."""
         corners: dict[int, _Corner] = {}
         longest: dict[Buffer, Extent] = {}
-        for views, strided, bounds in self._accesses:
+        for access in self._accesses:
+            views, _, bounds = access
             corner = corners.setdefault(id(bounds), _Corner(values, bounds, self._extents, dict(failing)))
             offsets = [max(int(corner(view.offset)), 0) for view in views]
             # A stride that the witness leaves free is at least that of a dense tensor.
-            dense = prod(max(int(corner(index)), 0) + 1 for index in strided)
+            dense = prod(max(int(corner(index)), 0) + 1 for index in self._strided(access))
             moves = [max(offset - before, 0) for offset, before in zip(offsets, [*offsets[1:], 0], strict=True)]
             widths = [_width(view.element) for view in views]
             size = max(widths[0] + sum(map(int.__mul__, moves, widths)), dense * widths[-1])
@@ -92,6 +96,25 @@ class Buffers:
             extent = Extent(size, size // widths[-1] or 1, isinstance(element, Int) and element.bits >= 32)
             longest[views[-1].buffer] = max(longest.get(views[-1].buffer, extent), extent)
         return list(longest.values())
+
+
+def _symbols(terms: Iterable[Term]) -> int:
+    return reduce(or_, (term.symbols for term in terms), 0)
+
+
+def _accesses(terms: Terms, launch: Launch, moving: int) -> Iterator[_Access]:
+    ranked: dict[Buffer, dict[Address, Path]] = {}
+    for address, path in sorted(launch.accesses, key=lambda pair: -pair[0].offset.symbols.bit_count()):
+        own = ranked.setdefault(address.buffer, {})
+        if len(own) < MOST_SIZED_ACCESSES and not address.buffer.is_null:
+            own.setdefault(address, path)
+    everywhere = _bounds([fact for s in terms.members(moving) if s.kind == "derived" for fact in s.facts], moving)
+    bounds: dict[Path, _Bounds] = {}
+    for address, path in (pair for own in ranked.values() for pair in own.items()):
+        if path not in bounds:
+            bounds[path] = everywhere | _bounds([known.term for known in path], moving)
+        addends = in_order(part for part in _addends(address.offset) if part.symbols & moving)
+        yield _Access(_views(address, launch), tuple(addends), bounds[path])
 
 
 def _views(address: Address, launch: Launch) -> tuple[Address, ...]:
@@ -113,17 +136,6 @@ def _addends(offset: Term) -> Iterator[Term]:
             yield from _addends(part)
     else:
         yield offset
-
-
-def _lengths(addends: list[Term], bounds: _Bounds, extents: Mapping[Term, Term], moving: int) -> int:
-    symbols = 0
-    for index in addends:
-        if index.op == "mod":
-            symbols |= index.args[1].symbols
-        elif index.op != "mul":
-            for limit in (extents.get(index, index), *(limit for limit, _ in bounds.get(index, ()))):
-                symbols |= limit.symbols & ~moving
-    return symbols
 
 
 def _width(element: Type) -> int:

@@ -8,70 +8,73 @@ from typing import NamedTuple
 
 from cudaidxlint.findings.model import Needs
 from cudaidxlint.judge.extents import Buffers, Extent, Sizes
+from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.plausible import Choice
 from cudaidxlint.judge.shapes import Shapes
+from cudaidxlint.judge.witness import Question
 from cudaidxlint.limits import FREE_ROWS, FREE_SIZES, SMALL_WORKLOAD, UNKNOWN_ELEMENT, USUAL_WORKLOAD
 from cudaidxlint.solver.replay import Replay
-from cudaidxlint.solver.terms import SIZES, Symbol, Term, Terms, exact
-from cudaidxlint.trace.hardware import MOST_THREADS
+from cudaidxlint.solver.terms import SIZES, Symbol, exact
 
 _MOST_NAMED = 3
-_Assumed = tuple[tuple[Symbol, int], ...]
 
 
 class Footprint(NamedTuple):
     needs: Needs
     holds_indices: bool = False
     """The largest buffer is of whole-word integers."""
+    is_thin: bool = False
+    """It fits the device only with some rows that are shorter than usual."""
 
 
-def measure(terms: Terms, choice: Choice, quantity: Term, shapes: Shapes, buffers: Buffers | None) -> Footprint:
-    """`quantity` is what grows too large. A row that the witness leaves free is not taken for a single element."""
-    values = choice.values
+def measure(inquiry: Inquiry, choice: Choice, question: Question, shapes: Shapes, buffers: Buffers | None) -> Footprint:
+    """A row that the witness leaves free is not taken for a single element."""
+    values, quantity = choice.values, question.quantity
     value = int(Replay(values)(quantity))
     fixed = sum(symbol.symbols for symbol in values) & ~choice.idle
     tensors = [sizes for sizes in shapes.tensors if any(size.symbols & fixed for size in sizes)]
     lengths = (buffers.limits if buffers else 0) | sum(size.symbols for sizes in tensors for size in sizes)
-    free = [s for s in terms.members(lengths & ~fixed) if s.kind in ("axis", "input") and s.hi > 1]
+    free = [s for s in inquiry.terms.members(lengths & ~fixed) if s.kind in ("axis", "input") and s.hi > 1]
     rows = (buffers.rows if buffers else 0) | sum(row.symbols for sizes in tensors for row in _row(sizes))
 
-    def assumed(row: int, other: int) -> _Assumed:
-        return tuple((symbol, _nearest(symbol, row if symbol.symbols & rows else other)) for symbol in free)
+    def assumed(row: int, other: int) -> dict[Symbol, int]:
+        return {symbol: min(max(row if symbol.symbols & rows else other, symbol.lo), symbol.hi) for symbol in free}
 
     @cache
-    def extent(more: _Assumed, unread: int) -> Extent:
-        sizes = {**values, **dict(more)}
-        counts = [_elements(tensor, sizes, unread) for tensor in tensors]
-        described = [Extent(count * UNKNOWN_ELEMENT, count) for count in counts]
-        return max(_together(buffers.at(sizes, {exact(quantity): value}) if buffers else []), _together(described))
+    def touched(more: tuple[tuple[Symbol, int], ...]) -> Extent:
+        return _together(buffers.at({**values, **dict(more)}, {exact(quantity): value}) if buffers else [])
 
-    bare = extent(assumed(1, 1), 1).bytes
-    choices, most = (FREE_SIZES, USUAL_WORKLOAD) if bare < SMALL_WORKLOAD else (FREE_ROWS, 2 * FREE_ROWS[0][0] * bare)
-    fitting = (pair for pair in choices if choice.is_possible and extent(assumed(*pair), pair[1]).bytes <= most)
-    row, other = next(fitting, (1, 1))
-    size, elements, holds_indices = extent(assumed(row, other), other)
-    largest = max(
-        (n for symbol, n in values.items() if symbol.kind in (*SIZES, "grid") and not symbol.symbols & shapes.given),
-        default=1,
-    )
-    # A launch may count through far more work than it has data, as where it writes one row many times.
-    is_work = any(symbol.kind in ("block", "counter") for symbol in terms.members(quantity.symbols))
-    if elements < max(0 if is_work else abs(value) // MOST_THREADS, min(largest, abs(value)) // 2, 2):
-        # What grows is not among the buffers that we see.
+    def extent(row: int, other: int) -> Extent:
+        more = assumed(row, other)
+        counts = [_elements(tensor, {**values, **more}, other) for tensor in tensors]
+        return max(touched(tuple(more.items())), _together([Extent(n * UNKNOWN_ELEMENT, n) for n in counts]))
+
+    bare = extent(1, 1).bytes
+    is_small = bare < SMALL_WORKLOAD
+    most = min(USUAL_WORKLOAD, inquiry.options.device_memory) if is_small else 2 * FREE_ROWS[0][0] * bare
+    choices = () if not choice.is_possible else FREE_SIZES if is_small else FREE_ROWS
+    chosen = usual = next((pair for pair in choices if extent(*pair).bytes <= most), (1, 1))
+    # Where the witness has long rows of its own, an assumption about further ones does not put it out of reach.
+    if any(n >= FREE_ROWS[0][0] for symbol, n in values.items() if symbol.symbols & rows):
+        most = min(most, inquiry.options.device_memory)
+        chosen = next((pair for pair in choices if extent(*pair).bytes <= most), (1, 1))
+    size, elements, holds_indices = extent(*chosen)
+    sizes = (n for symbol, n in values.items() if symbol.kind in (*SIZES, "grid") and not symbol.symbols & shapes.given)
+    largest = max(sizes, default=1)
+    # What the host reads of a small tensor tells little about the axes that it does not read.
+    seen = touched(tuple(assumed(*chosen).items())).elements if is_small and not question.released else elements
+    if seen < max(min(largest, abs(value)) // 2, 2):
         return Footprint(Needs(max(abs(value), largest)))
-    raised = sorted(assumed(row, other), key=lambda pair: not pair[0].symbols & rows)
+    raised = sorted(assumed(*chosen).items(), key=lambda pair: not pair[0].symbols & rows)
     named = {symbol.name: n for symbol, n in raised if n > 1 and size > 2 * bare}
-    return Footprint(Needs(elements, size, tuple(named.items())[:_MOST_NAMED]), holds_indices)
+    is_thin = size < extent(*usual).bytes
+    return Footprint(Needs(elements, size, tuple(named.items())[:_MOST_NAMED]), holds_indices, is_thin)
 
 
 def _row(tensor: tuple[Symbol, ...]) -> list[Symbol]:
     """Its innermost axis, if it has another."""
     placed = [(size.position < 0, size.position, size.id, size) for size in tensor if size.position is not None]
     return [size for _, position, _, size in sorted(placed)[-1:] if position > 0 or position == -1]
-
-
-def _nearest(symbol: Symbol, value: int) -> int:
-    return min(max(value, symbol.lo), symbol.hi)
 
 
 def _together(extents: list[Extent]) -> Extent:

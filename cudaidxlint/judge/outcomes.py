@@ -21,7 +21,7 @@ class Candidate(NamedTuple):
     cause: tuple[str, int, str]
     """A path, a byte of that file or else -1, and a word."""
     remoteness: int
-    """0 for an everyday shape, 1 for an unusual one, and 2 for one that makes it a note."""
+    """0 for an everyday shape, 1 for an odd one, 2 for one with an unusual size, and 3 for a remote one."""
     files: frozenset[str]
     """The files that its chain touches."""
     site: Site | None = None

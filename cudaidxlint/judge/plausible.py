@@ -60,9 +60,10 @@ def most_plausible(inquiry: Inquiry, found: Found, shapes: Shapes, launch: Launc
 
 def _caps(found: Found, shapes: Shapes, launch: Launch | None, shape: Shape) -> Iterator[Cap]:
     factors = added = 0
+    sizes = sum(symbol.symbols for symbol in found.values if symbol.kind in SIZES)
     axes = sum(symbol.symbols for symbol in found.values if symbol.kind == "axis")
     for term in subterms([*found.truths, found.question.quantity]):
-        if term.op == "mul" and term.args[0].degree and term.args[1].degree:
+        if term.op == "mul" and all(arg.degree or arg.symbols & sizes for arg in term.args):
             factors |= sum({arg.symbols for arg in map(exact, term.args) if isinstance(arg, Symbol)})
         elif term.op == "add" and not term.symbols & shapes.moving:
             for part, other in (term.args, term.args[::-1]):

@@ -7,13 +7,16 @@ from typing import NamedTuple
 from cudaidxlint.findings.model import Needs
 from cudaidxlint.findings.nearness import memory_of
 from cudaidxlint.judge.extents import Buffers
-from cudaidxlint.judge.footprint import measure
+from cudaidxlint.judge.footprint import Footprint, measure
 from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.oddities import Workload, oddity
 from cudaidxlint.judge.plausible import most_plausible
-from cudaidxlint.judge.shapes import shapes_of
+from cudaidxlint.judge.shapes import Shapes, shapes_of
 from cudaidxlint.judge.witness import Found
+from cudaidxlint.limits import LARGEST_ELEMENT, UNKNOWN_ELEMENT
+from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.search import Values
+from cudaidxlint.solver.terms import Term
 from cudaidxlint.trace.records import Launch
 from cudaidxlint.workspace.levels import Level
 from cudaidxlint.workspace.quantities import bytes_in_words
@@ -28,25 +31,29 @@ class Reach(NamedTuple):
     remoteness: int
 
 
-def weigh(inquiry: Inquiry, found: Found, launch: Launch | None, level: Level) -> Reach:
-    """The level is never raised. Where the trace says what is usual, an unusual shape makes a note."""
+def weigh(inquiry: Inquiry, found: Found, launch: Launch | None, level: Level, offset: Term | None = None) -> Reach:
+    """The level is never raised. Where the trace says what is usual, an unusual shape makes a note.
+
+    `offset` is one into a buffer that the failure spoils.
+    """
+    shapes, buffers = _layout(inquiry, launch)
+    choice = most_plausible(inquiry, found, shapes, launch)
+    footprint = measure(inquiry, choice, found.question, shapes, buffers)
+    if offset and (length := int(Replay(choice.values)(offset)) + 1) > LARGEST_ELEMENT * footprint.needs.elements:
+        footprint = Footprint(Needs(length, length * UNKNOWN_ELEMENT))
+    excess = choice.excess or oddity(Workload(choice.values, found.question, shapes, footprint, buffers, inquiry.terms))
+    remoteness = 3 if level == "note" or not choice.is_possible else bool(excess) + bool(choice.excess)
+    if remoteness:
+        level = "note" if remoteness == 3 or inquiry.trace.usual else "warning"
+    if memory_of(footprint.needs) > (memory := inquiry.options.device_memory):
+        excess = excess if level == "note" and excess else f"more than {bytes_in_words(memory)}"
+        level = "note"
+    return Reach(choice.values, footprint.needs, excess and f"it takes {excess}", level, remoteness)
+
+
+def _layout(inquiry: Inquiry, launch: Launch | None) -> tuple[Shapes, Buffers | None]:
     if launch not in inquiry.layouts:
         buffers = Buffers(inquiry.terms, launch) if launch else None
-        inquiry.layouts[launch] = shapes_of(inquiry.terms, launch, buffers.limits if buffers else 0), buffers
-    shapes, buffers = inquiry.layouts[launch]
-    choice = most_plausible(inquiry, found, shapes, launch)
-    quantity, memory = found.question.quantity, inquiry.options.device_memory
-    footprint = measure(inquiry.terms, choice, quantity, shapes, buffers)
-    dimensions = sum(s.kind in ("input", "axis") for s in inquiry.terms.members(buffers.lengths if buffers else 0))
-    workload = Workload(choice.values, found.question, shapes, footprint, dimensions)
-    needs, excess = footprint.needs, choice.excess or oddity(workload)
-    unusual = f"it takes {excess}" if excess else ""
-    remoteness = 2 if level == "note" or not choice.is_possible else int(bool(unusual))
-    if memory_of(needs) > memory:
-        unusual, level = (
-            unusual if remoteness == 2 and unusual else f"it takes more than {bytes_in_words(memory)}",
-            "note",
-        )
-    elif remoteness:
-        level = "note" if remoteness == 2 or inquiry.trace.usual else "warning"
-    return Reach(choice.values, needs, unusual, level, remoteness)
+        limits, later = (buffers.limits, buffers.later) if buffers else (0, 0)
+        inquiry.layouts[launch] = shapes_of(inquiry.terms, launch, limits, later), buffers
+    return inquiry.layouts[launch]

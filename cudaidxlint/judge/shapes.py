@@ -28,8 +28,8 @@ class Shapes(NamedTuple):
         return not size.symbols & self.inner or (size.position or 0) < -1
 
 
-def shapes_of(terms: Terms, launch: Launch | None, limits: int) -> Shapes:
-    """`limits` are the sizes that bound an index of the launch, or divide one."""
+def shapes_of(terms: Terms, launch: Launch | None, limits: int, later: int) -> Shapes:
+    """`limits` bound an index of the launch, or divide one. `later` bound one that follows a strided index."""
     tensors: dict[int, list[Symbol]] = {}
     for symbol in terms.all_symbols:
         if symbol.kind in ("axis", "count"):
@@ -39,6 +39,7 @@ def shapes_of(terms: Terms, launch: Launch | None, limits: int) -> Shapes:
     given = {symbol for symbol in terms.all_symbols if symbol.kind == "stride"}
     inner = {factor for stride in strides for factor in _factors(stride) if factor.kind in ("input", "axis")}
     given |= {factor for factor in inner if factor.kind == "input" and not factor.symbols & limits}
+    inner.update(symbol for symbol in terms.members(later) if symbol.kind == "input")
     inner.update(axis for sizes in tensors.values() for axis in _inner_axes(sizes))
     masks = (sum(symbol.symbols for symbol in each) for each in (inner, given))
     return Shapes(tuple(map(tuple, tensors.values())), moving, strides, *masks)

@@ -75,9 +75,8 @@ def failed(inquiry: Inquiry, failure: Failure) -> Candidate:
         each for each in inquiry.trace.launches if use.kind == "launch" and use.value in (n.term for n in each.grid)
     )
     launched = use.launch or next(sized, None)
-    values, needs, unusual, level, remoteness = reach.weigh(
-        inquiry, found, launched or _launch_after(inquiry, step), level
-    )
+    sizing, offset = launched or _launch_after(inquiry, step), use.value if use.kind == "offset" else None
+    values, needs, unusual, level, remoteness = reach.weigh(inquiry, found, sizing, level, offset)
     flow = [*describe.origin(inquiry, values)]
     launch = describe.launch(inquiry, launched, values)
     own = describe.label(inquiry, fault.place, claim.label if claim.place is None else "goes wrong here")

@@ -76,8 +76,10 @@ def launches(axes, *grids):
 
 
 def test_a_limit_is_near_for_a_batch_and_remote_for_a_row():
-    [batch] = blocking(launches("yzx", "cols / 256, batch, 1"))
+    [batch] = blocking(launches("yzx", "cols / 256, batch, 1").replace(" * heads + blockIdx.z", ""))
     assert (batch.rule, batch.unusual, dict(batch.witness.sizes)) == ("launch-limit", "", {"batch": 65536})
+    [images] = blocking(launches("yzx", "cols / 256, batch, heads"))
+    assert (images.level, images.unusual != "") == ("warning", True)
     [heads] = blocking(launches("zyx", "cols / 256, heads, 4"))
     assert heads.unusual == "it takes an inner size of 65,536 (`heads`)"
     assert nearest_first([heads._replace(needs=batch.needs._replace(bytes=1)), batch])[0] == batch
@@ -161,3 +163,17 @@ void run(float* out, int rows, size_t pitch) { first<<<rows, 1>>>(out, pitch); }
 def test_an_unusual_shape_is_no_error(text, level, unusual):
     [finding] = blocking(text)
     assert (finding.level, finding.unusual[: len(unusual) or None]) == (level, unusual)
+
+
+def test_an_assumed_row_makes_no_note_of_a_witness_with_rows_of_its_own():
+    findings = blocking("""
+        __global__ void sums(float* sum, const float* in, int cols, long long depth) {
+          for (long long col = 0; col < cols; ++col) {
+            const long long at = (int)blockIdx.x * cols + col;
+            for (long long d = 0; d < depth; ++d) sum[at] += in[at * depth + d];
+          }
+        }
+    """)
+    assert [(each.level, each.unusual, each.needs.assumed) for each in findings] == [
+        ("warning", "it takes very short rows in another buffer", (("depth", 16),))
+    ]
