@@ -61,7 +61,7 @@ class _Workspace:
 
     def is_c(self, path: str) -> bool:
         self.asked.add(("is_c", path))
-        if not path.endswith((".c", ".h")):
+        if path.endswith((".cu", ".hip", ".cc", ".cpp", ".cxx")):
             return False
         sources = (each for each in self._session.group.tree.files if each.endswith(".c"))
         return any(path == each or path in self._session.reader.units.graph.closure(each).headers for each in sources)

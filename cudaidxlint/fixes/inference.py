@@ -39,6 +39,7 @@ class Types:
         self.bindings = bindings or {}
         """The template parameters that are taken to have a type."""
         self._known: dict[int, ir.Type] = {}
+        self._arguments: dict[int, list[tuple[ir.Expr, ...]]] = {}
 
     def of(self, node: ir.Expr, body: Body) -> ir.Type:
         if id(node) not in self._known:
@@ -134,6 +135,14 @@ class Types:
                 is_named = word in ("", "operator") or last_name(getattr(callee, "name", "")) == word
                 if is_named and any(each.function is function for each in self.callees(callee, user)):
                     yield user, node
+
+    def arguments(self, parameter: ir.Variable, body: Body) -> list[ir.Expr]:
+        """What the calls in its own file give it."""
+        function = body.holder(parameter)
+        if id(function) not in self._arguments:
+            self._arguments[id(function)] = [call.args or () for _, call in self.calls(function, body)]
+        position = next(at for at, each in enumerate(function.params) if each is parameter)
+        return [args[position] for args in self._arguments[id(function)] if position < len(args)]
 
     def is_const(self, variable: ir.Variable) -> bool:
         head = self._code.quote(variable.span).partition("=")[0].rpartition("*")[2]

@@ -11,6 +11,7 @@ from cudaidxlint.fixes.cpp import callees
 from cudaidxlint.fixes.inference import COMPARISONS, EXTREMES, Types, callee_name, is_wide
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import I32, U32
+from cudaidxlint.ir.walk import walk
 
 _WIDEST_UNIT = 256
 """An index that is divided by at most this still addresses a large buffer. More leaves a hash's top bits."""
@@ -38,6 +39,11 @@ class Fate(Flag):
 
 def is_hash_factor(node: ir.Expr) -> bool:
     return isinstance(node, ir.Const) and abs(node.value) > _HASH_FACTOR and bool(node.value % 2)
+
+
+def _has_large_constant(divisor: ir.Expr, body: Body) -> bool:
+    value = (body.value_of(divisor) if isinstance(divisor, ir.Local) else None) or divisor
+    return any(isinstance(each, ir.Const) and each.value >= _WIDEST_UNIT**2 for each in walk(value))
 
 
 class Fates:
@@ -146,7 +152,7 @@ class Fates:
             return Fate.SCRAMBLED | (Fate.REMAINDER if result & (Fate.OFFSET | Fate.REMAINDER) else Fate.NONE)
         if (
             (op == ">>" and (constant is None or constant >= _WIDEST_UNIT.bit_length()))
-            or (op == "/" and constant is not None and constant > _WIDEST_UNIT**2 - 1)
+            or (op == "/" and _has_large_constant(other, body))
             or (op == "*" and is_hash_factor(other))
         ):
             return Fate.SCRAMBLED

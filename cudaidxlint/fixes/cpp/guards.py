@@ -6,9 +6,10 @@ import re
 
 from cudaidxlint.fixes.body import Body
 from cudaidxlint.fixes.cpp import callees
+from cudaidxlint.fixes.cpp.fates import Fate
 from cudaidxlint.fixes.draft import Draft
 from cudaidxlint.fixes.goals import Goal, Place, nodes_at
-from cudaidxlint.fixes.inference import EXTREMES, callee_name
+from cudaidxlint.fixes.inference import EXTREMES, callee_name, is_wide
 from cudaidxlint.fixes.splices import Unsure
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import U32
@@ -55,8 +56,12 @@ def refuse(draft: Draft, place: Place, limit: str, *, is_grid: bool = True) -> N
 
 
 def require_one_number(draft: Draft, node: ir.Expr, body: Body) -> None:
-    """The low half of a word is no truncated size if the code also takes the high half."""
-    text = draft.code.quote(node.span)
+    """The low half of a word is no truncated size if the code also takes the high half, or only hashes it."""
+    text, fates = draft.code.quote(node.span), draft.context.fates
+    if isinstance(node, ir.Local) and is_wide(draft.types.of(node, body)):
+        fate = fates.of_variable(body.variables[node.slot], body)
+        if Fate.SCRAMBLED in fate and not fate & Fate.INDEX:
+            raise Unsure(f"`{text}` may be a seed, of which any 32 bits will do")
     for each in body.nodes if isinstance(node, ir.Local | ir.Member | ir.Index) else ():
         match each:
             case ir.Binary(">>", word, ir.Const(count)) if count >= 32 and draft.code.quote(word.span) == text:

@@ -7,6 +7,7 @@ import re
 from cudaidxlint.fixes.body import Body
 from cudaidxlint.fixes.cpp import macros
 from cudaidxlint.fixes.draft import Draft
+from cudaidxlint.fixes.inference import COMPARISONS
 from cudaidxlint.fixes.splices import Unsure
 from cudaidxlint.ir import nodes as ir
 
@@ -27,13 +28,29 @@ def require_all_seen(draft: Draft, variable: ir.Variable, body: Body) -> None:
             raise Unsure(f"`{asker}` depends on the type of `{name}`")
     if asker := macros.asking_about(draft, path, code[start:end], name):
         raise Unsure(f"`{asker}` depends on the type of `{name}`")
+    for use in body.uses[variable.slot]:
+        if (other := _unsettled_macro(draft, use, body)) and use.span.start in words:
+            raise Unsure(f"`{name}` is given to `{other}`, which has another definition under an `#if`")
     seen = {node.span.start for node in body.nodes if isinstance(node, ir.Local) and node.name == name}
-    for other in body.variables.values():
-        if other.name == name:
-            seen.update([at for at in words if other.span.start <= at < other.span.end][:1])
+    for twin in body.variables.values():
+        if twin.name == name:
+            seen.update([at for at in words if twin.span.start <= at < twin.span.end][:1])
     for at in words:
         if at not in seen and not _is_harmless(draft, body, code, at, at + len(name)):
             raise Unsure(f"`{name}` is also used in code that was not analysed, such as under another `#if`")
+
+
+def _unsettled_macro(draft: Draft, use: ir.Local, body: Body) -> str:
+    """A macro with several definitions that gets the value as a number, and not inside an address or a test."""
+    path, code = use.span.path, draft.context.style(use.span.path).code
+    names = [word for word in macros.enclosing(code, use.span.start) if macros.has_variants(draft, path, word)]
+    node: ir.Expr = use
+    while names and isinstance(parent := body.parent(node), ir.Binary | ir.Index | ir.Cast) and not parent.span.macro:
+        is_test = isinstance(parent, ir.Binary) and parent.op in COMPARISONS
+        if is_test or isinstance(parent, ir.Index) or isinstance(draft.types.of(parent, body), ir.Pointer):
+            return ""
+        node = parent
+    return names[0] if names else ""
 
 
 def _scope_end(code: str, variable: ir.Variable, body: Body) -> int:

@@ -56,6 +56,10 @@ def asks_type(draft: Draft, path: str, name: str) -> bool:
     return any(not _asked(text).isdisjoint(parameters) for parameters, text in definitions)
 
 
+def has_variants(draft: Draft, path: str, name: str) -> bool:
+    return len({"".join(text.split()) for _, text in draft.code.macros(path).get(name, ())}) > 1
+
+
 def asking_about(draft: Draft, path: str, code: str, variable: str) -> str:
     """A macro in some code that names a variable by itself, to look at its type."""
     for name in sorted(draft.code.macros(path).keys() & set(re.findall(r"\w+", code))):

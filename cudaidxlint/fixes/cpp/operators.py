@@ -64,9 +64,13 @@ def computes(w: Widening, value: Value, parent: Operator) -> bool:
         return is_number
     if overloads.may_choose(w.draft, kind, f"operator{op}{'=' * isinstance(parent, ir.Assign)}", body):
         conversions.hand_over(w, value, f"`{op}` may be overloaded in {w.quote(parent)}")
+    elif op == "<<" and node is right and not isinstance(kind, ir.Int) and _may_print_bits(w, value):
+        w.cast_back(node, body, f"{w.quote(node)} may be printed in hexadecimal")
     elif isinstance(kind, ir.Float) or (not is_number and op == "<<"):
         conversions.extended(w, value)
     elif not is_number:
+        if isinstance(kind, ir.Int) and w.wrapped(node, body) is Negative.LIKELY:
+            w.cast_back(node, body, _relies(w, parent))
         return False
     elif op in COMPARISONS:
         _compares(w, value, parent, other)
@@ -81,6 +85,13 @@ def computes(w: Widening, value: Value, parent: Operator) -> bool:
     if w.has_64_bits(node, body) and w.draft.wide.get(id(parent)) and not _ignores_sign(w, parent, body):
         w.give_sign(node, body, True, _relies(w, parent))  # The other operand has settled the result's type.
     return is_number and w.has_64_bits(node, body)
+
+
+def _may_print_bits(w: Widening, value: Value) -> bool:
+    node, body, _ = value
+    return w.negative(node, body) >= Negative.MAYBE and w.draft.context.style(node.span.path).mentions(
+        r"\b(?:hex|oct)\b"
+    )
 
 
 def _relies(w: Widening, parent: ir.Expr) -> str:
@@ -176,7 +187,11 @@ def _grows(w: Widening, value: Value, parent: Operator) -> None:
         and bounds.cannot_wrap(w.draft, parent, body)
     ):
         return
-    w.cast_back(node, body, f"{w.quote(parent)} may be meant to wrap")
+    why = f"{w.quote(parent)} may be meant to wrap"
+    if isinstance(w.types.of(parent, body), ir.Int) or Fate.SCRAMBLED in w.fates.of_result(parent, body):
+        w.cast_back(node, body, why)
+    else:
+        conversions.hand_over(w, value, f"{why}, depending on the type of its other operand")
 
 
 def _divides(w: Widening, value: Value, parent: Operator, other: ir.Expr) -> None:

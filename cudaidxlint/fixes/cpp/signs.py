@@ -76,12 +76,25 @@ def _of_variable(types: Types, node: ir.Local, body: Body, seen: set[int]) -> Ne
         return Negative.LIKELY
     is_outside = body.is_parameter(variable) or not (variable.init or writes)
     found = _from_outside(kind) if is_outside else Negative.NEVER
+    if kind == U32 and body.is_parameter(variable) and any(map(_is_below_zero, types.arguments(variable, body))):
+        return Negative.LIKELY
     seen.add(node.slot)
     for value in (variable.init, *(write.value for write in writes if write.op in ("", "+", "*", "|", "^"))):
         own = negative(types, value, body, seen)
         is_size = kind == U32 and (own is Negative.SCALED or _is_given(value, body))
         found = max(found, Negative.NEVER if is_size and own < Negative.LIKELY else own)
     return found
+
+
+def _is_below_zero(node: ir.Expr) -> bool:
+    match node:
+        case ir.Cast(_, operand):
+            return _is_below_zero(operand)
+        case ir.Const(value):
+            return not 0 <= value < 2**31
+        case ir.Unary("-" | "~") | ir.Binary("-", ir.Const(0)):
+            return True
+    return False
 
 
 def is_tested_for_sign(node: object, body: Body) -> bool:

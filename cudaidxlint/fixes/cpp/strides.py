@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from cudaidxlint.fixes.body import Body
-from cudaidxlint.fixes.cpp import declarations, sources, uses
+from cudaidxlint.fixes.cpp import launches, sources, uses
 from cudaidxlint.fixes.cpp.widening import Reach, Widening
 from cudaidxlint.fixes.draft import Draft
 from cudaidxlint.fixes.goals import Goal
@@ -20,7 +20,7 @@ _COLLECTIVE = re.compile(r"sync|shfl|ballot|barrier|activemask|__any|__all")
 
 
 def stride(draft: Draft, goal: Goal) -> None:
-    body, axis = _kernel(draft, goal), "xyz".index(goal.axis)
+    body, axis = launches.capped_kernel(draft, goal), "xyz".index(goal.axis)
     statements = body.function.body
     starts = [each for each in statements if isinstance(each, ir.Variable) and _reads_block(each, axis)]
     if len(starts) != 1 or not starts[0].init or starts[0].span.macro:
@@ -33,7 +33,7 @@ def stride(draft: Draft, goal: Goal) -> None:
     assert item.init
     if id(item) in draft.wide or text[item.span.end] != ";":
         raise Unsure(f"the declaration of `{item.name}` cannot be edited")
-    signed = not isinstance(item.type, ir.Int) or item.type.signed
+    signed = sources.sign_of(w, item, body)
     name = draft.wide_name(path, signed)
     if not isinstance(item.type, ir.Int) or item.type.bits < 64:
         sources.retyped(w, item, body, Reach.MAY_PASS, signed)
@@ -44,6 +44,7 @@ def stride(draft: Draft, goal: Goal) -> None:
         opening, closing = draft.context.style(path).cast(name, True, True)
         step = f"{opening}{step}{closing} * blockDim.{goal.axis}"
     test, bound = _bound(item, rest, body)
+    launches.require_meant_to_cover(draft, goal, body, bound)
     header = f"; {item.name} < {draft.code.quote(bound.span)}; {item.name} += {step})"
     draft.replace(path, item.span.start, text.index("=", item.span.start) + 1, f"for ({name} {item.name} =")
     _continue_instead(draft, body, rest, test)
@@ -54,36 +55,6 @@ def stride(draft: Draft, goal: Goal) -> None:
         _enclose(draft, body, item, test)
     draft.summary.append(f"loop over `{item.name}` with a stride of {step}")
     draft.cautions.append("it adds a loop")
-
-
-def _kernel(draft: Draft, goal: Goal) -> Body:
-    found = {
-        id(each.function): each
-        for launcher in draft.code.around(goal.place.path, goal.place.start)
-        for node in draft.code.body(launcher).nodes
-        if isinstance(node, ir.Launch) and isinstance(node.kernel, ir.Global)
-        for each in draft.code.functions(node.kernel)
-        if goal.kernels == (each.function.name,)
-    }
-    if len(found) != 1 or not goal.axis:
-        raise Unsure("the cap does not belong to one kernel")
-    body = draft.code.body(found.popitem()[1])
-    _require_one_grid(draft, body.function, goal)
-    return body
-
-
-def _require_one_grid(draft: Draft, kernel: ir.Function, goal: Goal) -> None:
-    """Another launch may count on the kernel to stop where its grid ends."""
-    code, launchers = draft.code, draft.code.around(goal.place.path, goal.place.start)
-    paths = {kernel.span.path, goal.place.path, *(code.mentions(kernel.name) if draft.context.thorough else ())}
-    nodes = (node for launcher in launchers for node in code.body(launcher).nodes)
-    launches = [node for node in nodes if isinstance(node, ir.Launch) and code.quote(node.span).count(kernel.name)]
-    is_one = len({code.quote(each.grid.span) for each in launches}) == 1
-    for path in sorted(paths):
-        for start, role, _ in declarations.mentions(draft.context.style(path).code, kernel.name):
-            is_known = any(each.span.path == path and each.span.start <= start < each.span.end for each in launches)
-            if not is_one or (role != "declaration" and not is_known):
-                raise Unsure(f"`{kernel.name}` is also launched with another grid")
 
 
 def _reads_block(node: tuple[object, ...], axis: int) -> bool:

@@ -73,7 +73,7 @@ def _use(w: Widening, value: Value) -> None:
         case ir.Index(base):
             if overloads.may_choose(w.draft, w.types.of(base, body), "operator[]", body):
                 conversions.hand_over(w, value, f"`[]` is overloaded in {w.quote(parent)}")
-        case ir.Switch() if w.wrapped(node, body) >= Negative.MAYBE or not w.is_signed(node, body):
+        case ir.Switch() if w.wrapped(node, body) >= Negative.MAYBE:
             w.keep(value, f"the cases for {w.quote(node)} may rely on 32 bits")
         case ir.Choice() | ir.If() | ir.Loop() | ir.Switch() | ir.Guard() | ir.Eval():
             pass

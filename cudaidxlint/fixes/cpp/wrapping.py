@@ -6,7 +6,7 @@ from cudaidxlint.fixes.body import Body
 from cudaidxlint.fixes.cpp.fates import Fate, is_hash_factor
 from cudaidxlint.fixes.draft import Draft
 from cudaidxlint.ir import nodes as ir
-from cudaidxlint.ir.integers import U32
+from cudaidxlint.ir.integers import I32, U32
 from cudaidxlint.ir.walk import walk
 
 _MODEST = 4096
@@ -31,7 +31,7 @@ def never_wrapped(draft: Draft, node: ir.Binary | ir.Assign, body: Body) -> bool
     is_modest = is_small(right, body) or (op != "<<" and is_small(left, body))
     if op in "+-" and isinstance(node, ir.Assign) and numbers_threads(right, body):
         return kind != U32 or Fate.BOUND in fate
-    if kind == U32:
+    if kind == U32 or not (isinstance(kind, ir.Int) or is_modest):
         return _unsigned_never_wrapped(draft, node, body, fate, is_modest)
     if op in "+-":
         is_huge = any(isinstance(each, ir.Const) and each.value >= 2**30 for each in (left, right))
@@ -51,11 +51,14 @@ def _unsigned_never_wrapped(draft: Draft, node: ir.Binary | ir.Assign, body: Bod
         return True
     if node.op == "<<" or (Fate.SCRAMBLED in fate and node.op == "*" and Fate.REMAINDER not in fate):
         return False
-    if is_modest and any(_is_plain_index(draft, each, body) for each in operands):
+    is_open = node.op == "*" and any(isinstance(each, ir.Global) for each in operands)
+    if is_modest and not is_open and any(_is_plain_index(draft, each, body) for each in operands):
         return True
     # The built-ins make an offset unsigned though all its sizes are signed.
     leaves = (each for each in walk(operands) if isinstance(each, ir.Local | ir.Member | ir.Index | ir.Call | ir.Const))
-    has_no_seed = all(draft.types.of(each, body) != U32 or numbers_threads(each, body) for each in leaves)
+    has_no_seed = not is_open and all(
+        draft.types.of(each, body) == I32 or numbers_threads(each, body) for each in leaves
+    )
     return has_no_seed and id(node) in draft.reported and (Fate.SCRAMBLED not in fate or Fate.REMAINDER in fate)
 
 
