@@ -66,6 +66,14 @@ class Agreement(NamedTuple):
     signed: bool
 
 
+class Conversion(NamedTuple):
+    """A cast that widens one operand."""
+
+    operand: Expr
+    body: Body
+    splices: list[Splice]
+
+
 class Mark(NamedTuple):
     splices: int
     wide: int
@@ -73,6 +81,7 @@ class Mark(NamedTuple):
     cautions: int
     summary: int
     agreements: int
+    conversions: int
     casts: int
     kept: int
     costs: int
@@ -103,6 +112,7 @@ class Draft:
         self.assumed_narrow: set[int] = set()
         self.summary: list[str] = []
         self.agreements: list[Agreement] = []
+        self.conversions: list[Conversion] = []
 
     def mark(self) -> Mark:
         return Mark(*(len(getattr(self, table)) for table in Mark._fields))

@@ -144,6 +144,15 @@ class Types:
         position = next(at for at, each in enumerate(function.params) if each is parameter)
         return [args[position] for args in self._arguments[id(function)] if position < len(args)]
 
+    def constant(self, name: ir.Global) -> ir.Expr | None:
+        """The initialiser of a constant that clang did not evaluate, if it cannot lead back to itself."""
+        variables = (each for path in {name.span.path, *name.homes} for each in self._code.unit(path).variables)
+        found = [each for each in variables if last_name(each.name) == last_name(name.name)]
+        if len(found) != 1 or not self.is_const(found[0]):
+            return None
+        is_earlier = found[0].span.path != name.span.path or found[0].span.end <= name.span.start
+        return found[0].init if is_earlier else None
+
     def is_const(self, variable: ir.Variable) -> bool:
         head = self._code.quote(variable.span).partition("=")[0].rpartition("*")[2]
         return not variable.span.macro and bool(re.search(r"\bconst(?:expr)?\b", head))

@@ -17,3 +17,10 @@ def test_a_fix_changes_no_result(mender, tmp_path, seed, unsafe):
     assert len(before) == 50
     assert [kernel for at, kernel in enumerate(kernels_of(fixed)) if after[at : at + 1] != [before[at]]] == []
     assert len(set(kernels_of(fixed)) - set(kernels_of(source))) >= 25
+
+
+def test_a_file_saved_on_windows_gets_the_same_edits(mender):
+    random = Random(3)
+    source = program(random, [kernel_body(random) for _ in range(12)]).replace("(x) ((x)", "(x) \\\n  ((x)")
+    saved = "\xef\xbb\xbf" + source.replace("\n", "\r\n")
+    assert mender.fixed(saved) == "\xef\xbb\xbf" + mender.fixed(source).replace("\n", "\r\n") != saved

@@ -153,3 +153,19 @@ void clear(float* p, const std::vector<int64_t>& sizes) {
 }
 """
     assert "sizes.end(), static_cast<int64_t>(1)," in mender.cleaned(source)
+
+
+def test_a_type_that_the_build_chooses_is_left_alone(mender):
+    top = "#include <cstdint>\n#ifdef BIG\ntypedef int64_t idx;\n#else\ntypedef int idx;\n#endif\n"
+    source = kernel(f"idx i = {INDEX}; p[i] = 0;", top)
+    assert mender.fixed(source) == source
+
+
+def test_a_variable_that_another_branch_declares_too_is_left_alone(mender):
+    source = kernel(f"\n#ifdef ONE\nint i = 0;\n#else\nint i = {INDEX};\n#endif\np[i] = std::min(i, w);")
+    assert mender.fixed(source) == source
+
+
+def test_no_cast_beside_a_variable_that_a_later_edit_widens(mender):
+    source = kernel("int b = blockIdx.x; int plane = w; p[b * plane] = 0; plane = w * h; p[plane * b + 1] = 0;")
+    assert "int64_t plane = w; p[b * plane] = 0;" in mender.cleaned(source)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from cudaidxlint.fixes.body import Body
 from cudaidxlint.fixes.cpp import macros
@@ -20,7 +21,7 @@ def require_all_seen(draft: Draft, variable: ir.Variable, body: Body) -> None:
     """Every word in its scope that spells its name must be a use that we can follow, or a plain subscript or test."""
     path, name = variable.span.path, variable.name
     code = draft.context.style(path).code
-    start, end = variable.span.start, _scope_end(code, variable, body)
+    start, end = _scope_start(code, variable, body), _scope_end(code, variable, body)
     words = [m.start() for m in re.compile(rf"(?<![\w.]){re.escape(name)}\b(?!\s*::)").finditer(code, start, end)]
     words = [at for at in words if code[at - 2 : at] not in ("->", "::")]
     for at in words:
@@ -51,6 +52,28 @@ def _unsettled_macro(draft: Draft, use: ir.Local, body: Body) -> str:
             return ""
         node = parent
     return names[0] if names else ""
+
+
+def require_one_meaning(draft: Draft, kind: ir.Span) -> None:
+    """An alias that another build gives another type is the project's own switch."""
+    name = draft.code.quote(kind).rpartition("::")[2]
+    if not name.isidentifier() or re.fullmatch(r"int|unsigned|short|auto|u?int\d+_t", name):
+        return
+    definition = rf"(?:typedef[^;]*\b{name}\s*;|using\s+{name}\s*=[^;]*;|#\s*define\s+{name}\b.*)"
+    for path in (kind.path, *draft.code.unit(kind.path).includes):
+        if name in draft.code.text(path):
+            code = draft.context.style(path).code
+            for one, other in pairwise(re.finditer(definition, code)):
+                if one[0].split() != other[0].split() and re.search(r"#\s*el", code[one.end() : other.start()]):
+                    raise Unsure(f"`{name}` is another type under another `#if`")
+
+
+def _scope_start(code: str, variable: ir.Variable, body: Body) -> int:
+    """An earlier branch of an `#if` may declare it too."""
+    directives = list(re.compile(r"#\s*(if|el|endif)").finditer(code, body.function.span.start, variable.span.start))
+    if directives and directives[-1][1] == "el":
+        return next((each.start() for each in reversed(directives) if each[1] == "if"), body.function.span.start)
+    return variable.span.start
 
 
 def _scope_end(code: str, variable: ir.Variable, body: Body) -> int:

@@ -54,6 +54,8 @@ def negative(types: Types, node: ir.Expr | None, body: Body, seen: set[int] | No
             return _of_variable(types, node, body, seen)
         case ir.Global(name) if name in body.template_parameters() or name == "warpSize":
             return Negative.NEVER
+        case ir.Global() if constant := types.constant(node):
+            return of(constant)
     return _from_outside(types.of(node, body))
 
 

@@ -8,6 +8,7 @@ from cudaidxlint.fixes.cpp.fates import Fate
 from cudaidxlint.fixes.cpp.signs import Negative, meets_signed_64_bits
 from cudaidxlint.fixes.cpp.widening import Reach, Widening
 from cudaidxlint.fixes.cpp.wrapping import is_small, never_wrapped
+from cudaidxlint.fixes.draft import Conversion
 from cudaidxlint.fixes.inference import COMPARISONS, EXTREMES, callee_name, is_deduced, is_narrow, is_wide
 from cudaidxlint.fixes.splices import Unsure
 from cudaidxlint.ir import nodes as ir
@@ -116,7 +117,10 @@ def convert(w: Widening, node: ir.Expr, body: Body, signed: bool) -> None:
         is_edited = w.optionally(node, lambda: spelling.retype_cast(draft, node, signed))
     if not is_edited:
         is_lossless = isinstance(kind, ir.Int) and is_narrow(kind) and (signed or not kind.signed)
+        mark = draft.mark()
         spelling.cast(draft, node, name, is_lossless=is_lossless)
+        if len(copies) == 1:
+            draft.conversions.append(Conversion(node, body, draft.splices_since(mark)))
         draft.casts.update(dict.fromkeys(map(id, copies), ir.Int(64, signed)))
     draft.summary.append(f"cast {w.quote(node)} to {name}")
     for copy in copies:
@@ -156,6 +160,7 @@ def variable(w: Widening, declared: ir.Variable, body: Body, reach: Reach) -> No
             raise Unsure(f"`{declared.name}` may be no integer")
         siblings = declared_with(w, declared, body)
         place = spelling.declared_type(w.draft, siblings[0])
+        hidden.require_one_meaning(w.draft, place)
         spelling.retype(w.draft, place, signed)
         w.draft.summary.append(f"declare `{declared.name}` as {w.draft.wide_name(place.path, signed)}")
         if declared.span.macro:

@@ -49,6 +49,26 @@ def _wrap(draft: Draft, span: ir.Span, name: str, is_postfix: bool, is_lossless:
 
 
 def settle(draft: Draft) -> None:
+    """Writes what depends on all the edits together."""
+    _drop_spare_casts(draft)
+    _make_arguments_agree(draft)
+
+
+def _drop_spare_casts(draft: Draft) -> None:
+    """A later edit may have widened a variable beside the cast, or the one under it."""
+    for operand, body, splices in draft.conversions:
+        parent, cast_type = body.parent(operand), draft.casts[id(operand)]
+        if isinstance(parent, ir.Binary) and parent.op != "<<":
+            names = [each for each in (parent.left, parent.right) if each is operand or id(each) not in draft.casts]
+        else:
+            names = [operand]
+        signs = [draft.wide.get(id(body.variables[each.slot])) for each in names if isinstance(each, ir.Local)]
+        if isinstance(cast_type, ir.Int) and cast_type.signed in signs and (not cast_type.signed) not in signs:
+            for splice in splices:
+                draft.splices.pop(splice, None)
+
+
+def _make_arguments_agree(draft: Draft) -> None:
     """Gives arguments that must agree one type by name, since `long` and `long long` differ though both are wide."""
     paths = {splice.path for splice in draft.splices}
     for arguments, body, signed in draft.agreements:
