@@ -93,12 +93,15 @@ def test_a_header_that_c_includes_is_written_in_c(tmp_path, header):
     make = "static inline void make(void** p, int r, int c) { size_t n = r * c; cudaMalloc(p, n); }\n"
     (tmp_path / header).write_text(f"// Needs no template.\n#include <cuda_runtime_api.h>\n{make}")
     (tmp_path / "user.c").write_text(f'#include "{header}"\n')
-    assert main([header, "--fix"]) == 0
+    (tmp_path / "run.cu").write_text(f'#include "{header}"\nvoid run(void** p, int r, int c) {{ make(p, r, c); }}\n')
+    assert main([header, "run.cu", "--fix"]) == 0
     assert "size_t n = (size_t)r * c;" in (tmp_path / header).read_text()
 
 
 def test_a_c_file_gets_the_c_header(tmp_path):
-    (tmp_path / "make.c").write_text("void make(void** p, int r, int c) { int n = r * c; cudaMalloc(p, n); }\n")
+    launch = "cudaLaunchKernel(k, grid, block, p, 0, 0);"
+    head = "void make(void** p, int r, int c, void* k, dim3 grid, dim3 block)"
+    (tmp_path / "make.c").write_text(f"{head} {{ int n = r * c; cudaMalloc(p, n); {launch} }}\n")
     assert main(["make.c", "--fix"]) == 0
     assert (tmp_path / "make.c").read_text().startswith("#include <stdint.h>\n")
     assert "int64_t n = (int64_t)r * c;" in (tmp_path / "make.c").read_text()
