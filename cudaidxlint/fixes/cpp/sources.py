@@ -110,7 +110,14 @@ def convert(w: Widening, node: ir.Expr, body: Body, signed: bool) -> None:
     draft, kind, name = w.draft, w.types.of(node, body), w.draft.wide_name(node.span.path, signed)
     if not (copies := macros.castable(draft, node, body)):
         raise Unsure(f"{w.quote(node)} is written in a macro")
-    if not isinstance(kind, ir.Int) and (w.types.is_class(kind, body) or not w.types.must_be_integer(node, body)):
+    # Outside a template, the analysis has reported nothing but integers.
+    is_shown = kind == ir.UNKNOWN and id(body.parent(node)) in draft.reported and not body.template_parameters()
+    is_shown &= isinstance(node, ir.Call | ir.Member)
+    if not (
+        isinstance(kind, ir.Int)
+        or is_shown
+        or (not w.types.is_class(kind, body) and w.types.must_be_integer(node, body))
+    ):
         raise Unsure(f"{w.quote(node)} may be no integer")
     is_edited = False
     if isinstance(node, ir.Cast) and isinstance(node.operand, ir.Builtin) and kind in (I32, U32):

@@ -40,7 +40,7 @@ def never_wrapped(draft: Draft, node: ir.Binary | ir.Assign, body: Body) -> bool
         return False
     if op == "*" and (is_modest or _is_block(left, body) or _is_block(right, body)):
         return not is_mixed or Fate.REMAINDER in fate or id(node) in draft.reported
-    if is_mixed or (Fate.TEST in fate and Fate.BOUND not in fate):
+    if is_mixed or (Fate.TEST in fate and Fate.BOUND not in fate and body.function.kind != "host"):
         return False
     return Fate.BOUND in fate or (op == "*" and id(node) in draft.reported)
 
