@@ -21,12 +21,21 @@ from cudaidxlint.engine import (
 )
 from cudaidxlint.engine.inlining import constant_call, treatment
 from cudaidxlint.engine.machine import Machine
-from cudaidxlint.engine.overloading import Callee, choose, declared_result, deduce_arguments, methods, overloads
+from cudaidxlint.engine.overloading import (
+    Callee,
+    choose,
+    declared_result,
+    deduce_arguments,
+    deduced_class,
+    methods,
+    overloads,
+)
 from cudaidxlint.engine.program import last_name
 from cudaidxlint.engine.templates import DIM3, resolve, type_of
 from cudaidxlint.engine.values import (
     TYPES,
     Argument,
+    Binding,
     Cell,
     Class,
     Closure,
@@ -127,9 +136,12 @@ def _as_type(name: ir.Global) -> ir.Named:
 
 
 def _method_call(m: Machine, node: ir.Call, callee: ir.Member) -> Value:
-    obj = receiver(m, m.eval(callee.base), node.span)
+    base = m.eval(callee.base)
+    obj = receiver(m, base, node.span)
     args = evaluate(m, node.args)
     name = callee.name
+    if isinstance(base, Closure) and name == "operator()":
+        return _call_closure(m, base, templates.arguments(m, callee.args), args, node.span)
     chosen = choose(m, methods(m, obj.type, name, templates.arguments(m, callee.args)), args)
     if chosen and not obj.origin.sizes and not frameworks.overrides(m, chosen.function, len(args)):
         return frameworks.label(m, name, obj, args, invoke(m, chosen, args, node.span, obj))
@@ -176,9 +188,7 @@ def call_value(m: Machine, callee: Value, args: list[Argument], span: ir.Span, r
         arms = (lambda: call_value(m, callee.first, args, span), lambda: call_value(m, callee.second, args, span))
         return control.fork(m, callee.condition, callee.span or span, arms, "dispatch") or m.unknown()
     if isinstance(callee, Closure):
-        scope = Scope(callee.frame.scope.path, callee.frame.scope.namespace, callee.frame.scope)
-        deduce_arguments(m, callee.function, args, scope)
-        return invoke(m, Callee(callee.function, scope), args, span, callee.frame.this, callee.frame)
+        return _call_closure(m, callee, (), args, span)
     if isinstance(callee, Overloads) and (chosen := choose(m, callee, args)):
         return invoke(m, chosen, args, span)
     if isinstance(callee, Obj) and (known := operator(m, callee, "()", args, span)):
@@ -186,6 +196,13 @@ def call_value(m: Machine, callee: Value, args: list[Argument], span: ir.Span, r
     if isinstance(callee, Obj) and (known := frameworks.method(m, "operator()", callee, args, span, result)):
         return known
     return unknown_call(m, "?", args, result, span)
+
+
+def _call_closure(m: Machine, callee: Closure, given: Sequence[Binding], args: list[Argument], span: ir.Span) -> Value:
+    scope = Scope(callee.frame.scope.path, callee.frame.scope.namespace, callee.frame.scope)
+    templates.bind(callee.function.template, given, scope)
+    deduce_arguments(m, callee.function, args, scope)
+    return invoke(m, Callee(callee.function, scope), args, span, callee.frame.this, callee.frame)
 
 
 def invoke(
@@ -351,7 +368,7 @@ def construct(m: Machine, kind: CType, args: list[Argument], span: ir.Span, fiel
     if kind is DIM3:
         return conversions.make_dim3(m, [(arg.cell.value, arg.span) for arg in args])
     if isinstance(kind, Class) and kind.record:
-        return _construct_record(m, kind, kind.record, args, span, fields)
+        return _construct_record(m, deduced_class(m, kind, args), kind.record, args, span, fields)
     if isinstance(kind, Class) and (known := frameworks.construct(m, kind, args, span)):
         return known
     if (

@@ -39,8 +39,10 @@ def entries(program: Program, path: str, keys: tuple[int, ...]) -> Iterator[Entr
         own = (each for each in unit.instantiations if function.template and last_name(each.of.name) == function.name)
         by_key.setdefault(function.span.start, []).append(Entry(function, None, _fitting(function, own)))
     for record in unit.records:
+        given = [each for each in unit.instantiations if record.template and last_name(each.of.name) == record.name][:1]
         for method in record.methods:
-            by_key.setdefault(method.span.start, []).append(Entry(method, record))
+            known = tuple(given) if method.kind == "host" and not record.specializes else ()
+            by_key.setdefault(method.span.start, []).append(Entry(method, record, known))
     alike: dict[object, list[ir.Instantiation]] = {}
     for instance in unit.instantiations:
         widths = tuple(arg for arg in instance.of.args if isinstance(arg, ir.Int) and arg.bits >= 32)

@@ -381,6 +381,9 @@ def size_of(m: Machine, node: ir.SizeOf) -> Value:
 
 def guard(m: Machine, node: ir.Guard) -> Value:
     truth = arithmetic.truth(m, m.eval(node.condition))
+    if node.is_guess:
+        m.state.assume(truth.term if truth.term.symbols else m.terms.one, m.site(node.span), "example")
+        return m.data
     condition = control.decide(m, truth, node.span)
     control.rely_on(m, truth, node.span)
     m.state.aborts += condition is not m.terms.one

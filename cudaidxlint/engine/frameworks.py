@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
-from cudaidxlint.engine import arithmetic, conversions, memory, syntax, templates
+from cudaidxlint.engine import arithmetic, conversions, memory, scans, syntax, templates
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import holder_of, last_name, owners_of
 from cudaidxlint.engine.values import Argument, Class, CType, Num, Obj, Ptr, Value, symbol_of
@@ -22,6 +23,9 @@ from cudaidxlint.workspace.library import (
 )
 
 _DIVISOR = "divisor"
+_ROUNDS_UP = re.compile(
+    "[a-z]*?(?:(?P<quotient>ceildiv(?:ide)?|cdiv|div(?:ide)?(?:up|ceil|round(?:ing)?up(?:safe)?))|roundup(?:safe)?|alignup)"
+)
 
 
 def overrides(m: Machine, definition: ir.Function, count: int) -> bool:
@@ -40,7 +44,7 @@ def overrides(m: Machine, definition: ir.Function, count: int) -> bool:
 
 def label(m: Machine, name: str, obj: Obj, args: Sequence[Argument], result: Value) -> Value:
     """Where a visible getter just reads a field, the table still tells which kind of size that is."""
-    entry, symbol = m.library.size.get(name), symbol_of(result)
+    entry, symbol = m.library.find(SizeEntry, name, _classes(m, obj.type), len(args)), symbol_of(result)
     if entry and symbol and symbol.kind == "input" and (args or entry.kind == "count"):
         symbol.kind = "count" if entry.kind == "part" else entry.kind
     return result
@@ -52,10 +56,51 @@ def function(m: Machine, node: ir.Call, callee: ir.Global, args: Sequence[Argume
         return _attribute(m, node.args[-2], args, span)
     if (divider := library.find(DividerEntry, name, owners, len(args))) and not divider.methods and args:
         return arithmetic.divide_fast(m, _word(m, args[0]), None, divider.max, m.site(span))
-    if allocation := library.find(AllocationEntry, holder_of(callee)):
-        given = m.run_handed(m, name, args, span) if m.run_handed and not m.launch else args
-        return _allocate(m, name, allocation, given, span)
-    return _call(m, name, owners, None, args, span, result)
+    allocation = library.find(AllocationEntry, name, owners, len(args))
+    if allocation := allocation or library.find(AllocationEntry, holder_of(callee)):
+        m.record.allocates = True
+        _note_ranges(m, name, args, span)
+        if allocation.sizes:
+            given = m.run_handed(m, name, args, span) if m.run_handed and not m.launch else args
+            return _allocate(m, name, allocation, given, span)
+    return _call(m, name, owners, None, args, span, result) or _rounded_by_name(m, name, args, result)
+
+
+def _note_ranges(m: Machine, name: str, args: Sequence[Argument], span: ir.Span) -> None:
+    """The second of two pointers into one buffer gives an algorithm its count. A prefix sum may take a number."""
+    values = [arg.cell.value for arg in args]
+    for first, last, count in zip(values, values[1:], (*values[2:], None), strict=False):
+        if m.launch or not (isinstance(first, Ptr) and isinstance(last, Ptr)):
+            continue
+        for offset, where in last.pending if first.target is last.target else ():
+            m.use(offset, "allocation", where)
+        if name.endswith("clusiveSum") and isinstance(count, Num):
+            end = Ptr(first.target, m.terms.make("add", first.offset, count.term))
+            scans.scan(m, [Argument(m.temporary(each), span) for each in (first, end, last)], span)
+
+
+def _rounded_by_name(m: Machine, name: str, args: Sequence[Argument], result: CType) -> Value | None:
+    """An unseen helper that is named like a division which rounds up. It is taken to be right, so it has no step."""
+    found = _ROUNDS_UP.fullmatch(name.replace("_", "").lower())
+    values = [arg.cell.value for arg in args]
+    if not found or len(values) != 2 or not all(isinstance(value, Num | Obj) for value in values):
+        return None
+    terms, (size, unit) = m.terms, (arithmetic.settled(m, value) for value in values)
+    if isinstance(size.type, ir.Float) or isinstance(unit.type, ir.Float) or unit.term.hi < 1:
+        return None
+    divisor = terms.within(unit.term, 1, unit.term.hi)
+    term = terms.make("div", terms.make("add", size.term, terms.make("sub", divisor, terms.one)), divisor)
+    term = term if found["quotient"] else terms.make("mul", term, divisor)
+    kind = (
+        result
+        if isinstance(result, ir.Int)
+        else size.type
+        if size.type == unit.type or unit.term.op == "const"
+        else None
+    )
+    if isinstance(kind, ir.Int):
+        term = terms.within(term, *limits(kind))
+    return Num(term, kind, size.steps | unit.steps, size.flags | unit.flags)
 
 
 def method(m: Machine, name: str, obj: Obj, args: Sequence[Argument], span: ir.Span, result: CType) -> Value | None:

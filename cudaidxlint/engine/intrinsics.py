@@ -8,7 +8,7 @@ from functools import reduce
 
 from cudaidxlint.engine import arithmetic, atomics, builtins, conversions, memory, templates
 from cudaidxlint.engine.machine import Machine
-from cudaidxlint.engine.program import last_name
+from cudaidxlint.engine.program import holder_of, last_name
 from cudaidxlint.engine.values import Argument, Class, Indirect, Num, Obj, Ptr, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import I32, I64, U32, U64, limits
@@ -20,7 +20,8 @@ UNIVERSAL = frozenset({"min", "max", "forward", "move"})
 """These mean the same wherever they are defined."""
 
 _PASSING = re.compile(
-    r"forward|move|as_const|c?ref|proclaim_\w+|__shfl(_sync)?|__builtin_expect|__builtin_amdgcn_readfirstlane"
+    r"forward|move|as_const|c?ref|proclaim_\w+|\w+_pointer_cast|\w*CHECK_NOTNULL|"
+    r"__shfl(_sync)?|__builtin_expect|__builtin_amdgcn_readfirstlane"
 )
 _TYPED_EXTREMES = {"u": U32, "ll": I64, "ull": U64}
 _LOADING = re.compile(r"__ld(g|ca|cg|cs|lu|cv)|__builtin_nontemporal_load")
@@ -31,6 +32,11 @@ _LAST_ERROR = re.compile(r"(cuda|hip)(Get|PeekAt)LastError")
 _MAKE_VECTOR = re.compile(r"make_(u?)(int|longlong|long)([234])")
 _LISTS = re.compile(r"^(vector|array|string|map|set)$|[lL]ist$|Ref$|Vector$|Array$|Dim$|Shape$")
 """Containers of tensors or of extents, whose length is no size of the data."""
+_REGISTER = re.compile(r"__(?:builtin_amdgcn|nvvm_read_ptx_sreg)_(\w+)_([xyz])")
+_REGISTERS = {
+    **{"workitem_id": "threadIdx", "workgroup_size": "blockDim", "workgroup_id": "blockIdx"},
+    **{"tid": "threadIdx", "ntid": "blockDim", "ctaid": "blockIdx", "nctaid": "gridDim"},
+}
 _GROUPS = {"this_thread_block": "thread_block", "this_grid": "grid_group", "tiled_partition": "tile"}
 
 
@@ -111,6 +117,10 @@ def call(m: Machine, callee: ir.Global, args: Sequence[Argument], node: ir.Call)
 def _without_arguments(m: Machine, callee: ir.Global, name: str) -> Value | None:
     if name in _GROUPS:
         return m.fresh(Class(_GROUPS[name]), name, "opaque")
+    if holder_of(callee) in _GROUPS.values():
+        return _group(m, Class(holder_of(callee)), name, callee.span)
+    if (register := _REGISTER.fullmatch(name)) and register[1] in _REGISTERS:
+        return builtins.read(m, _REGISTERS[register[1]], "xyz".index(register[2]))
     if _LAST_ERROR.fullmatch(name):
         return builtins.last_error(m)
     if callee.owner is not None and name in ("max", "min", "lowest"):
@@ -210,7 +220,7 @@ def method(m: Machine, obj: Obj, name: str, args: Sequence[Argument], span: ir.S
         element = memory.element_type(kind)
         if isinstance(element, ir.Float) or (isinstance(element, ir.Int) and element.bits < 32):
             return memory.size(m, obj, "count", None, U64, f"{obj.origin.name}.size()", m.site(span))
-        if isinstance(kind, Class) and not _LISTS.search(kind.name):
+        if isinstance(kind, Class) and (not _LISTS.search(kind.name) or (kind.name == "array" and not kind.args)):
             return None
         known = obj.origin.made.get("size()")
         if known is None:

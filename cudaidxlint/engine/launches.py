@@ -9,6 +9,7 @@ from cudaidxlint.engine import (
     contexts,
     control,
     conversions,
+    grids,
     inlining,
     memory,
     overloading,
@@ -83,7 +84,9 @@ def _start(
     elif isinstance(kernel, Closure) and kernel.function.kind == "kernel":
         callees = [overloading.Callee(kernel.function, Scope(kernel.function.span.path, ""))]
     for callee in callees:
-        _run(m, callee, grid, block, args, node)
+        path = m.state.path
+        _run(m, callee, *grids.fill_in(m, callee.function, grid, block, args or ()), args, node)
+        m.state.path = path
     if not callees:
         _run(m, None, grid, block, args, node)
 

@@ -25,7 +25,7 @@ from cudaidxlint.engine.values import (
 )
 from cudaidxlint.ir.integers import BOOL, U32, limits
 from cudaidxlint.ir.nodes import UNKNOWN, Float, Int, Span, Special
-from cudaidxlint.limits import HIGHEST_RANK, LARGEST_TILE, MOST_CHOICES, MOST_OFFSETS
+from cudaidxlint.limits import HIGHEST_RANK, LARGEST_TILE, MOST_CASES, MOST_CHOICES, MOST_OFFSETS
 from cudaidxlint.solver.terms import Kind, Symbol, Term
 from cudaidxlint.trace.flags import FOREIGN
 from cudaidxlint.trace.hardware import MOST_BLOCKS
@@ -263,6 +263,11 @@ def element(m: Machine, obj: Obj, at: Term, span: Span | None) -> Cell:
         return m.temporary(size(m, obj, origin.sizes[0], at, origin.sizes[1], label, span), kind)
     if isinstance(kind, Float):
         return m.temporary(m.data, kind)
+    if origin.is_list and (functions := [c.value for c in obj.cells.values() if isinstance(c.value, Overloads)]):
+        last: Value = functions.pop()
+        for other in functions[: MOST_CASES - 1]:
+            last = Either(m.terms.symbol("entry", "flag", 0, 1), other, last)
+        return m.temporary(last)
     if at.op != "const" and origin.source == "opaque" and isinstance(kind, Indirect) and kind.array:
         # One row stands for all those at positions that we do not know, so what a loop stored there is found again.
         at = m.memo.get("any row") or m.memo.setdefault("any row", m.terms.symbol("row", "opaque", 0, 1))

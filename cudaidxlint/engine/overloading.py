@@ -115,6 +115,19 @@ def deduce_arguments(m: Machine, function: ir.Function, args: Sequence[Argument]
         templates.complete(m, function.template, scope)
 
 
+def deduced_class(m: Machine, kind: Class, args: Sequence[Argument]) -> Class:
+    """A class template that is named without arguments gets them from those of its constructor."""
+    record = kind.record
+    if record is None or not record.template or any(arg != ir.UNKNOWN for arg in kind.args):
+        return kind
+    scope, names = Scope("", ""), {param.name for param in record.template}
+    lists = [each.params for each in record.methods if each.name == record.name and len(each.params) >= len(args)]
+    for param, arg in zip(lists[0] if lists else record.fields, args, strict=False):
+        templates.deduce(param.type, type_of(arg.cell.value), names, scope)
+    given = tuple(scope.names.get(param.name, ir.UNKNOWN) for param in record.template)
+    return templates.instantiate(m, kind.name, [record], given, kind.scope.parent) if scope.names else kind
+
+
 def _fit(m: Machine, function: ir.Function, named: Overloads, args: Sequence[Argument], scope: Scope) -> int:
     score = int((function.kind != "host") == bool(m.launch) or function.kind == "both")
     score += 2 * (function.scope in m.frame.scope.namespace) + 4 * (len(function.params) == len(args))

@@ -1,16 +1,16 @@
 """Device code that the host hands to code which we cannot see: a kernel with its arguments, or a functor over indices.
 
-The models give iterators their meaning through their fields. One with `__index` counts from there, and one with
-`__base` and `__functor` maps the items of another.
+The models give iterators their meaning through their fields. One with `__index` counts from there, one with
+`__base` and `__functor` maps the items of another, and one with `__zipped` walks a tuple of others.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import reduce
+from itertools import dropwhile
 
-from cudaidxlint.engine import arithmetic, builtins, calls, control, launches, overloading
+from cudaidxlint.engine import arithmetic, builtins, calls, control, grids, launches, overloading
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.templates import DIM3, type_of
 from cudaidxlint.engine.values import Argument, Closure, Either, Num, Obj, Overloads, Ptr, Value
@@ -23,7 +23,7 @@ from cudaidxlint.trace.imprecision import Reason
 
 _RUNTIME = re.compile("(cuda|hip|cu)[A-Z]")
 """Those of its functions that launch are in the tables. The others only ask about a kernel."""
-_INDEX, _BASE, _FUNCTOR = "__index", "__base", "__functor"
+_INDEX, _BASE, _FUNCTOR, _ZIPPED = "__index", "__base", "__functor", "__zipped"
 
 
 def run_handed(m: Machine, name: str, args: Sequence[Argument], span: ir.Span) -> Sequence[Argument]:
@@ -33,15 +33,15 @@ def run_handed(m: Machine, name: str, args: Sequence[Argument], span: ir.Span) -
             _run_kernel(m, cell.value, [*args[:at], *args[at + 1 :]], len(args) - at - 1, span)
     functor = next((arg for arg in args if _operator(m, arg.cell.value)), None)
     iterators = [arg.cell.value for arg in args if _start(arg.cell.value)]
-    if iterators:
+    if iterators and not _is_for_host(functor and functor.cell.value, *iterators):
         _run_over_iterators(m, iterators, functor, args, span)
-    elif not (functor and _run_over_count(m, functor, args, span)):
+    elif iterators or not (functor and _run_over_count(m, functor, args, span)):
         return args
     return [Argument(m.temporary(m.unknown()), arg.span) if arg is functor else arg for arg in args]
 
 
 def _run_kernel(m: Machine, kernel: Value, others: list[Argument], following: int, span: ir.Span) -> None:
-    """The kernel gets the last arguments. Two `dim3` before those are its grid and its block."""
+    """The kernel gets the last arguments. A `dim3` before those is its grid, and its block follows."""
     if isinstance(kernel, Either):
         if control.may_choose(m, kernel, span):
             arms = (
@@ -56,12 +56,17 @@ def _run_kernel(m: Machine, kernel: Value, others: list[Argument], following: in
         if function.kind != "kernel" or not 0 < count <= following or not all(map(_fits, function.params, passed)):
             continue
         assert isinstance(kernel, Overloads)
-        vectors = [arg for arg in others[:-count] if type_of(arg.cell.value) is DIM3]
+        leading = list(dropwhile(lambda arg: type_of(arg.cell.value) is not DIM3, others[:-count]))
+        vectors = [arg for arg in leading[:2] if type_of(arg.cell.value) is DIM3 or _is_a_block(arg.cell.value)]
         if len(vectors) == 2:
             launches.launch_handed(m, kernel, vectors, passed, span)
         elif callee := overloading.choose(m, kernel._replace(candidates=(function,)), passed):
             _run_on_any_grid(m, callee, others, passed, span)
         return
+
+
+def _is_a_block(value: Value) -> bool:
+    return isinstance(value, Num) and 0 < value.term.lo <= value.term.hi <= LARGEST_TILE
 
 
 def _fits(param: ir.Variable, arg: Argument) -> bool:
@@ -74,17 +79,13 @@ def _fits(param: ir.Variable, arg: Argument) -> bool:
 def _run_on_any_grid(
     m: Machine, callee: overloading.Callee, given: list[Argument], passed: list[Argument], span: ir.Span
 ) -> None:
-    """A proof holds for any launch. A witness has no more threads than the runner was told of, times one block."""
-    numbers = [arg.cell.value for arg in given if isinstance(arg.cell.value, Num)]
-    sizes = [number.term for number in numbers if number.term.hi > LARGEST_TILE and type(number.term.hi) is int]
-    key = (span[:2], callee.function.span[:2])
-    if not sizes or not m.budget.may_repeat(key, m.state.path):
+    size = grids.largest_size(m, given)
+    if size is None or not m.budget.may_repeat((span[:2], callee.function.span[:2]), m.state.path):
         m.record.passed_over[callee.function.span[:2]] = Reason.UNKNOWN_CALLER
         return
-    terms, mark = m.terms, m.state.mark()
+    mark = m.state.mark()
     m.record.launches.append(launched := builtins.any_launch(m))
-    before_last = terms.make("mul", terms.make("sub", launched.grid[0].term, terms.one), launched.block[0].term)
-    m.state.assume(terms.less(before_last, reduce(lambda a, b: terms.make("max", a, b), sizes)), None, "example")
+    grids.expect(m, callee.function, launched.grid[0], launched.block[0], size)
     launches.run_kernel(m, launched, callee, passed, span)
     m.state.rewind(mark)
 
@@ -95,6 +96,12 @@ def _operator(m: Machine, value: Value) -> ir.Function | None:
         return value.function
     found = overloading.methods(m, value.type, "operator()").candidates if isinstance(value, Obj) else ()
     return found[0] if found and found[0].kind != "host" and found[0].span.path[0] != "<" else None
+
+
+def _is_for_host(*values: Value | None) -> bool:
+    """Whether one is a lambda that is not marked for the device, or an iterator that maps with such a lambda."""
+    mapping = (value.cells[_FUNCTOR].value for value in values if isinstance(value, Obj) and _FUNCTOR in value.cells)
+    return any(isinstance(value, Closure) and value.function.kind != "device" for value in (*values, *mapping))
 
 
 def _start(iterator: Value) -> Num | None:
@@ -176,9 +183,7 @@ def _run_over(
         most = min(end.hi - 1, m.options.max_elements)
         symbol = terms.symbol("the index", "counter", min(first.term.lo, most), most, m.site(span))
         m.state.assume(terms.both(terms.make("le", first.term, symbol), terms.less(symbol, end)), None)
-        index = Num(symbol, I64, 0, BLOCK | FOREIGN)
-        if isinstance(first.type, ir.Int):
-            index = arithmetic.to_int(m, index, first.type, span)
+        index = _typed_as(m, Num(symbol, I64, 0, BLOCK | FOREIGN), first, span)
         item = _item(m, iterator, index, span) if iterator else index
         if functor:
             _apply(m, functor.cell.value, [m.unknown(), item][not is_second :], span)
@@ -187,7 +192,24 @@ def _run_over(
     launches.run_device_code(m, launched, body)
 
 
+def _typed_as(m: Machine, index: Num, first: Num, span: ir.Span) -> Num:
+    return arithmetic.to_int(m, index, first.type, span) if isinstance(first.type, ir.Int) else index
+
+
 def _item(m: Machine, iterator: Value, index: Num, span: ir.Span) -> Value:
+    if (
+        isinstance(iterator, Obj)
+        and _ZIPPED in iterator.cells
+        and isinstance(parts := iterator.cells[_ZIPPED].value, Obj)
+    ):
+        items = m.fresh(parts.type, "tuple", "opaque")
+        for key, part in parts.cells.items():
+            own = _start(part.value)
+            moved = arithmetic.binary(m, "+", own, index, span, (span, span)) if own else m.unknown()
+            if own and isinstance(moved, Num):
+                moved = _item(m, part.value, _typed_as(m, moved, own, span), span)
+            items.cells[key] = m.cell(moved, ir.UNKNOWN)
+        return items
     if not (isinstance(iterator, Obj) and _BASE in iterator.cells):
         return index
     return _apply(m, iterator.cells[_FUNCTOR].value, [_item(m, iterator.cells[_BASE].value, index, span)], span)

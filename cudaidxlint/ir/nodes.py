@@ -244,6 +244,8 @@ class Guard(Node):
 
     condition: Expr
     span: Span
+    is_guess: bool = False
+    """Only its name says so. A witness must pass it, and no proof may rest on it."""
 
 
 class Abort(Node):
@@ -503,7 +505,7 @@ class Record(Node):
 
 
 class Instantiation(Node):
-    """An explicit instantiation of a function or class template."""
+    """An explicit instantiation of a function or class template, or one that a registration or an alias causes."""
 
     of: Global | Named
     """With all of its template arguments, also the deduced ones."""

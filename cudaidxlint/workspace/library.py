@@ -95,6 +95,8 @@ class AllocationEntry(NamedTuple):
 
     int_from: int | None = None
     """Its integer parameters from this position on have type `int`."""
+    sizes: bool = True
+    """False for a namespace of algorithms, whose integers may be values. Their pointers still count."""
 
 
 class PredicateEntry(NamedTuple):

@@ -18,6 +18,7 @@ from cudaidxlint.frontends.cpp import (
     escapes,
     limits,
     losses,
+    mentions,
     own_checks,
     phrases,
     units,
@@ -129,6 +130,8 @@ def _lower_build(
             context = Context(spans, Scope(headers, symbols, phrases.read_type), library, is_release=parser.is_release)
             context.scope.slots = first_slot
             unit = units.unit(path, context, symbols, translation.root)
+            implied = mentions.instantiations(unit, main.tokens, headers, context.scope, context.initialisers)
+            unit = unit._replace(instantiations=unit.instantiations + implied)
             rejected = spans.offsets(raw for raw, message in translation.errors() if not losses.is_harmless(message))
             garbled = context.garbled
     launches, builtins, namesakes, spanned, handing = [], [], [], [], []

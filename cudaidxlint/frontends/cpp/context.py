@@ -24,6 +24,8 @@ class Context:
         """Those in the arguments of macros, which nested dispatches copy over and over, with their built-ins' count."""
         self.garbled: set[int] = set()
         """The offsets of code whose parts were lowered, but not what it does with them."""
+        self.initialisers: list[ir.Expr] = []
+        """Those of the global variables, most of which the IR leaves out."""
         self.records: list[ir.Record] = []
         self.friends: list[ir.Function] = []
         self.defaults: dict[tuple[str, str, int], tuple[ir.Variable, ...]] = {}

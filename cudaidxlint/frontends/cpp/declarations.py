@@ -6,12 +6,11 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from cudaidxlint.frontends.cpp import expressions, kinds, libclang, phrases, statements
+from cudaidxlint.frontends.cpp import expressions, kinds, libclang, phrases, shapes, statements
 from cudaidxlint.frontends.cpp.context import Context
 from cudaidxlint.frontends.cpp.libclang import Cursor
 from cudaidxlint.frontends.cpp.phrases import Phrase
 from cudaidxlint.frontends.cpp.scopes import Part
-from cudaidxlint.frontends.cpp.shapes import looks_like_macro
 from cudaidxlint.ir import nodes as ir
 
 _STATIC = 3
@@ -68,6 +67,7 @@ def variable(context: Context, cursor: Cursor, local: bool = True) -> ir.Variabl
         storage = "constant"
     elif cursor.kind == kinds.VARIABLE and (not local or libclang.storage_class(cursor) == _STATIC):
         storage = "static"
+        context.initialisers += [init] if init and not local else []
         if not local and "const" not in spelling and not isinstance(init, ir.Lambda):
             init = None
     name = notes.get("name", name).rpartition(":")[2].strip()
@@ -149,16 +149,32 @@ def _body(cursor: Cursor) -> Cursor | None:
     return cursor.children[-1] if cursor.children and cursor.children[-1].kind in kinds.STATEMENTS else None
 
 
+def _written_parameters(context: Context, head: list[str], span: ir.Span) -> tuple[ir.TemplateParam, ...]:
+    """Those of a lambda's template, which libclang does not show."""
+    if head[:1] != ["["] or "<" not in head:
+        return ()
+    tokens, found = phrases.tokens_of(" ".join(head)), []
+    opening = tokens.after(0)
+    after = shapes.angle_end(tokens, opening) if tokens.texts[opening] == "<" else 0
+    for start, end in shapes.split(tokens, opening + 1, after - 1, typed=True):
+        last = shapes.find(tokens, start, end, ("=",)) - 1
+        name, kind = tokens.texts[last], phrases.read_type(tokens.join(start, last), context.scope, span)
+        is_type = not isinstance(kind, ir.Int) and tokens.texts[start] != "auto"
+        found.append(ir.TemplateParam(name, None if is_type else kind, None, "..." in tokens.texts[start:end]))
+        context.scope.bind(name, ir.Named(name) if is_type else -1)
+    return tuple(found)
+
+
 def closure(context: Context, cursor: Cursor) -> ir.Expr:
     span, body, builtin_uses = context.spans.of(cursor), _body(cursor), context.scope.builtin_uses
+    head = context.spans.words_between(span.start, context.spans.of(body).start + 1) if body else []
     with context.scope.nested():
-        template = template_parameters(context, cursor)
+        template = _written_parameters(context, head, span)
         params = _parameters(context, cursor)
         written = [child for child in cursor.children if child.kind == kinds.CALL and _mark(child)]
         result = phrases.read_type(expressions.string(written[0]), context.scope, span) if written else ir.AUTO
         lowered = statements.nested(context, body) if body else ()
     context.scope.builtin_uses = builtin_uses
-    head = context.spans.words_between(span.start, context.spans.of(body).start + 1) if body else []
     kind: Literal["device", "both"] = "device" if any(map(_ON_DEVICE.fullmatch, head)) else "both"
     return ir.Lambda(
         ir.Function("", "::".join(context.scope.path), kind, params, result, lowered, span, template), span
@@ -193,7 +209,7 @@ def function(context: Context, cursor: Cursor, internal: bool = False) -> ir.Fun
     method = scope.is_class(key[0].rpartition(":")[2])
     if scope.builtin_uses > builtin_uses and not notes.keys() & {"global", "device"}:
         # An unknown macro hid its attribute, or stands for both that and `void`.
-        void = result == ir.VOID or (isinstance(result, ir.Named) and looks_like_macro(result.name))
+        void = result == ir.VOID or (isinstance(result, ir.Named) and shapes.looks_like_macro(result.name))
         notes["global" if void and not method else "device"] = ""
     # The parameters of the class that an outside definition names belong to that class.
     outer = {arg.name for part in parts[:-1] for arg in part.args or () if isinstance(arg, (ir.Named, ir.Global))}

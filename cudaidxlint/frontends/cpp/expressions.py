@@ -179,6 +179,8 @@ def _invoke(context: Context, callee: ir.Expr, args: tuple[ir.Expr, ...], span: 
         return args[0]
     if name in context.library.rows and (special := wrappers.wrapped(context, callee, args, span)):
         return special
+    if name.isupper() and not callee.homes and (special := wrappers.guessed(name, args, span)):
+        return special
     if name == callee.name and callee.owner is None and context.scope.names_type([Part(name)]):
         return build.construct(context.scope.type([Part(name, callee.args or None)]), args, span)
     result = context.scope.result(callee)

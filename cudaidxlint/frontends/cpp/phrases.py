@@ -150,7 +150,9 @@ class Phrase:
             self.take("template")
             name = "~" * self.take("~") + self.next
             self._index += 1
-            if name == "operator":
+            if name == "operator" and self._texts[self._index : self._index + 3] == ["(", ")", "<"]:
+                name, self._index = "operator()", self._index + 2
+            elif name == "operator":
                 words = self._texts[self._index : end]
                 name += " " + self._tokens.join(self._index, end) if words and is_word(words[0]) else "".join(words)
                 self._index = end

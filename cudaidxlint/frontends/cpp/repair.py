@@ -9,6 +9,7 @@ function and unknown name is a dependent value, and a qualified or templated nam
 
 from __future__ import annotations
 
+import re
 from typing import Literal, NamedTuple
 
 from cudaidxlint.frontends.cpp import repair_declarations, repair_expressions, repair_macros, shapes
@@ -24,6 +25,9 @@ class Place(NamedTuple):
 
 FILE = Place("namespace")
 BLOCK = Place("block")
+
+_REGISTERS = {"tid": "threadIdx", "ntid": "blockDim", "ctaid": "blockIdx", "nctaid": "gridDim"}
+_READS_A_REGISTER = re.compile(r'"\s*mov\.[usb]32\s+%0,\s*%%?(n?tid|n?ctaid)\.([xyz])\s*;[^%]*"')
 
 
 def block(editor: Editor, start: int, end: int, place: Place = BLOCK) -> None:
@@ -177,11 +181,13 @@ def _assembly(editor: Editor, start: int, end: int) -> int:
         return opening
     editor.blank(start, opening)
     index, closing = opening + 1, tokens.partner[opening]
+    register = _READS_A_REGISTER.fullmatch(texts[index])
+    output = f"=__AS_NAME({_REGISTERS[register[1]]}.{register[2]})," if register else "=__opaque(),"
     while index < closing:
         after = tokens.after(index)
         if texts[index] == "(" and texts[index - 1][:1] == '"':
             repair_expressions.group(editor, index)
-            editor.out[after - 1] += "=__opaque()," if texts[index - 1][1] in "=+" else ","
+            editor.out[after - 1] += output if texts[index - 1][1] in "=+" else ","
         else:
             editor.blank(index, after)
         index = after

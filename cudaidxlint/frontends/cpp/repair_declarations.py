@@ -39,6 +39,12 @@ def declaration(editor: Editor, start: int, end: int, place: repair.Place) -> in
     if following == "[" and "auto" in head.keywords and not head.names:
         return _binding(editor, head, end)
     enclosed = following == "(" and texts[head.end + 1] in ("*", "&") and texts[head.end + 3] == ")"
+    table = following == "(" and texts[head.end + 1] == "*" and texts[tokens.after(head.end)] == "("
+    if (
+        table
+        and (bracket := shapes.find(tokens, head.end + 1, tokens.partner[head.end], ("[",))) < tokens.partner[head.end]
+    ):
+        return _function_table(editor, head, bracket - 1, end)
     if (
         enclosed
         and texts[head.end + 4] in ("(", "[")
@@ -218,6 +224,14 @@ def _function_pointer(editor: Editor, head: Head, end: int, place: repair.Place)
     if "typedef" in head.keywords:
         editor.names.types.add(editor.texts[name])
         editor.names.declare(editor.texts[name], "alias", place.scope)
+    return repair_expressions.statement(editor, after, end)
+
+
+def _function_table(editor: Editor, head: Head, name: int, end: int) -> int:
+    """`T (*name[…])(…) = {…}` becomes `auto name = {…}`."""
+    after = shapes.find(editor.tokens, head.end, end, ("=", ";", ","))
+    editor.blank(head.start, after)
+    editor.out[name] = f"const __auto {editor.texts[name]}"
     return repair_expressions.statement(editor, after, end)
 
 

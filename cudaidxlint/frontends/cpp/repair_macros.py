@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import re
+
 from cudaidxlint.frontends.cpp import repair, repair_declarations, repair_expressions, shapes
 from cudaidxlint.frontends.cpp.editor import Editor
 from cudaidxlint.frontends.cpp.shapes import STATEMENTS, looks_like_macro
 from cudaidxlint.source.tokens import is_word
 
 _OPENS_STATEMENT = shapes.words("if for while do switch try using return")
+_DISPATCH = re.compile("DISPATCH|SWITCH|VISIT")
+_OF_INDICES = re.compile("(?:^|_)(?:INDEX|INDICES|IDX|ID|OFFSETS?)_?D?TYPES?(?:_|$)")
+_ELEMENT_TYPE = re.compile(r"d?type\b", re.IGNORECASE)
 
 
 def item(editor: Editor, start: int, end: int, place: repair.Place) -> int:
@@ -114,7 +119,23 @@ def arguments(editor: Editor, opening: int) -> int:
             _parameter(editor, start, end)
         else:
             repair_expressions.scan(editor, start, end)
+    if not expanded and (alias := _index_alias(editor, opening)):
+        editor.names.types.add(alias)
+        editor.wrap(opening - 1, closing + 1, f"({{using {alias}=int;", ";})")
     return tokens.after(opening)
+
+
+def _index_alias(editor: Editor, opening: int) -> str:
+    """The alias of an unknown macro that dispatches on the type of a tensor of indices, and so also on `int`."""
+    tokens, texts, callee = editor.tokens, editor.texts, editor.texts[opening - 1]
+    if not (_DISPATCH.search(callee) and _OF_INDICES.search(callee)):
+        return ""
+    given = list(shapes.split(tokens, opening + 1, tokens.partner[opening]))
+    if len(given) < 2 or not _ELEMENT_TYPE.search(tokens.join(*given[0])):
+        return ""
+    body = texts[given[-1][0] : given[-1][1]]
+    names = [texts[start] for start, end in given[1:-1] if end == start + 1]
+    return next((name for name in (*names, "index_t") if shapes.is_name(name) and name in body), "")
 
 
 def _opens_statements(editor: Editor, start: int, end: int, closing: int) -> bool:

@@ -49,7 +49,7 @@ def for_hip(unit: ir.Unit) -> ir.Unit:
             blocks = ir.Cast(I64, ir.Builtin("gridDim", 0, start), start)
             threads = ir.Binary("*", blocks, ir.Builtin("blockDim", 0, start), start)
             fits = ir.Binary("<=", threads, ir.Const(limits(U32)[1], I64, start), start)
-            return node._replace(body=(ir.Eval(ir.Assume(fits, None, start)), *node.body))
+            return node._replace(body=(ir.If(fits, node.body, (), start),))
         return node._replace(is_for_hip=True) if isinstance(node, ir.Launch) else node
 
     return unit._replace(functions=_mapped(unit.functions, marked), records=_mapped(unit.records, marked))

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 
 from cudaidxlint.frontends.cpp.context import Context
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, I64, U64, limits
 from cudaidxlint.workspace.library import AbortEntry, GuardEntry, LaunchEntry, Library
+
+_CHECK = re.compile(r"(?:[A-Z\d]+_)*I?(?:CHECK|ASSERT|ENFORCE|EXPECTS?|REQUIRES?|VERIFY)(?:_([A-Z_]+))?")
+_THROW = re.compile(r"(?:[A-Z\d]+_)*(?:THROW|FAIL|FATAL|ABORT|PANIC)(?:_(?!IF|ON|UNLESS)[A-Z]+)?")
+_RELATIONS = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
+_INVERTED = re.compile("DEBUG|FALSE|NOT|FAIL|_IF")
 
 
 def names(library: Library) -> frozenset[str]:
@@ -24,6 +30,19 @@ def wrapped(context: Context, callee: ir.Global, args: tuple[ir.Expr, ...], span
     abort = library.find(AbortEntry, *use)
     first = args[0].name if args and isinstance(args[0], ir.Global) else ""
     return ir.Abort(span) if abort and abort.given in ("", first) else None
+
+
+def guessed(name: str, args: tuple[ir.Expr, ...], span: ir.Span) -> ir.Expr | None:
+    """A macro that nothing defines, and that is named like a check or like a `throw`."""
+    first = args[0] if args else None
+    is_test = isinstance(first, ir.Binary) and first.op in (*_RELATIONS.values(), "&&", "||")
+    if (check := _CHECK.fullmatch(name)) and first and not _INVERTED.search(name):
+        relation = _RELATIONS.get((check[1] or "").partition("_")[0])
+        if relation and len(args) > 1:
+            return ir.Guard(ir.Binary(relation, first, args[1], span), span, is_guess=True)
+        return ir.Guard(first, span, is_guess=True) if is_test else None
+    is_message = all(isinstance(arg, ir.Opaque | ir.Global) for arg in args[:1])
+    return ir.Abort(span) if _THROW.fullmatch(name) and is_message else None
 
 
 def _guard(entry: GuardEntry, args: tuple[ir.Expr, ...], span: ir.Span) -> ir.Expr | None:

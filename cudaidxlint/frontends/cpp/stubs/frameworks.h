@@ -62,7 +62,15 @@
 typedef int CUDA_LONG, HIP_LONG, int32;
 typedef unsigned uint32;
 typedef long long overflow_safe_int_t, int64;
-typedef unsigned long long uint64;
+typedef unsigned long long uint64, u64;
+typedef int i32, s32;
+typedef unsigned u32;
+typedef long long i64, s64, npy_intp, Py_ssize_t;
+namespace cudf { typedef int size_type; typedef long long thread_index_type; }
+namespace ck { typedef int index_t; typedef long long long_index_t; }
+namespace ck_tile { typedef int index_t; typedef long long long_index_t; }
+namespace Eigen { typedef long long Index, DenseIndex; }
+namespace faiss { typedef long long idx_t; }
 
 // Dispatch macros that projects build on those of pinned.h
 
