@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cudaidxlint.driver.tasks import Outline
 from cudaidxlint.engine.entries import modelled
+from cudaidxlint.engine.machine import CUDA_FILES
 from cudaidxlint.engine.program import holder_of, last_name
 from cudaidxlint.engine.syntax import is_offered, needs_caller
 from cudaidxlint.ir import nodes as ir
@@ -34,7 +35,7 @@ def outline(unit: ir.Unit, library: Library) -> list[Outline]:
 
 def _function(function: ir.Function, unit: ir.Unit, library: Library, *, in_class: bool) -> Outline:
     names = set()
-    acts = computes = guards = is_open = False
+    acts = computes = guards = is_open = multiplies = False
     for node in filter(lambda node: type(node) in _TELLING, walk(function.body)):
         is_open |= _hands_on_device_code(node)
         match node:
@@ -51,11 +52,14 @@ def _function(function: ir.Function, unit: ir.Unit, library: Library, *, in_clas
                 acts = True
             case ir.Builtin() | ir.Index() | ir.Binary(op="*" | "+" | "<<") | ir.Assign(op="*" | "+"):
                 computes = True
+                multiplies |= isinstance(node, ir.Binary) and node.op == "*"
             case ir.Const():
                 guards |= isinstance(node.value, int) and node.value >= LARGE
     # A functor is known by its class.
     name = last_name(function.scope) if function.name.startswith("operator") else function.name
     acts |= not names.isdisjoint(library.allocation)
+    # In a file for the GPU, a product of sizes is likely on its way there.
+    is_open |= multiplies and function.span.path.endswith(CUDA_FILES)
     guards |= "numeric_limits" in names or not names.isdisjoint(library.predicate)
     # A host template in a source file is instantiated there, for callers elsewhere.
     is_compiled = function.kind == "host" and function.span.path.endswith((".cu", ".hip", ".cc", ".cpp"))

@@ -8,7 +8,7 @@ from cudaidxlint.engine import memory
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.recorder import StepDraft
 from cudaidxlint.engine.values import Num, Obj, Ptr, Value
-from cudaidxlint.ir.integers import BOOL, I32, U32, common, limits, promote, wrap
+from cudaidxlint.ir.integers import BOOL, I32, I64, U32, common, limits, promote, wrap
 from cudaidxlint.ir.nodes import Float, Int, Span
 from cudaidxlint.limits import SCRAMBLER
 from cudaidxlint.solver.terms import SIZES, Symbol, Term, bits, exact, subterms
@@ -116,8 +116,18 @@ def to_int(m: Machine, number: Num, to: Int, span: Span) -> Num:
         if to.bits > 32 and isinstance(term, Symbol) and term.kind in SIZES and term.wraps is None:
             # The code says how wide it takes this size to be.
             term.wraps = to
-        steps = _untyped(m, number, "=", span) if to.bits == 32 and term.hi > limits(U32)[1] else number.steps
-        return Num(terms.within(term, lo, hi) if to.bits <= 32 else term, to, steps, number.flags)
+        if to.bits == 32 and term.hi > hi and _is_product_of_sizes(m, term):
+            # It wraps in the product if the unknown type is narrow, and here if it is wide.
+            return _fitted(m, "narrowing", Num(term, None, 0, number.flags), to, (Operation("=", span, term),))
+        if to.bits == 32 and term.hi > limits(U32)[1] and _is_a_size(m, term):
+            node = terms.fit(term, lo, hi, to)
+            return Num(
+                node,
+                to,
+                new_step(m, "untyped", node, number, (Operation("=", span, term),), is_open=True),
+                number.flags,
+            )
+        return Num(terms.within(term, lo, hi) if to.bits <= 32 else term, to, number.steps, number.flags)
     if to.bits == 32 and source.bits > 32:
         if not m.launch and term.op == "add" and _divisor_behind(term) is not None:
             return Num(terms.within(term, lo, hi), to, 0, number.flags)
@@ -144,13 +154,25 @@ def _is_an_index(m: Machine, term: Term) -> bool:
     return bool(kinds & {"counter", "block", "count"}) and not kinds & {"load", "opaque"}
 
 
-def _untyped(m: Machine, number: Num, op: str, span: Span) -> int:
+def _is_product_of_sizes(m: Machine, term: Term) -> bool:
+    kinds = {symbol.kind for symbol in m.terms.members(term.symbols)}
+    return term.op in ("mul", "add") and term.degree > 1 and not kinds & {"load", "opaque"} and _has_a_caller(m)
+
+
+def _has_a_caller(m: Machine) -> bool:
+    """Without one, a helper's values of unknown type are mostly the kernel's payload."""
+    return m.launch is None or m.launch.kernel is not None
+
+
+def _is_a_size(m: Machine, term: Term) -> bool:
+    kinds = {symbol.kind for symbol in m.terms.members(term.symbols)}
+    return bool(kinds & {*SIZES, "block", "counter"}) and m.frame.function.span.path[0] != "<"
+
+
+def _untyped_product(m: Machine, number: Num, span: Span) -> int:
     """A step that wraps if a type which we do not know has 32 bits. What follows it assumes nothing."""
-    kinds = {symbol.kind for symbol in m.terms.members(number.term.symbols)}
-    if not kinds & {*SIZES, "block", "counter"} or m.frame.function.span.path[0] == "<":
-        return number.steps
     node = m.terms.fit(number.term, int(min(number.term.lo, 0)), limits(I32)[1], I32)
-    return new_step(m, "untyped", node, number, (Operation(op, span, number.term),), is_open=True)
+    return new_step(m, "untyped", node, number, (Operation("*", span, number.term),), is_open=True)
 
 
 def _as_large_power(m: Machine, number: Num, span: Span) -> Num:
@@ -325,6 +347,9 @@ def binary(m: Machine, op: str, a: Num, b: Num, span: Span, spans: tuple[Span, S
         return _real(m, op, a, b, spans)
     if op in ("<<", ">>"):
         return _shift(m, op, a, settle(m, b), span)
+    if op == "&" and b.type == U32 and _clears_the_top(m, a, b.term):
+        a = to_int(m, to_int(m, a, U32, span), a.type if isinstance(a.type, Int) else U32, span)
+        b = literal(m, int(b.term.lo) - (1 << 32), I64)
     left, right, kind = _balance(m, a, b, spans)
     if op in _RING:
         return _ring(m, op, left, right, kind, span)
@@ -334,6 +359,14 @@ def binary(m: Machine, op: str, a: Num, b: Num, span: Span, spans: tuple[Span, S
             _mark_dividend(m, a)
         return _result(m, "div" if op == "/" else "mod", a, _as_divisor(m, b), kind)
     return _bitwise(m, op, a, b, kind)
+
+
+def _clears_the_top(m: Machine, size: Num, mask: Term) -> bool:
+    """`size & ~255u` rounds a 64-bit size down, and also cuts it to 32 bits."""
+    low = limits(U32)[1] - int(mask.lo) if mask.op == "const" else 0
+    is_wide = isinstance(size.type, Int) and size.type.bits > 32 and size.term.hi > limits(U32)[1]
+    kinds = {symbol.kind for symbol in m.terms.members(size.term.symbols)}
+    return is_wide and 0 < low < SCRAMBLER and low & low + 1 == 0 and not kinds & {"load", "opaque"}
 
 
 def _as_divisor(m: Machine, number: Num) -> Num:
@@ -356,6 +389,11 @@ def _result(m: Machine, op: str, a: Num, b: Num, kind: Int | None) -> Num:
 
 def _ring(m: Machine, op: str, a: Num, b: Num, kind: Int | None, span: Span) -> Num:
     result = _result(m, _RING[op], a, b, kind)
+    if op == "*" and kind == I32 and result.term.op == "const" and _wraps_as_a_size(a.term, b.term):
+        # As a constant, the product would fold into what follows, and no witness could show its harm.
+        size = m.terms.symbol(str(a.term.lo), "derived", 0, int(a.term.lo), span)
+        size.facts.append(m.terms.make("eq", size, a.term))
+        result.term = m.terms.make("mul", size, b.term)
     if op == "-" and not a.chain and (remainder := _remainder(m, a.term, b.term)):
         result.term = remainder
     scrambles = op == "*" and any(x.op == "const" and x.lo & 1 and abs(x.lo) >= SCRAMBLER for x in (a.term, b.term))
@@ -364,7 +402,7 @@ def _ring(m: Machine, op: str, a: Num, b: Num, kind: Int | None, span: Span) -> 
     if kind and kind.bits == 32 and result.term.op != "const":
         result.chain = (*a.chain, *b.chain, Operation(op, span, result.term, kind))
     elif kind is None and op == "*" and result.term.hi > limits(I32)[1] and not result.steps & m.record.open:
-        result.steps = _untyped(m, result, op, span)
+        result.steps = _untyped_product(m, result, span) if _is_a_size(m, result.term) else result.steps
     if op == "+":
         for high, other in ((a, b), (b, a)):
             if high.high_of and not high.high_of[2] and exact(high.high_of[0].term) is exact(other.term):
@@ -372,6 +410,10 @@ def _ring(m: Machine, op: str, a: Num, b: Num, kind: Int | None, span: Span) -> 
                 result = Num(memory.opaque(m, kind, "sum", 0), kind, 0, FOREIGN)
                 result.high_of = (*high.high_of[:2], kind == U32) if kind == U32 else None
     return result
+
+
+def _wraps_as_a_size(a: Term, b: Term) -> bool:
+    return a.op == b.op == "const" and min(a.lo, b.lo) > 1 and a.lo * b.lo > limits(I32)[1]
 
 
 def _remainder(m: Machine, whole: Term, part: Term) -> Term | None:
@@ -425,7 +467,7 @@ def _bitwise(m: Machine, op: str, a: Num, b: Num, kind: Int | None) -> Num:
                 unit = terms.const(low + 1)
                 return Num(terms.make("mul", terms.make("div", a.term, unit), unit), kind, a.steps, a.flags)
         return _result(m, "band", a, b, kind)
-    if op == "^" and (a.steps | b.steps) & m.record.open:
+    if op == "^" and not (kind and kind.bits > 32) and (a.steps | b.steps) & m.record.open:
         return Num(memory.opaque(m, kind, "hash", 0, 2 * max(a.term.hi, b.term.hi)), kind, 0, FOREIGN)
     return _result(m, "bor" if op == "|" else "xor", a, b, kind)
 

@@ -412,6 +412,9 @@ def _construct_record(
         if chosen := choose(m, constructors, args):
             invoke(m, chosen, args, span, obj)
         return obj
+    if args and record.name in record.prototypes:
+        built = unknown_call(m, record.name, args, kind, span)
+        return built if isinstance(built, Obj) else obj
     for name, (cell, where) in zip(fields or [item.name for item in members], args, strict=False):
         own = memory.field_type(m, kind, name) or ir.UNKNOWN
         obj.cells[name] = m.cell(memory.copy(received(m, cell.value, own, where, name), m.state.clock), own, name)

@@ -14,7 +14,7 @@ from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, limits
 from cudaidxlint.ir.updates import Update, accumulates
 from cudaidxlint.limits import GUESSED_OTHER, MOST_BRANCHES
-from cudaidxlint.solver.terms import Symbol, Term, subterms
+from cudaidxlint.solver.terms import Symbol, Term, exact, subterms
 from cudaidxlint.trace.flags import FOREIGN
 from cudaidxlint.trace.imprecision import Reason
 
@@ -56,15 +56,25 @@ def end_total(m: Machine, total: Total, turn: Term, counter: Symbol | None, way:
     if way and amount is not None:
         most = terms.make("mul", turn, terms.const(max(amount.hi, 0)))
         so_far.facts += [terms.make("le", so_far, most), *(counter.facts if counter else ())]
+        each = _earlier_amount(amount, so_far)
         checks = (known.term for known in way.path if known.term.symbols & amount.symbols)
         is_data = m.launch and any(symbol.kind in ("load", "flag") for symbol in terms.members(amount.symbols))
-        if not is_data and not amount.symbols & so_far.symbols:
-            alike = terms.all([terms.make("eq", so_far, terms.make("mul", turn, amount)), *checks])
+        if each and not is_data:
+            own = checks if each is amount else ()
+            alike = terms.all([terms.make("eq", so_far, terms.make("mul", turn, each)), *own])
     if alike is None or alike.branches > MOST_BRANCHES:
         so_far.kind, so_far.degree, alike = "opaque", 0, terms.make("eq", so_far, terms.zero)
     # No witness may assume a large value of what is opaque, and no proof can rule it out.
     otherwise = terms.less(terms.const(GUESSED_OTHER), terms.symbol(so_far.name, "opaque", 0, 2 * GUESSED_OTHER))
     so_far.facts.append(terms.either(alike, otherwise))
+
+
+def _earlier_amount(amount: Term, so_far: Symbol) -> Term | None:
+    """Of `min(what is left, chunk)`, every turn but the last adds the chunk."""
+    if not amount.symbols & so_far.symbols:
+        return amount
+    whole = exact(amount)
+    return next((arm for arm in whole.args if not arm.symbols & so_far.symbols), None) if whole.op == "min" else None
 
 
 def _increase(m: Machine, term: Term, base: Term) -> Term | None:

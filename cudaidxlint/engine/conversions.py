@@ -15,7 +15,11 @@ def convert(m: Machine, value: Value, to: CType, span: Span) -> Value:
     if isinstance(to, Int):
         if to == BOOL:
             return arithmetic.truth(m, value)
-        return arithmetic.to_int(m, arithmetic.number_of(m, value, to), to, span)
+        # What an unseen function gives may be wider than the variable, and that is for `to_int` to record.
+        is_result = isinstance(value, Obj) and value.origin.source == "outside" and value.origin.name.endswith(")")
+        return arithmetic.to_int(
+            m, arithmetic.number_of(m, value, None if is_result and not m.launch else to), to, span
+        )
     if isinstance(to, Float):
         return arithmetic.to_float(m, value, to, span) if isinstance(value, Num) else m.data
     if isinstance(to, Indirect):

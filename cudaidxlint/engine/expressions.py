@@ -15,6 +15,7 @@ from cudaidxlint.engine import (
     overloading,
     scans,
     templates,
+    unseen,
 )
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.names import global_variable
@@ -188,9 +189,18 @@ def binary(m: Machine, node: ir.Binary) -> Value:
                 # The operands of an `asm` statement.
                 memory.access(m, value, side.span)
         return right
+    if op == ">>" and _is_a_stream(m, left) and isinstance(node.right, ir.Local | ir.Member):
+        unseen.extract(m, m.place(node.right), m.site(node.span))
+        return left
     if op in ("&&", "||"):
         return _logical(m, node, arithmetic.truth(m, left))
     return _operate(m, op, left, m.eval(node.right), node.span, (node.left.span, node.right.span))
+
+
+def _is_a_stream(m: Machine, value: Value) -> bool:
+    if m.launch or not isinstance(value, Obj):
+        return False
+    return value.origin.name == "cin" or (isinstance(value.type, Class) and value.type.name.endswith("stream"))
 
 
 def _logical(m: Machine, node: ir.Binary, left: Num) -> Value:

@@ -20,6 +20,7 @@ from cudaidxlint.workspace.library import (
     PredicateEntry,
     SameShapeEntry,
     SizeEntry,
+    is_of_the_runtime,
 )
 
 _DIVISOR = "divisor"
@@ -208,7 +209,7 @@ def _fits(m: Machine, tensor: Obj, most: int, span: ir.Span) -> Value:
 
 
 def _allocate(m: Machine, name: str, entry: AllocationEntry, args: Sequence[Argument], span: ir.Span) -> Obj:
-    m.record.allocates = True
+    m.record.calls_the_runtime |= is_of_the_runtime(name)
     result = m.fresh(ir.UNKNOWN, f"{name}(…)", "opaque", m.site(span))
     for at, (cell, where) in enumerate(args):
         value = cell.value

@@ -47,7 +47,7 @@ def freeze(m: Machine, entry: ir.Function) -> Trace:
         totals=record.totals,
         usual=tuple(record.usual),
         widened=record.widened,
-        is_gpu_code=bool(launches) or (record.allocates and entry.span.path.endswith(CUDA_FILES)),
+        is_gpu_code=bool(launches) or record.calls_the_runtime or entry.span.path.endswith(CUDA_FILES),
         reached=frozenset(record.reached),
         passed_over=dict(record.passed_over),
         statements=m.budget.spent,

@@ -161,7 +161,10 @@ def _any_turn(
         _test_again(m, node, condition, _tested(inductions).cell)
     last = m.state.leave(mark) if m.state.live else None
     for total in totals.values():
-        carried.end_total(m, total, turn, counter, last)
+        # Where the total itself ends the loop, the condition bounds the turns.
+        ends = not counter and test.symbols & total.so_far.symbols
+        own_turn = terms.symbol("turn", "turn", 0, m.options.max_elements) if ends else turn
+        carried.end_total(m, total, own_turn, counter, last)
     m.state.rewind(mark)
     return (
         _Ways([*exits, last] if last else exits, broken),

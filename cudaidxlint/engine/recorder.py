@@ -100,7 +100,7 @@ class Recorder:
     def __init__(self) -> None:
         self.steps: list[StepDraft] = []
         self.open = self.used = self.totals = self.widened = 0
-        self.allocates = False
+        self.calls_the_runtime = False
         self.usual: dict[Term, None] = {}
         self.launches: list[LaunchDraft] = []
         self.reached: set[tuple[str, int]] = set()
@@ -127,8 +127,8 @@ class Recorder:
         """A use tells nothing new where the step already has some of its kind on a path that this one continues."""
         for position in bits(steps & self.open):
             step = self.steps[position]
-            if step.kind == "untyped" and new.kind == "escape":
-                # Its type may be no integer at all.
+            if step.kind == "untyped" and (new.kind == "escape" or (step.launch is None and new.launch)):
+                # Its type may be no integer at all. On the host, its width matters for a count.
                 continue
             alike = [use for use in step.uses if use.kind == new.kind and use.path == new.path[: len(use.path)]]
             if len(alike) >= 2 or any(use.value is new.value for use in alike):

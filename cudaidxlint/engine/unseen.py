@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from cudaidxlint.engine import arithmetic, memory
 from cudaidxlint.engine.machine import Machine
@@ -31,6 +31,8 @@ from cudaidxlint.trace.conditions import limit_comparisons, tests_a_limit
 from cudaidxlint.trace.imprecision import Reason
 
 _DEBUG_ONLY = re.compile("DEBUG|DCHECK")
+_READS_INPUT = re.compile(r"f?read|[fs]?scanf|ato(i|ll?)|s(tr)?to(i|u?ll?)")
+"""The functions of C and C++ by which a program reads its input."""
 
 
 class Call(NamedTuple):
@@ -118,19 +120,40 @@ def _origin(m: Machine, call: Call, reach: _Reach, name: str) -> Origin:
     is_query = call.name != "?" and not (call.this and memory.is_cache(call.this))
     if inputs and is_query and not (m.launch or call.seen or origin.depends):
         origin.source, origin.root = "outside", inputs
+    elif _reads_input(m, call):
+        origin.source, origin.root, origin.depends = "outside", m.new_root(), 0
     return origin
 
 
+def _reads_input(m: Machine, call: Call) -> bool:
+    """The environment holds settings, and not sizes."""
+    if m.launch or call.seen or not _READS_INPUT.fullmatch(call.name):
+        return False
+    texts = (cell.value.target if isinstance(cell.value, Ptr) else cell.value for cell, _ in call.args)
+    return not any(isinstance(text, Obj) and "getenv" in text.origin.name for text in texts)
+
+
 def _hand_over_offsets(m: Machine, call: Call) -> None:
-    """A number that goes along with some memory may be an offset into it, or its size."""
+    """A number that goes along with some memory may be an offset into it. On the host any may be a size."""
     values = (call.this, *(arg.cell.value for arg in call.args))
-    objects = (value.target if isinstance(value, Ptr) else value for value in values)
-    if any(
-        isinstance(obj, Obj) and obj.origin.source in ("outside", "memory") and not obj.origin.fast for obj in objects
-    ):
-        for cell, where in call.args:
-            if isinstance(cell.value, Num) and (cell.value.chain or cell.value.steps):
-                m.use(arithmetic.settle(m, cell.value), "escape", where)
+    objects = [v.target if isinstance(v, Ptr) else v for v in values if isinstance(v, Ptr | Obj)]
+    has_memory = any(obj.origin.source in ("outside", "memory") and not obj.origin.fast for obj in objects)
+    # A message only shows its numbers.
+    has_text = call.name == "?" or any(obj.origin.name == "?(…)" for obj in objects)
+    for cell, where in call.args if has_memory or not (m.launch or has_text) else ():
+        value = cell.value
+        for item in (item.value for item in value.cells.values()) if _is_braced(value) else (value,):
+            if isinstance(item, Num) and (item.chain or item.steps):
+                m.use(arithmetic.settle(m, item), "escape", where)
+
+
+def _is_braced(value: Value) -> TypeGuard[Obj]:
+    return isinstance(value, Obj) and value.origin.is_list
+
+
+def extract(m: Machine, cell: Cell, span: ir.Span) -> None:
+    """`stream >> variable`."""
+    m.state.write(cell, memory.initial(m, cell.type, m.fresh(cell.type, cell.name, "outside", span).origin, cell.born))
 
 
 def _call_back(m: Machine, closure: Closure, run: Callable[[Closure], Value]) -> Value:
@@ -162,7 +185,9 @@ def _change(m: Machine, call: Call, reach: _Reach) -> None:
         if isinstance(value, Ptr):
             _fill(m, value.target, is_blind=is_blind)
             pointee = value.target.cells.get(m.terms.zero) if value.target.origin.fast or at in call.writes else None
-            if pointee and (isinstance(pointee.value, Num) or pointee.type is DIM3 or at in call.writes):
+            if pointee and (
+                isinstance(pointee.value, Num) or pointee.type is DIM3 or at in call.writes or _reads_input(m, call)
+            ):
                 _overwrite(m, call, reach, pointee)
         elif at in call.writes or (is_blind and cell.name and _awaits_a_value(m, value)):
             _overwrite(m, call, reach, cell)
@@ -179,7 +204,12 @@ def _overwrite(m: Machine, call: Call, reach: _Reach, cell: Cell) -> None:
     old = cell.value
     if old is m.data or not isinstance(old, Num | Obj):
         return
-    if isinstance(old, Obj) and old.type is not DIM3 and (old.cells or old.origin.source in ("outside", "memory")):
+    if (
+        isinstance(old, Obj)
+        and old.type is not DIM3
+        and not _reads_input(m, call)
+        and (old.cells or old.origin.source in ("outside", "memory"))
+    ):
         _forget_fields(m, old)
         return
     kind = old.type or ir.UNKNOWN

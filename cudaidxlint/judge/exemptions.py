@@ -44,6 +44,7 @@ def rereads_a_word(inquiry: Inquiry, step: Step, use: Use) -> bool:
 def tallies_on_the_host(inquiry: Inquiry, step: Step, use: Use) -> bool:
     """The host counts something on the side."""
     is_tally = step.kind == "arithmetic" and not (use.launch or step.counts or is_product(step))
+    is_tally &= not (step.wide and any(s.kind == "derived" for s in inquiry.terms.members(step.node.symbols)))
     return is_tally and use.kind in ("bound", "offset") and not tests_a_limit(use.value)
 
 

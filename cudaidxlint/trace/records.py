@@ -178,7 +178,7 @@ class Trace:
     widened: int
     """The 32-bit inputs that the code casts to 64 bits somewhere, and so expects to make something large."""
     is_gpu_code: bool
-    """It launches a kernel, is one, or allocates in a file for the GPU."""
+    """It launches a kernel, is one, allocates or copies for the GPU, or stands in a file for the GPU."""
     reached: frozenset[tuple[str, int]]
     """The functions that it executed, by file and first byte."""
     passed_over: Mapping[tuple[str, int], Reason | None]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cudaidxlint.errors import LintError
 from cudaidxlint.workspace.index import Index, Stamps
-from cudaidxlint.workspace.library import Library
+from cudaidxlint.workspace.library import Library, is_of_the_runtime
 from cudaidxlint.workspace.listing import GPU_SUFFIXES, Listing, is_source, list_project, walk
 from cudaidxlint.workspace.problems import Problem
 from cudaidxlint.workspace.roots import is_repository, is_within, project_root
@@ -131,6 +131,7 @@ class _Selector:
     def __init__(self, index: Index, library: Library) -> None:
         self._index = index
         self._wrappers = library.launch
+        self._allocations = {name.encode() for name in library.allocation if is_of_the_runtime(name)}
 
     def selects(self, path: str, named: bool) -> bool:
         words = self._index.scan(path).words
@@ -140,7 +141,7 @@ class _Selector:
             return True
         if named and (_GPU_WORD.search(words) or os.path.basename(path) in self._included):
             return True
-        return not self._launchers.isdisjoint(words.split())
+        return not (self._allocations.isdisjoint(words.split()) and self._launchers.isdisjoint(words.split()))
 
     def _is_device(self, path: str) -> bool:
         return path.lower().endswith(GPU_SUFFIXES) or self._index.scan(path).device or path in self._launching

@@ -218,3 +218,8 @@ def _shipped() -> tuple[dict[str, Any], ...]:
 
     paths = sorted((data_folder("rules") / "libraries").glob("*.toml"))
     return tuple(tomli.loads(path.read_text(encoding="utf-8")) for path in paths)
+
+
+def is_of_the_runtime(name: str) -> bool:
+    """Whether an allocation or a copy is CUDA's or HIP's own, and so is for the GPU in whatever file it stands."""
+    return name.startswith(("cuda", "hip", "cuMem"))

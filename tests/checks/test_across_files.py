@@ -128,3 +128,10 @@ def test_a_launcher_that_a_table_mentions_or_a_pointer_calls(lint):
 def test_a_guard_before_a_call_through_a_pointer(lint):
     caller = (CALLER % ("checked", GUARD)).replace("  launch_clear(p", "  auto run = launch_clear;\n  run(p")
     assert not lint({"api.cpp": caller})
+
+
+def test_an_allocation_for_the_gpu_in_a_plain_source_file(lint):
+    text = "float* make(int rows, int cols) { float* p; %s; return p; }\n"
+    files = {"clear.cu": "", "clear.cuh": "", "gpu.cpp": text % "cudaMalloc(&p, rows * cols * sizeof(float))"}
+    files["cpu.cpp"] = text % "p = (float*)malloc(rows * cols * sizeof(float))"
+    assert [finding[:2] for finding in lint(files)] == [("gpu.cpp", 1)]
