@@ -113,6 +113,9 @@ def _method(cx: Context, receiver: Value, name: str, args: Arguments) -> Value:
         return launches.launch(cx, Launcher(receiver, args.keywords["grid"], cx.span), args)
     if cx.in_kernel and isinstance(receiver, Number | Pointer | Data | Foreign | int | float):
         entry = cx.meaning(f"{launches.LANGUAGE}.{name}")
+        if name in ("load", "store") and not isinstance(args.get(0, "offsets"), tuple):
+            # Only a descriptor, which takes offsets, has these methods for global memory.
+            return DATA
         return _listed(cx, entry, with_receiver) if entry else language.unfollowed(cx, with_receiver)
     if isinstance(receiver, Foreign) and (entry := cx.meaning("." + name)):
         return frameworks.apply(cx, entry, with_receiver)

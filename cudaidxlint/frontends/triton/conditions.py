@@ -144,6 +144,8 @@ def compare(cx: Context, op: str, a: Value, b: Value) -> Truth:
     is_long = numbers.is_long(x) or numbers.is_long(y)
     left, right = (n.expr if is_long and not n.wide else numbers.widest(n) for n in (x, y))
     result = Number(ir.Binary(op, left, right, cx.span), BOOL, x.is_exact and y.is_exact, lanes=x.lanes | y.lanes)
+    if op == "<" and isinstance(right, ir.Binary) and right.op == "*":
+        result.bounds = (right,)
     if op == "==" and x.rank_of and isinstance(b, int):
         result.if_true = ((x.rank_of, b),)
     return result

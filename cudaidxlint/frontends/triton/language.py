@@ -62,21 +62,24 @@ def convert(cx: Context, value: Value, kind: Value) -> Value:
     if isinstance(kind, Either):
         return branches.each(cx, kind, lambda side: numbers.hold(cx, convert(cx, value, side)))
     value, known = numbers.present(value), tensors.resolved(cx, kind)
+    if getattr(kind, "is_pointer", False):
+        return _as_pointer(cx, value, known and known.type)
     if known is None:
         if isinstance(value, Pointer | Data | float):
             return replace(value, element=None) if isinstance(value, Pointer) else DATA
         source = numbers.number(cx, value)
         converted = numbers.by_value(cx, numbers.widest(source), is_guess=True)
         return replace(converted, lanes=source.lanes, address=source.address)
-    if known.is_pointer:
-        address = value.address if isinstance(value, Number) and value.address else value
-        if isinstance(address, Pointer):
-            return Pointer(ir.Cast(ir.Pointer(known.type), address.expr, cx.span), address.name, known.type)
-        number = numbers.widest(numbers.number(cx, value))
-        return Pointer(ir.Cast(ir.Pointer(known.type), number, cx.span), cx.text(), known.type)
     if isinstance(known.type, ir.Float):
         return DATA
     return conditions.truth(cx, value) if known.type == BOOL else numbers.cast(cx, value, known.type)
+
+
+def _as_pointer(cx: Context, value: Value, element: ir.Int | ir.Float | None) -> Pointer:
+    address, kind = value.address or value if isinstance(value, Number) else value, ir.Pointer(element or ir.UNKNOWN)
+    if isinstance(address, Pointer):
+        return replace(address, expr=ir.Cast(kind, address.expr, cx.span), element=element, count=None)
+    return Pointer(ir.Cast(kind, numbers.widest(numbers.number(cx, value)), cx.span), cx.text(), element)
 
 
 def _cast(cx: Context, args: Arguments) -> Value:
@@ -177,6 +180,8 @@ def unfollowed(cx: Context, args: Arguments) -> Value:
     values = [item for value in values for item in (value if isinstance(value, tuple) else (value,))]
     for pointer in (value for value in values if isinstance(value, Pointer)):
         memory.store(cx, pointer, conditions.unsure(cx))
+    if values and all(isinstance(value, Pointer) for value in values):
+        return values[0]
     if any(isinstance(value, Data) for value in values):
         return DATA
     first = next((value for value in values if isinstance(value, Number | Foreign)), None)

@@ -106,6 +106,8 @@ class _Relations:
         later = range(at + 1, length if at >= 0 else 0)
         rest = 1 if is_whole or at < 0 else limits.USUAL_STRIDE if length == 1 else limits.USUAL_SETTING
         self.usual(stride, min(rest * prod(_usual_axis(place, length) for place in later), limits.USUAL_STRIDE))
+        if length == 2:
+            self.usual(stride, 2 * limits.USUAL_COLUMNS)
         most = rest * prod(_usual_axis(place, length) for place in later if place not in axes)
         if seen := [axes[place] for place in later if place in axes]:
             self.usual(stride, self._product([*seen, ir.Const(min(most, limits.USUAL_STRIDE), I64, self._span)]))

@@ -68,6 +68,8 @@ def _count(cx: Context, node: ast.For, over: Range) -> Exit:
     if over.is_constant:
         value.expr = ir.Usual(counter, numbers.constant(cx, limits.USUAL_TURNS), span)
     advance: ir.Expr = ir.Assign("+", counter, moved, span)
+    if wraps:
+        value.expr = ir.Usual(counter, numbers.constant(cx, range_of(I32)[1] - 2 * limits.MARGIN), span)
     if wraps and (stop.wide or stop.is_exact):
         # A bound that does not fit makes the counter wide too.
         fits = ir.Binary("<=", numbers.widest(stop), numbers.constant(cx, range_of(I32)[1]), span)

@@ -76,7 +76,7 @@ def _of_object(cx: Context, base: Foreign, name: str) -> Value:
 def _type_of(cx: Context, value: Value) -> Value:
     pointer = value.address if isinstance(value, Number) else value
     if isinstance(pointer, Pointer):
-        return Element(pointer.element, is_pointer=True) if pointer.element else ElementOf(cx.unknown())
+        return Element(pointer.element, is_pointer=True) if pointer.element else ElementOf(cx.unknown(), True)
     if isinstance(value, Number) and value.type and not value.wide and not value.is_guess:
         return Element(value.type)
     return Element(ir.Float(32)) if isinstance(value, Data | float) else ElementOf(cx.unknown())
@@ -85,7 +85,7 @@ def _type_of(cx: Context, value: Value) -> Value:
 def _of_type(cx: Context, kind: Element | ElementOf, name: str) -> Value:
     known = tensors.resolved(cx, kind)
     if name in ("element_ty", "scalar"):
-        return Element(known.type) if known else kind
+        return Element(known.type) if known else replace(kind, is_pointer=False)
     if known and isinstance(known.type, ir.Int) and name in ("min", "max"):
         return range_of(known.type)[name == "max"]
     if name in ("itemsize", "bits", "primitive_bitwidth"):

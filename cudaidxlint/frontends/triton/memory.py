@@ -41,6 +41,13 @@ def _access(cx: Context, pointer: Pointer, mask: Number | bool) -> ir.Stmt:
     return ir.If(mask.expr, (touch,), (), cx.span) if isinstance(mask, Number) else touch
 
 
+def _note_bounds(cx: Context, pointer: Pointer, mask: Number | bool) -> None:
+    """A product that bounds the index into a table is no larger than the table."""
+    for bound in mask.bounds if isinstance(mask, Number) and pointer.buffer else ():
+        assert pointer.buffer
+        cx.do(ir.Usual(bound, pointer.buffer.most, cx.span))
+
+
 def _mask(cx: Context, value: Value) -> Number | bool:
     if isinstance(value, Either):
         return conditions.select(cx, value.condition, _mask(cx, value.first), _mask(cx, value.second))
@@ -61,6 +68,7 @@ def load(cx: Context, source: Value, mask: Value, other: Value = None) -> Value:
     pointer, test = pointer_of(cx, source), _mask(cx, mask)
     if pointer is None or test is False:
         return numbers.vague(cx)
+    _note_bounds(cx, pointer, test)
     kind = pointer.element
     if isinstance(kind, ir.Float) or isinstance(other, float):
         cx.out.append(_access(cx, pointer, test))

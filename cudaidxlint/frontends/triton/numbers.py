@@ -245,7 +245,7 @@ def is_power_of_two(cx: Context, value: ir.Expr) -> ir.Expr:
 def logical(cx: Context, op: str, x: Number, y: Number) -> Number:
     result = Number(ir.Binary(op, x.expr, y.expr, cx.span), BOOL, x.is_exact and y.is_exact, lanes=x.lanes | y.lanes)
     if op == "&&":
-        result.if_true = x.if_true + y.if_true
+        result.if_true, result.bounds = x.if_true + y.if_true, x.bounds + y.bounds
     else:
         result.if_false = x.if_false + y.if_false
     return result
@@ -264,6 +264,7 @@ def choose(cx: Context, condition: Number, x: Number, y: Number) -> Number:
     if result.type is not None and not result.is_exact and x.type != y.type:
         result.expr = ir.Cast(result.type, result.expr, cx.span)
     result.lanes |= condition.lanes
+    result.is_inner = x.is_inner or y.is_inner
     if x.address or y.address:
         first, second = x.address or y.address, y.address or x.address
         assert first and second

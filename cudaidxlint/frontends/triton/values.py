@@ -95,6 +95,8 @@ class Number:
     is_inner: bool = False
     """It is the stride of an axis other than the first."""
     is_quotient: bool = False
+    bounds: tuple[ir.Expr, ...] = ()
+    """For a mask: the products that it keeps an index below."""
     origin: object = field(default_factory=object)
     """The same for all copies of one value."""
 
@@ -155,6 +157,7 @@ class ElementOf:
     """The element type of a tensor or a pointer, where it is not known."""
 
     tensor: Foreign
+    is_pointer: bool = False
 
 
 @dataclass(eq=False, slots=True)

@@ -76,6 +76,10 @@ def _skipped(inquiry: Inquiry, launched: Launch) -> Iterator[Refusal]:
         outcome = "the grid has {} blocks, and the kernel does not run"
         own = candidate(inquiry, launched, claim, "error", found, outcome, total)
         if own.finding.level != "note":
+            # Where a block takes many elements, the witness has made each as small as it could.
+            offsets = (address.offset for address, _ in launched.accesses)
+            if any(symbol.kind == "thread" for offset in offsets for symbol in terms.members(offset.symbols)):
+                own = own._replace(finding=own.finding._replace(level="note"))
             yield Refusal(own, launched, total, launched.skips_from - 1, found.values)
 
 
