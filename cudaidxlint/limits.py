@@ -23,6 +23,10 @@ CONTEXTS_FOR_A_RESULT = 6
 """A function with a result gets this many times more, since its caller depends on that result."""
 CONTEXTS_FOR_A_KERNEL = 2
 """A kernel gets this many times more for all its launches together."""
+COSTLY_FUNCTION, COSTLY_RUN = 400, 25
+"""Once the runs of a function have cost so many statements, at so many a run, its further contexts are joined."""
+WORK_FOR_CALLS_IN_A_TYPE, WORK_FOR_A_TYPE = 60, 1_000
+"""After so many statements' worth of work on one type, the calls in it, and then its names, are unknown."""
 MOST_JOINS = 3
 """How often the contexts that are left over of one function are joined and run."""
 MOST_ALTERNATIVES = 3

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from cudaidxlint.limits import CONTEXTS, DEEPEST
+from cudaidxlint.limits import CONTEXTS, COSTLY_FUNCTION, COSTLY_RUN, DEEPEST
 from cudaidxlint.trace.records import Path
 
 
@@ -13,17 +13,40 @@ class OutOfBudget(Exception):
 
 
 class Budget:
-    __slots__ = ("depth", "spent", "visits")
+    __slots__ = ("bindings", "costs", "depth", "spent", "type_start", "visits")
 
     def __init__(self) -> None:
         self.spent = 0
         """Statements executed."""
+        self.bindings = 0
+        """Types looked up, and overloads weighed."""
+        self.type_start: int | None = None
+        """While a type is being worked out: the work that was done before."""
+        self.costs: dict[object, tuple[int, int]] = {}
+        """How often each function has run, and the work of those runs with all that they called."""
         self.depth = 0
         self.visits: Counter[object] = Counter()
 
     @property
     def is_too_deep(self) -> bool:
         return self.depth > DEEPEST
+
+    @property
+    def work(self) -> int:
+        return self.spent + self.bindings // 4
+
+    @property
+    def work_on_type(self) -> int:
+        return 0 if self.type_start is None else self.work - self.type_start
+
+    def charge(self, function: object, work: int) -> None:
+        runs, total = self.costs.get(function, (0, 0))
+        self.costs[function] = runs + 1, total + work
+
+    def is_used_up(self, function: object) -> bool:
+        """A cheap function never is, however often it runs, since indices are computed in such helpers."""
+        runs, total = self.costs.get(function, (0, 0))
+        return total > COSTLY_FUNCTION and total > COSTLY_RUN * runs
 
     def is_first(self, key: object) -> bool:
         self.visits[key] += 1

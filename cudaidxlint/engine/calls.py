@@ -283,6 +283,7 @@ def execute(
     if outer:
         frame.locals.update(outer.locals)
     m.budget.depth += 2
+    before = m.budget.work
     try:
         for param, cell in zip(function.params, cells, strict=True):
             frame.locals[param.slot] = cell
@@ -293,6 +294,7 @@ def execute(
     finally:
         m.frame = caller
         m.budget.depth -= 2
+    m.budget.charge(function.span[:2], m.budget.work - before)
     exits, m.referents = frame.returns.exits, frame.referents
     if not exits:
         return m.unknown()

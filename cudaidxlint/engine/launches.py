@@ -111,10 +111,16 @@ def _run(
         launched = _record(m, callee, grid, block, node)
         if callee is None:
             run_device_code(m, launched, lambda: calls.unknown_call(m, "kernel", args or [], ir.VOID, node.span))
-        elif is_followed := m.budget.may_repeat(kernel, m.state.path, CONTEXTS_FOR_A_KERNEL):
+        elif is_followed := _has_budget(m, kernel, callee):
             run_kernel(m, launched, callee, args or [], node.span)
     if callee and not is_followed:
         _postpone(m, callee, [*grid, *block], args or [], node)
+
+
+def _has_budget(m: Machine, kernel: object, callee: overloading.Callee) -> bool:
+    if m.budget.is_used_up(callee.function.span[:2]):
+        return False
+    return m.budget.may_repeat(kernel, m.state.path, CONTEXTS_FOR_A_KERNEL)
 
 
 def _record(

@@ -80,7 +80,7 @@ class Machine:
             if not state.live:
                 break
             budget.spent += 1
-            if budget.spent > MOST_STATEMENTS:
+            if budget.spent + budget.bindings // 4 > MOST_STATEMENTS:
                 raise OutOfBudget
             self._handlers[type(statement)](self, statement)
         self.statement = outer

@@ -54,6 +54,7 @@ def choose(m: Machine, functions: Overloads, args: Sequence[Argument] | None) ->
     best: tuple[int, Callee] | None = None
     viable = [function for function in functions.candidates if args is None or _takes(function, len(args))]
     for function in viable[:MOST_OVERLOADS]:
+        m.budget.bindings += 1
         has_too_many = len(functions.args) > len(function.template) and not _variadic(function)
         if function.specializes or (has_too_many and (len(viable) > 1 or not function.template)):
             continue

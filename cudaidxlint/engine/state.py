@@ -48,7 +48,7 @@ class State:
                 self.assume(part, span, role)
         elif truth is self._zero:
             self.live = False
-        elif truth.lo == 0 and all(known.term is not truth for known in self.path):
+        elif truth.lo == 0 and truth not in [known.term for known in self.path]:
             self.path += (Condition(truth, span, role),)
 
     def abort(self) -> None:

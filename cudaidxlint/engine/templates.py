@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import cast
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, cast
 
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import last_name
@@ -29,32 +28,41 @@ from cudaidxlint.ir.nodes import (
     TemplateParam,
     Type,
 )
-from cudaidxlint.limits import LARGEST_TILE
+from cudaidxlint.limits import LARGEST_TILE, WORK_FOR_A_TYPE
 
 _TYPE_NODES = (Int, Float, Pointer, Reference, Array, Named, DeclType, Special)
+_RESOLVED = (Int, Float, Special)
 _UNCHANGED = frozenset({"decay", "remove_cv", "remove_const", "remove_reference", "remove_cvref", "type_identity"})
 _SCALAR_BYTES = {"char": 1, "short": 2, "half": 2, "bfloat16": 2, "int": 4, "float": 4, "longlong": 8, "double": 8}
 _VECTOR = re.compile(rf"(?:u|__|__nv_|nv_)?({'|'.join(_SCALAR_BYTES)})([1-4])")
 DIM3 = Class("dim3")
 
 
-@contextmanager
-def inside(m: Machine, scope: Scope) -> Iterator[None]:
-    """Evaluate with the names of another scope."""
-    frame = m.frame
-    outer, frame.scope = frame.scope, scope
-    m.budget.depth += 1
-    try:
-        yield
-    finally:
-        frame.scope = outer
-        m.budget.depth -= 1
+class inside:
+    """Evaluate with the names of another scope. It is entered for every call, and a generator would be slow."""
+
+    __slots__ = ("_budget", "_frame", "_outer")
+
+    def __init__(self, m: Machine, scope: Scope) -> None:
+        self._frame, self._budget, self._outer = m.frame, m.budget, m.frame.scope
+        m.frame.scope = scope
+        m.budget.depth += 1
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        self._frame.scope = self._outer
+        self._budget.depth -= 1
 
 
 def resolve(m: Machine, node: Type) -> CType:
+    if isinstance(node, _RESOLVED):
+        return node
     match node:
-        case Int() | Float() | Special():
-            return node
+        case Named():
+            found = _named(m, node)
+            return found if isinstance(found, TYPES) else UNKNOWN
         case Pointer():
             return Indirect(resolve(m, node.to))
         case Reference():
@@ -62,10 +70,25 @@ def resolve(m: Machine, node: Type) -> CType:
         case Array():
             return Indirect(resolve(m, node.of), array=True)
         case DeclType():
-            return type_of(m.eval(node.of))
-        case Named():
-            found = _named(m, node)
-            return found if isinstance(found, TYPES) else UNKNOWN
+            kind: CType = _work_out(m, _type_of_operand, node)
+            return kind
+
+
+def _type_of_operand(m: Machine, node: DeclType) -> CType:
+    return type_of(m.eval(node.of))
+
+
+def _work_out(m: Machine, compute: Callable[[Machine, Any], Any], node: Type) -> Any:
+    """A type can be a whole program, as in a library of layouts. One that takes too long is unknown."""
+    budget = m.budget
+    budget.bindings += 1
+    if budget.type_start is not None:
+        return UNKNOWN if budget.work_on_type > WORK_FOR_A_TYPE else compute(m, node)
+    budget.type_start = budget.work
+    try:
+        return compute(m, node)
+    finally:
+        budget.type_start = None
 
 
 def type_of(value: Value) -> CType:
@@ -126,13 +149,16 @@ def argument(m: Machine, node: Type | Expr) -> Binding:
 def _named(m: Machine, node: Named) -> Binding:
     """Aliases of aliases would otherwise be resolved over and over. Only a function's scope changes as it runs."""
     scope = m.frame.scope
+    known: Binding | None
+    if node.owner is None and (known := scope.names.get(node.name)) is not None:
+        return known
     if scope.owner is None and scope.names:
-        return _look_up(m, node)
+        return cast(Binding, _work_out(m, _look_up, node))
     key = ("named", id(node), scope if scope.owner or scope.parent else None)
-    known: Binding | None = m.memo.get(key)
+    known = m.memo.get(key)
     if known is None:
         m.memo[key] = UNKNOWN
-        known = m.memo[key] = _look_up(m, node)
+        known = m.memo[key] = cast(Binding, _work_out(m, _look_up, node))
     return known
 
 

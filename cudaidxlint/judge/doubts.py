@@ -52,7 +52,8 @@ def explanation(inquiry: Inquiry, step: Step) -> Doubt:
         return Doubt(Reason.BUDGET)
     imprecisions = inquiry.trace.imprecisions
     for symbols in (step.node.symbols, _symbols(step)):
-        touching = [(s.hi, s.id, each) for each in imprecisions for s in inquiry.terms.members(each.symbols & symbols)]
+        near = (each for each in imprecisions if each.symbols & symbols)
+        touching = [(s.hi, s.id, each) for each in near for s in inquiry.terms.members(each.symbols & symbols)]
         if touching:
             _, serial, each = max(touching, key=lambda item: item[:2])
             name = next(s.name for s in inquiry.terms.members(each.symbols) if s.id == serial)

@@ -151,7 +151,9 @@ def _solve(inquiry: Inquiry, question: Question, net: Network, truths: list[Term
     small, large = (question.most, question.quantity) if question.below else (question.quantity, question.most)
     if Prover(net).at_most(small, large):
         return "proved"
-    return search(False, THOROUGH_SEARCH) or search(True, THOROUGH_SEARCH) or "undecided"
+    found = search(False, THOROUGH_SEARCH)
+    # Where the search within reach was in vain, and not merely impossible, larger sizes almost never help.
+    return found or (search(True, THOROUGH_SEARCH) if False in out_of_reach else None) or "undecided"
 
 
 def _search(question: Question, net: Network, accept: Callable[[Values], bool], budget: int) -> Values | None:

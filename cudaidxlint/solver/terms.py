@@ -115,7 +115,7 @@ class Terms:
         return symbol
 
     def members(self, symbols: int) -> Iterator[Symbol]:
-        return (self.all_symbols[position] for position in bits(symbols))
+        return map(self.all_symbols.__getitem__, bits(symbols))
 
     def make(self, op: str, a: Term, b: Term, *, fold: bool = True) -> Term:
         """Without `fold`, a result that follows from the intervals keeps its operands, for the replay to wrap them."""
@@ -149,7 +149,7 @@ class Terms:
         key = (op, *args)
         term = self._made.get(key)
         if term is None:
-            lo, hi = INTERVAL[op](*(end for arg in args for end in (arg.lo, arg.hi)))
+            lo, hi = INTERVAL[op](*[end for arg in args for end in (arg.lo, arg.hi)])
             if lo == hi and (op != "single" or abs(lo) <= 1 << 24) and not (op == "not" and args[0].symbols):
                 return self.const(lo)
             term = self._made[key] = self._node(op, args, lo, hi)
@@ -236,11 +236,13 @@ def exact(term: Term) -> Term:
     return term
 
 
-def bits(mask: int) -> Iterator[int]:
+def bits(mask: int) -> list[int]:
+    """The lowest first. They are taken off from the top, so that a long mask shrinks as it goes."""
+    found = []
     while mask:
-        lowest = mask & -mask
-        yield lowest.bit_length() - 1
-        mask ^= lowest
+        found.append(top := mask.bit_length() - 1)
+        mask ^= 1 << top
+    return found[::-1]
 
 
 def subterms(roots: Iterable[Term]) -> list[Term]:

@@ -19,7 +19,7 @@ _PROSE = rf"""{_COMMENT}|{_RAW_STRING}|{_STRING}|'\\?"'"""
 _WORD = r"[\w$\x80-\xff]"
 _PASTE = rf"(?:[\s\\]*\#\#[\s\\]*{_WORD}+)*"
 _DIRECTIVE = rf"""\#(?:[^\r\n/\\"']+|\\[ \t]*\r?\n|{_COMMENT}|{_STRING}|'\\?"'|[/\\"'])*"""
-_PATTERN = rf"""([(),;{{}}\[\]]
+_PATTERN = rf"""(?=[^\s\\])([(),;{{}}\[\]]
     |(?:u8|[uUL])?{_RAW_STRING}
     |[A-Za-z_$\x80-\xff]{_WORD}*{_PASTE}
     |\.?\d(?:[eEpP][+-]|'?\w|\.)*{_PASTE}
