@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from math import prod
 
 from cudaidxlint.findings.explanation import Explanation
 from cudaidxlint.findings.model import Finding, Label
@@ -85,8 +86,17 @@ def _worst(findings: list[Finding]) -> Finding:
         each for each in findings if each.witness and each.level != "note" and (first.unusual or not each.unusual)
     ]
     least = min(map(_memory, rivals), default=0)
-    nearest = (each for each in rivals if _memory(each) <= MUCH_NEARER * least)
-    return next(nearest, first)._replace(level=first.level)
+    near = [each for each in rivals if _memory(each) <= MUCH_NEARER * least] or [first]
+    sooner = (each for each in near if _breaks_sooner(each, near[0]))
+    return next(sooner, near[0])._replace(level=first.level)
+
+
+def _breaks_sooner(finding: Finding, other: Finding) -> bool:
+    """Where no buffer tells them apart, `n * n * m` is still worse than `n * m`."""
+    if not (finding.witness and other.witness and other.needs and other.needs.bytes is None):
+        return False
+    own, others = dict(finding.witness.sizes), dict(other.witness.sizes)
+    return own.keys() == others.keys() and MUCH_NEARER * prod(own.values()) < prod(others.values())
 
 
 def _one(group: list[Candidate]) -> Finding:

@@ -177,3 +177,13 @@ def test_an_assumed_row_makes_no_note_of_a_witness_with_rows_of_its_own():
     assert [(each.level, each.unusual, each.needs.assumed) for each in findings] == [
         ("warning", "it takes very short rows in another buffer", (("depth", 16),))
     ]
+
+
+def test_of_sizes_without_a_buffer_the_one_that_wraps_first_leads():
+    [finding] = blocking("""
+        void reserve(float** bias, float** weights, int layers, int width) {
+          cudaMalloc(bias, layers * width);
+          cudaMalloc(weights, layers * width * width);
+        }
+    """)
+    assert (finding.location.line, [label.location.line for label in finding.related]) == (4, [3])
