@@ -84,9 +84,12 @@ def _caps(found: Found, shapes: Shapes, launch: Launch | None, shape: Shape) -> 
         elif symbol.kind == "load":
             yield Cap(symbol, shape.loaded, "a loaded value of {:,}" + named)
     known = sum(symbol.symbols for symbol in found.values)
-    yield from (Cap(stride, shape.span, "a stride of {:,}") for stride in shapes.strides if stride.symbols & known)
-    if launch and launch.span and launch.grid[0].term.symbols & known:
-        yield Cap(exact(launch.grid[0].term), shape.blocks, "{:,} blocks")
+    derived = [Cap(stride, shape.span, "a stride of {:,}") for stride in shapes.strides]
+    if launch and launch.span:
+        derived.append(Cap(exact(launch.grid[0].term), shape.blocks, "{:,} blocks"))
+    # A tensor's count may be large, whatever the code takes it for.
+    counts = {symbol for symbol in found.values if symbol.kind == "count"}
+    yield from (cap for cap in derived if cap.term.symbols & known and cap.term not in counts)
 
 
 def _excess(values: Values, caps: list[Cap]) -> str:
