@@ -89,6 +89,8 @@ LARGEST_TILE = 1024
 """A compile-time value that we cannot see is at most this."""
 LARGEST_ELEMENT = 16
 """The bytes of a type that we cannot see."""
+LARGEST_ALLOCATION = 1 << 40
+"""In bytes. No witness gets past a larger one."""
 HIGHEST_RANK = 64
 
 # What a witness may assume.

@@ -9,7 +9,7 @@ from cudaidxlint.engine.program import holder_of, last_name
 from cudaidxlint.engine.syntax import is_offered, needs_caller
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
-from cudaidxlint.limits import LARGE
+from cudaidxlint.limits import LARGE, MODEST_SIZE
 from cudaidxlint.workspace.library import Library
 
 _TELLING = frozenset(
@@ -52,7 +52,10 @@ def _function(function: ir.Function, unit: ir.Unit, library: Library, *, in_clas
                 acts = True
             case ir.Builtin() | ir.Index() | ir.Binary(op="*" | "+" | "<<") | ir.Assign(op="*" | "+"):
                 computes = True
+                guards |= isinstance(node, ir.Binary) and node.op == "<<" and isinstance(node.left, ir.Const)
                 multiplies |= isinstance(node, ir.Binary) and node.op == "*"
+            case ir.Binary(op="<" | "<=" | ">" | ">=" | "==", left=ir.Call() | ir.Member(), right=ir.Const(value=most)):
+                guards |= most >= MODEST_SIZE
             case ir.Const():
                 guards |= isinstance(node.value, int) and node.value >= LARGE
     # A functor is known by its class.

@@ -174,7 +174,7 @@ def _callers(own: list[Located], known: dict[str, Sequence[Outline]], backend: B
                 mentioning = callers_in[other].get("&" + function.name, ())
                 pointing = (caller for caller in mentioning if function.kind != "host" or caller.is_open)
                 for caller in (*callers_in[other].get(function.name, ()), *pointing):
-                    if _informs(caller, function) and (other, caller) != (path, function):
+                    if _informs(caller, function, is_near=other == path) and (other, caller) != (path, function):
                         callers[path, function].add((other, caller))
                         if (other, caller) not in callers:
                             callers[other, caller] = set()
@@ -196,10 +196,10 @@ def _by_callee(functions: Sequence[Outline]) -> dict[str, list[Outline]]:
     return callers
 
 
-def _informs(caller: Outline, callee: Outline) -> bool:
+def _informs(caller: Outline, callee: Outline, *, is_near: bool) -> bool:
     if callee.kind != "host":
         return True
-    return caller.kind == "host" and (callee.needs_caller or caller.guards)
+    return caller.kind == "host" and (callee.needs_caller or caller.guards or (is_near and callee.local))
 
 
 @cache

@@ -24,7 +24,7 @@ class Outline(NamedTuple):
     needs_caller: bool = False
     """Its callers can tell something about its integers or its template arguments."""
     guards: bool = False
-    """It, or a function of its file that it calls, may test a size against a 32-bit limit."""
+    """It, or a function of its file that it calls, may test a size against a limit."""
     local: bool = True
     """Only files that include its own can call it."""
     instance: str = ""

@@ -157,7 +157,12 @@ def _method_call(m: Machine, node: ir.Call, callee: ir.Member) -> Value:
         return invoke(m, modelled, [Argument(m.cell(obj, obj.type), node.span), *args], node.span)
     values = [arg.cell.value for arg in args]
     constants = [str(value.term.lo) for value in values if isinstance(value, Num) and value.term.op == "const"]
-    if len(constants) < len(values) or obj is m.data or node.writes or memory.is_cache(obj):
+    if (
+        len(constants) < len(values)
+        or obj is m.data
+        or node.writes
+        or (not m.launch and not unseen.tells_of_data(name, obj))
+    ):
         return unknown_call(m, name, args, result, node.span, obj, writes=node.writes)
     unseen.forget_what_a_method_writes(m, obj, name)
     # A getter: it gives the same value each time, from where its object came from.

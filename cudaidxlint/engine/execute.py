@@ -19,7 +19,6 @@ from cudaidxlint.engine import (
     runners,
     stated,
     statements,
-    syntax,
     templates,
 )
 from cudaidxlint.engine.budget import OutOfBudget
@@ -28,7 +27,7 @@ from cudaidxlint.engine.generalise import Generaliser
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import Program, last_name
 from cudaidxlint.engine.readings import noting
-from cudaidxlint.engine.values import Argument, Binding, Cell, Class, Obj, Scope
+from cudaidxlint.engine.values import Argument, Binding, Cell, Class, Scope
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.trace.imprecision import Reason
 from cudaidxlint.trace.records import Trace
@@ -113,7 +112,9 @@ def execute(
 
     def body() -> None:
         if this and holder and entry.kind == "host":
-            _establish_invariants(m, entry, holder, this)
+            invariants.construct(m, holder, this, entry)
+        for cell, _ in args if entry.kind == "host" else ():
+            invariants.assume_constructed(m, cell.value, entry)
         calls.execute(m, callee, [arg.cell for arg in args], entry.span, this)
 
     try:
@@ -143,16 +144,6 @@ def _joined_arguments(m: Machine, instances: Sequence[ir.Instantiation]) -> tupl
     joined = tuple(map(join.binding, zip(*rows, strict=False)))
     m.state.path = join.path([()])
     return joined
-
-
-def _establish_invariants(m: Machine, method: ir.Function, kind: Class, this: Obj) -> None:
-    """An object from outside has passed the checks of its constructor."""
-    constructors = [f for f in kind.record.methods if f.name == kind.name] if kind.record else []
-    if len(constructors) == 1 and method is not constructors[0] and syntax.traits(constructors[0]).only_checks:
-        scope = Scope(kind.scope.path, constructors[0].scope, kind.scope)
-        templates.complete(m, constructors[0].template, scope)
-        calls.invoke(m, overloading.Callee(constructors[0], scope), [], method.span, this)
-        m.state.live = True
 
 
 def _class_of(m: Machine, entry: ir.Function, owner: ir.Record | None, args: tuple[Any, ...]) -> Class | None:

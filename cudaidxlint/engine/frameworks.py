@@ -11,6 +11,7 @@ from cudaidxlint.engine.program import holder_of, last_name, owners_of
 from cudaidxlint.engine.values import Argument, Class, CType, Num, Obj, Ptr, Value, symbol_of
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, I32, I64, U32, limits, spell
+from cudaidxlint.limits import LARGEST_ALLOCATION
 from cudaidxlint.trace.flags import FOREIGN
 from cudaidxlint.workspace.library import (
     AccessorEntry,
@@ -221,6 +222,11 @@ def _allocate(m: Machine, name: str, entry: AllocationEntry, args: Sequence[Argu
         sizes = [_as(m, item, kind, where) for item in items if isinstance(item, Num)]
         for size in sizes:
             m.use(size, "allocation", where)
+        if len(sizes) == 1 and not is_list and "alloc" in name.lower() and is_of_the_runtime(name):
+            # What follows runs only if it has succeeded.
+            most = max(LARGEST_ALLOCATION, m.options.max_elements)
+            fits = m.terms.make("le", sizes[0].term, m.terms.const(most))
+            m.state.assume(fits if fits.hi else m.terms.one, None, "example")
         if is_list and at == 0 and len(sizes) == len(items):
             shape, count = memory.shape_of(result), m.terms.one
             for axis, size in enumerate(sizes):

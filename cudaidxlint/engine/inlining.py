@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 from typing import Literal
 
 from cudaidxlint.engine import syntax, templates
@@ -12,7 +14,7 @@ from cudaidxlint.engine.values import Argument, Class, Closure, Frame, Num, Obj,
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.limits import CONTEXTS_FOR_A_RESULT, LARGE_EXECUTION, WORK_FOR_CALLS_IN_A_TYPE
 from cudaidxlint.solver.terms import Symbol
-from cudaidxlint.trace.conditions import limit_comparisons
+from cudaidxlint.trace.conditions import capped, limit_comparisons
 from cudaidxlint.trace.imprecision import Reason
 
 Treatment = Literal["run", "postpone", "skip"]
@@ -102,10 +104,15 @@ def _is_filled(value: Value) -> bool:
 
 
 def _is_guarded(m: Machine, value: Value) -> bool:
-    """Whether the path has tested a size of this tensor against a 32-bit limit."""
+    """Whether the path has put a limit on a size of this tensor, or on a number in this struct."""
     obj = value.target if isinstance(value, Ptr) else value
-    tests = (test for known in m.state.path for test in limit_comparisons(known.term))
-    return isinstance(obj, Obj) and any(m.roots(test.symbols) & obj.origin.root for test in tests)
+    if not isinstance(obj, Obj):
+        return False
+    own = (cell.value.term.symbols for cell in obj.cells.values() if isinstance(cell.value, Num))
+    roots, limited = obj.origin.root | m.roots(reduce(or_, own, 0)), 0
+    for known in m.state.path:
+        limited |= reduce(or_, (test.symbols for test in limit_comparisons(known.term)), capped(m.terms, known.term))
+    return bool(m.roots(limited) & roots)
 
 
 def widths(scope: Scope) -> tuple[object, ...]:

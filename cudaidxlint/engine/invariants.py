@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from cudaidxlint.engine import calls, memory, templates
+from typing import TypeGuard
+
+from cudaidxlint.engine import calls, memory, syntax, templates
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.overloading import Callee
-from cudaidxlint.engine.values import Class, Num, Scope
+from cudaidxlint.engine.values import Class, Num, Obj, Ptr, Scope, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.updates import place_key
 from cudaidxlint.ir.walk import walk
@@ -67,3 +69,31 @@ def _left_by(m: Machine, record: ir.Record, writer: ir.Function, name: str) -> i
         return None
     net = Network([known.term for known in m.state.path], [value.term])
     return int(net.hi[net.place[value.term]]) if net.start() else 0
+
+
+def construct(m: Machine, kind: Class, this: Obj, user: ir.Function) -> None:
+    """An object from outside has passed the checks of its constructor."""
+    constructors = [f for f in kind.record.methods if f.name == kind.name] if kind.record else []
+    if len(constructors) == 1 and user is not constructors[0] and syntax.traits(constructors[0]).only_checks:
+        scope = Scope(kind.scope.path, constructors[0].scope, kind.scope)
+        templates.complete(m, constructors[0].template, scope)
+        calls.invoke(m, Callee(constructors[0], scope), [], user.span, this)
+        m.state.live = True
+
+
+def assume_constructed(m: Machine, argument: Value, user: ir.Function) -> None:
+    """Where only the constructor writes the integers, an argument keeps the relations between them that it checks."""
+    obj = memory.element(m, argument.target, argument.offset, None).value if _is_object_pointer(argument) else argument
+    if isinstance(obj, Obj) and isinstance(obj.type, Class) and (record := obj.type.record):
+        integers = [field.name for field in record.fields if isinstance(field.type, ir.Int)]
+        writers = ([f.name for f in _writers(m, record, name)] if name in record.sealed else [] for name in integers)
+        if len(integers) > 1 and all(names == [record.name] for names in writers):
+            construct(m, obj.type, obj, user)
+
+
+def _is_object_pointer(value: Value) -> TypeGuard[Ptr]:
+    return (
+        isinstance(value, Ptr)
+        and isinstance(kind := memory.element_type(value.target.type), Class)
+        and bool(kind.record and kind.record.sealed)
+    )

@@ -20,6 +20,7 @@ from cudaidxlint.engine.templates import DIM3, type_of
 from cudaidxlint.engine.values import Argument, Closure, Either, Num, Obj, Overloads, Ptr, Scope, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.limits import CONTEXTS_FOR_A_KERNEL
+from cudaidxlint.trace.hardware import MOST_SHARED_BYTES
 
 
 def launch(m: Machine, node: ir.Launch) -> Value:
@@ -29,7 +30,12 @@ def launch(m: Machine, node: ir.Launch) -> Value:
         m.use(extent, "launch", node.grid.span)
     args = _unpacked(m, node.packed) if node.args is None else calls.evaluate(m, node.args)
     kernel = overloading.overloads(m, node.kernel) if isinstance(node.kernel, ir.Global) else None
+    path = m.state.path
+    if node.shared and isinstance(shared := m.eval(node.shared), Num) and isinstance(shared.type, ir.Int):
+        fits = m.terms.make("le", arithmetic.settle(m, shared).term, m.terms.const(MOST_SHARED_BYTES))
+        m.state.assume(fits if fits.hi else m.terms.one, m.site(node.span))
     _start(m, kernel if kernel and kernel.candidates else m.eval(node.kernel), grid, block, args, node)
+    m.state.path = path
     builtins.note_launch(m, grid, block, node)
     return m.unknown()
 

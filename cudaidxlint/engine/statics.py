@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cudaidxlint.engine import arithmetic, memory
+from cudaidxlint.engine import arithmetic, memory, syntax
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import functions_of, last_name
 from cudaidxlint.engine.values import CType, Num, Value
@@ -10,6 +10,7 @@ from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.walk import walk
 from cudaidxlint.trace.flags import FOREIGN
 
+_COPIES = ("MemcpyToSymbol", "MemcpyToSymbolAsync")
 _Writes = dict[int | str, list[tuple[ir.Function, ir.Assign | None]]]
 """By slot or by name. None stands for an address that is taken, or a reference that is handed out."""
 
@@ -30,12 +31,19 @@ def earlier_value(m: Machine, declared: ir.Variable, kind: CType) -> Value | Non
     if fed and fed[0].op == "+" and isinstance(kind, ir.Int):
         total = m.terms.symbol(declared.name, "count", 0, m.options.max_elements, span)
         return arithmetic.folded(m, Num(total, kind, 0, FOREIGN), kind, fed[0].span, "+")
-    return memory.initial(m, kind, m.fresh(kind, declared.name, "outside" if fed else "opaque", span).origin, 0)
+    is_free = any(assignment in fed and not _has_checks(function) for function, assignment in writes)
+    return memory.initial(m, kind, m.fresh(kind, declared.name, "outside" if is_free else "opaque", span).origin, 0)
+
+
+def _has_checks(function: ir.Function) -> bool:
+    return any(
+        isinstance(node, ir.Guard) or (isinstance(node, ir.If) and syntax.refuses(node)) for node in walk(function.body)
+    )
 
 
 def _takes_a_parameter(function: ir.Function, assignment: ir.Assign) -> bool:
     value = assignment.value
-    while isinstance(value, ir.Cast):
+    while isinstance(value, ir.Cast) or (isinstance(value, ir.Unary) and value.op == "&"):
         value = value.operand
     return isinstance(value, ir.Local) and any(param.slot == value.slot for param in function.params)
 
@@ -52,6 +60,8 @@ def _writes_of_function(function: ir.Function) -> _Writes:
     found: _Writes = {}
     for node in walk(function.body):
         targets: list[ir.Expr] = []
+        if isinstance(node, ir.Call) and getattr(node.callee, "name", "").endswith(_COPIES) and len(node.args) > 1:
+            node = ir.Assign("", node.args[0], node.args[1], node.span)
         if isinstance(node, ir.Assign):
             targets = [node.target]
         elif isinstance(node, ir.Unary) and node.op == "&":

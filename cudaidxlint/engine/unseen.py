@@ -33,6 +33,12 @@ from cudaidxlint.trace.imprecision import Reason
 _DEBUG_ONLY = re.compile("DEBUG|DCHECK")
 _READS_INPUT = re.compile(r"f?read|[fs]?scanf|ato(i|ll?)|s(tr)?to(i|u?ll?)")
 """The functions of C and C++ by which a program reads its input."""
+_PROPERTY = re.compile(
+    r"(?i)(sm|cu|core|device|gpu|comm|warp)s?_?count|(num|n)_?(sms?|cus|cores|devices?|gpus?|warps?)|multi_?processor"
+    r"|compute_?units|occupancy|active_?blocks|max_?threads|threads_?per|(world|comm|warp|block|tile|dtype|type|item"
+    r"|elem(ent)?)_?size|size_?of|(comm|my|local|get)_?rank|device_?(id|index)|alignment"
+)
+"""The names of functions that tell of the machine or of a type, and not of the data."""
 
 
 class Call(NamedTuple):
@@ -117,12 +123,16 @@ def _origin(m: Machine, call: Call, reach: _Reach, name: str) -> Origin:
     origin.reason = Reason.UNKNOWN_CALL
     origin.depends, origin.hints = 0 if m.launch else m.roots(reach.symbols), reach.objects
     inputs = reach.objects | reach.pointed
-    is_query = call.name != "?" and not (call.this and memory.is_cache(call.this))
+    is_query = call.name != "?" and tells_of_data(call.name, call.this)
     if inputs and is_query and not (m.launch or call.seen or origin.depends):
         origin.source, origin.root = "outside", inputs
     elif _reads_input(m, call):
         origin.source, origin.root, origin.depends = "outside", m.new_root(), 0
     return origin
+
+
+def tells_of_data(name: str, this: Obj | None) -> bool:
+    return not (_PROPERTY.search(name) or (this and memory.is_cache(this)))
 
 
 def _reads_input(m: Machine, call: Call) -> bool:
@@ -134,17 +144,21 @@ def _reads_input(m: Machine, call: Call) -> bool:
 
 
 def _hand_over_offsets(m: Machine, call: Call) -> None:
-    """A number that goes along with some memory may be an offset into it. On the host any may be a size."""
+    """A number that follows some memory may be an offset into it. On the host any may be a size."""
     values = (call.this, *(arg.cell.value for arg in call.args))
-    objects = [v.target if isinstance(v, Ptr) else v for v in values if isinstance(v, Ptr | Obj)]
-    has_memory = any(obj.origin.source in ("outside", "memory") and not obj.origin.fast for obj in objects)
+    first = next((at for at, value in enumerate(values) if _is_memory(value)), len(values))
     # A message only shows its numbers.
-    has_text = call.name == "?" or any(obj.origin.name == "?(…)" for obj in objects)
-    for cell, where in call.args if has_memory or not (m.launch or has_text) else ():
+    has_text = call.name == "?" or any(isinstance(value, Obj) and value.origin.name == "?(…)" for value in values)
+    for cell, where in call.args[first:] if m.launch or has_text else call.args:
         value = cell.value
         for item in (item.value for item in value.cells.values()) if _is_braced(value) else (value,):
             if isinstance(item, Num) and (item.chain or item.steps):
                 m.use(arithmetic.settle(m, item), "escape", where)
+
+
+def _is_memory(value: Value | None) -> bool:
+    obj = value.target if isinstance(value, Ptr) else value
+    return isinstance(obj, Obj) and obj.origin.source in ("outside", "memory") and not obj.origin.fast
 
 
 def _is_braced(value: Value) -> TypeGuard[Obj]:
@@ -220,14 +234,15 @@ def _overwrite(m: Machine, call: Call, reach: _Reach, cell: Cell) -> None:
         origin.source, origin.root, origin.depends = "outside", m.new_root(), 0
     elif kind is DIM3:
         origin.source = "opaque"
-    elif reach.objects and len(call.args) > 3 and not (m.launch or call.seen) and _only_picks(m, call):
+    elif reach.objects and len(call.args) > 3 and not (m.launch or call.seen) and _only_picks(call):
         origin.source, origin.root, origin.depends = "outside", reach.objects, 0
     m.state.write(cell, memory.initial(m, kind, origin, cell.born))
 
 
-def _only_picks(m: Machine, call: Call) -> bool:
+def _only_picks(call: Call) -> bool:
     """Its numbers are of no integer type, so they are choices such as a layout, and it computes nothing from them."""
-    return not any(isinstance(cell.value, Num) and isinstance(cell.type, ir.Int) for cell, _ in call.args)
+    has_sizes = any(isinstance(cell.value, Num) and isinstance(cell.type, ir.Int) for cell, _ in call.args)
+    return not has_sizes and tells_of_data(call.name, call.this)
 
 
 def forget_what_a_method_writes(m: Machine, obj: Obj, name: str) -> None:

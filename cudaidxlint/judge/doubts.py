@@ -58,7 +58,7 @@ def explanation(inquiry: Inquiry, step: Step) -> Doubt:
             _, serial, each = max(touching, key=lambda item: item[:2])
             name = next(s.name for s in inquiry.terms.members(each.symbols) if s.id == serial)
             return Doubt(each.reason, f"The value of `{name}` is not known.", each.place)
-    is_joined = any(known.role == "example" for use in step.uses for known in use.path)
+    is_joined = any(known.role == "example" and known.term.op != "le" for use in step.uses for known in use.path)
     return Doubt(Reason.CONTEXTS if is_joined else Reason.SOLVER)
 
 

@@ -79,7 +79,7 @@ def hands_on_no_offset(inquiry: Inquiry, step: Step, use: Use) -> bool:
     value = exact(step.node)
     is_scaled = is_product(step) or (step.kind == "narrowing" and value.op in ("mul", "add") and value.degree > 1)
     if step.launch:
-        return not (is_scaled and grows(inquiry.terms, value, loads=False))
+        return not (is_scaled and (value.degree > 1 or step.wide) and grows(inquiry.terms, value, loads=False))
     is_cut = step.kind == "narrowing" and use.kind == "escape" and isinstance(value, Symbol) and value.kind in SIZES
     return not (is_cut or (is_scaled and value.degree > 1))
 

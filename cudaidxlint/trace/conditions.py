@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from cudaidxlint.limits import LARGE, SMALL
-from cudaidxlint.solver.terms import Term, Terms, exact
+from cudaidxlint.solver.terms import SIZES, Term, Terms, exact
 
 
 def relevant(terms: Terms, conditions: Sequence[Term], symbols: int) -> list[Term]:
@@ -62,6 +62,19 @@ def limit_test(truth: Term) -> tuple[Term, int] | None:
     if limit.op == "const" and limit.lo >= LARGE:
         return quantity, limit.lo - negated
     return None
+
+
+def capped(terms: Terms, truth: Term) -> int:
+    """The sizes that a condition keeps below a constant, or equal to one."""
+    if truth.op in ("and", "or"):
+        return capped(terms, truth.args[0]) | capped(terms, truth.args[1])
+    negated = truth.op == "not"
+    test = truth.args[0] if negated else truth
+    if test.op not in (("le",) if negated else ("le", "eq")):
+        return 0
+    size, most = test.args[:: -1 if negated else 1]
+    is_limit = most.op == "const" and most.lo > 1 and size.hi > SMALL
+    return sum(symbol.symbols for symbol in terms.members(size.symbols) if symbol.kind in SIZES) if is_limit else 0
 
 
 def limit_comparisons(truth: Term) -> Iterator[Term]:

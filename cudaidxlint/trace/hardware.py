@@ -16,3 +16,7 @@ def most_blocks(targets: Container[str], hip_grid_max: int = 0) -> tuple[int, in
 
 def most_threads(targets: Container[str]) -> tuple[int, int, int]:
     return MOST_THREADS, MOST_THREADS, 64 if "cuda" in targets else MOST_THREADS
+
+
+MOST_SHARED_BYTES = 1 << 18
+"""Of one block, on any GPU. A launch that asks for more is refused."""

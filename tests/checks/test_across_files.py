@@ -135,3 +135,11 @@ def test_an_allocation_for_the_gpu_in_a_plain_source_file(lint):
     files = {"clear.cu": "", "clear.cuh": "", "gpu.cpp": text % "cudaMalloc(&p, rows * cols * sizeof(float))"}
     files["cpu.cpp"] = text % "p = (float*)malloc(rows * cols * sizeof(float))"
     assert [finding[:2] for finding in lint(files)] == [("gpu.cpp", 1)]
+
+
+def test_a_small_limit_on_a_tensor_in_the_binding(lint):
+    launcher = '#include "clear.cuh"\nvoid clear_rows(at::Tensor t) {\n'
+    launcher += "  clear<<<t.size(0), 32>>>(t.data_ptr<float>(), t.size(1));\n}\n"
+    binding = "void clear_rows(at::Tensor t);\nvoid checked(at::Tensor t) {\n  %s\n  clear_rows(t);\n}\n"
+    assert lint({"clear.cu": launcher, "api.cpp": binding % ""})
+    assert not lint({"clear.cu": launcher, "api.cpp": binding % "TORCH_CHECK(t.size(0) <= 512 && t.size(1) == 4096);"})
