@@ -113,9 +113,6 @@ def to_int(m: Machine, number: Num, to: Int, span: Span) -> Num:
     number = settle(m, number)
     term = number.term
     if source is None:
-        if to.bits > 32 and isinstance(term, Symbol) and term.kind in SIZES and term.wraps is None:
-            # The code says how wide it takes this size to be.
-            term.wraps = to
         if to.bits == 32 and term.hi > hi and _is_product_of_sizes(m, term):
             # It wraps in the product if the unknown type is narrow, and here if it is wide.
             return _fitted(m, "narrowing", Num(term, None, 0, number.flags), to, (Operation("=", span, term),))

@@ -86,7 +86,10 @@ def choose_all(m: Machine, functions: Overloads, args: Sequence[Argument] | None
         return [best]
     own = best.function
     alike = [f for f in functions.candidates if f is not own and not f.specializes and _integers(f) == _integers(own)]
-    others = (choose(m, functions._replace(candidates=(function,)), args) for function in alike[:2])
+    # A specialisation whose arguments are deduced looks like a plain function.
+    others = (
+        choose(m, functions._replace(candidates=(f,), args=functions.args * bool(f.template)), args) for f in alike[:2]
+    )
     return [best, *filter(None, others)]
 
 

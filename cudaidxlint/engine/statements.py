@@ -6,9 +6,10 @@ from cudaidxlint.engine import arithmetic, assumptions, calls, control, memory, 
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.recorder import Statement
 from cudaidxlint.engine.templates import resolve, type_of
-from cudaidxlint.engine.values import Cell, Class, CType, Indirect, Num, Obj, Ptr, Target, Value
+from cudaidxlint.engine.values import Cell, Class, CType, Indirect, Num, Obj, Ptr, Target, Value, symbol_of
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.limits import LARGEST_TILE, MOST_CASES
+from cudaidxlint.solver.terms import SIZES
 from cudaidxlint.trace.flags import ORDERED
 from cudaidxlint.trace.records import Role
 
@@ -43,6 +44,10 @@ def declare(m: Machine, node: ir.Variable) -> None:
         value.origin.fast |= bool(m.launch)
     elif isinstance(value, Obj) and value.origin.name.endswith("(…)"):
         value.origin.name = node.name
+    size = symbol_of(value)
+    if size and size.kind in SIZES and size.wraps is None and isinstance(kind, ir.Int) and kind.bits > 32:
+        # The code says how wide it takes this size to be.
+        size.wraps = kind
     if node.storage == "constant":
         value = _as_constant(m, node.name, value)
     bind(m, node, m.cell(value, type_of(value) if kind == ir.AUTO else kind, node.name))
