@@ -29,12 +29,21 @@ class Goal(NamedTuple):
     axis: str
     """The axis of the grid that a launch rule speaks of, if any."""
     kernels: tuple[str, ...]
+    is_remote: bool = False
+    """It is a note, which is not worth much slower code."""
 
     @staticmethod
     def of(finding: Finding, place: Callable[[Location], Place] = Place.of) -> Goal:
         axis = re.match(r"(?:grid\.([xyz]))?", finding.message)
         steps = tuple(map(place, finding.steps))
-        return Goal(finding.rule, place(finding.location), steps, (axis and axis[1]) or "", finding.kernels)
+        return Goal(
+            finding.rule,
+            place(finding.location),
+            steps,
+            (axis and axis[1]) or "",
+            finding.kernels,
+            finding.level == "note",
+        )
 
 
 def nodes_at(code: Code, place: Place) -> Iterator[tuple[Body, Any]]:

@@ -166,7 +166,10 @@ class _Pass:
                     yield from self._within([Place(*old.span[:3])]) or self._in_files({path})
 
     def _suspects(self, goal: Goal, context: Sequence[Place]) -> list[_Job]:
-        """The jobs that may have brought a new finding: the nearest that there are."""
+        """The jobs that may have brought a new finding: the nearest that there are.
+
+        If no edit is in a function of its chain or for one of its kernels, the bug was there before.
+        """
         places = (goal.place, *goal.steps)
         around = self._context.code.around
         for ranges in (
@@ -177,7 +180,7 @@ class _Pass:
         ):
             if jobs := self._within(ranges):
                 return jobs
-        return self._in_files({place.path for place in (*places, *context)})
+        return [job for job in self.jobs if not set(goal.kernels).isdisjoint(job.goals[0].kernels)]
 
     def _within(self, ranges: Iterable[Place]) -> list[_Job]:
         outer = set(ranges)

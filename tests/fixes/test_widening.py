@@ -169,3 +169,11 @@ def test_a_variable_that_another_branch_declares_too_is_left_alone(mender):
 def test_no_cast_beside_a_variable_that_a_later_edit_widens(mender):
     source = kernel("int b = blockIdx.x; int plane = w; p[b * plane] = 0; plane = w * h; p[plane * b + 1] = 0;")
     assert "int64_t plane = w; p[b * plane] = 0;" in mender.cleaned(source)
+
+
+def test_an_atomic_counter_is_not_mended_by_a_wider_copy(mender):
+    loop = "for (int64_t i = threadIdx.x; i < n; i += 256) { const int at = atomicAdd(kept, 1); p[at] = 0; }"
+    source = f"#include <cstdint>\n__global__ void k(float* p, int64_t n, int* kept) {{ {loop} }}\n"
+    (finding,) = mender.findings(source)
+    assert finding.fix.edits == ()
+    assert "give the counter 64 bits" in finding.fix.description

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from cudaidxlint.fixes.body import Body
-from cudaidxlint.fixes.cpp import fields, guards, macros, signatures, sources, spelling, uses
+from cudaidxlint.fixes.cpp import callees, fields, guards, macros, signatures, sources, spelling, uses
 from cudaidxlint.fixes.cpp.fates import Fate
 from cudaidxlint.fixes.cpp.sources import GROWING
 from cudaidxlint.fixes.cpp.widening import Reach, Value, Widening
@@ -30,9 +30,12 @@ def widen(draft: Draft, goal: Goal) -> None:
     draft.reported.update(w.steps)
     for body, node in seeds:
         guards.require_one_number(draft, node.operand if isinstance(node, ir.Cast) else node, body)
+    costs = len(draft.costs)
     # An outer step is wide once an inner one is, and a later one often is once a variable is.
     for body, node in sorted(seeds, key=lambda seed: (seed[1].span.path, seed[1].span.end, -seed[1].span.start)):
         _step(w, node, body, goal)
+    if goal.is_remote and len(draft.costs) > costs and all(getattr(node, "op", "") in ("+", "-") for _, node in seeds):
+        draft.cautions.append("only a sum near the limit of its type needs it")
 
 
 def _seeds(draft: Draft, step: Place, goal: Goal) -> Iterator[tuple[Body, ir.Expr]]:
@@ -73,6 +76,8 @@ def _step(w: Widening, node: ir.Expr, body: Body, goal: Goal) -> None:
             uses.follow(w, Value(operand, body, Reach.PASSES))
         case ir.Call(_, (_, _, _, *_)) if _is_fold(node):
             _fold(w, node, body)
+        case ir.Call() if callees.ATOMIC.fullmatch(callee_name(node)) and not w.has_64_bits(node, body):
+            raise Unsure("the counter lies in 32 bits of memory")
         case _:
             w.flow(node, body, Reach.PASSES)
 

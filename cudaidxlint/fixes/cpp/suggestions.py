@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from cudaidxlint.fixes.cpp.callees import ATOMIC
 from cudaidxlint.fixes.draft import Context
 from cudaidxlint.fixes.goals import Goal, Place, nodes_at
+from cudaidxlint.fixes.inference import callee_name
 from cudaidxlint.ir import nodes as ir
 
 _LONGEST = 100
@@ -43,6 +45,9 @@ def suggest(context: Context, goal: Goal) -> tuple[str, str]:
         case "dim3-narrowing" | "narrowed-size":
             check = f'if ({size} > INT32_MAX) throw std::length_error("too large");'
             return f"keep it in {wide}, or refuse it on the host", check
+    if isinstance(node, ir.Call) and ATOMIC.fullmatch(callee_name(node)):
+        advice = "give the counter 64 bits where it is allocated, cleared and read, and whatever holds its value"
+        return advice, f"const unsigned long long slot = {callee_name(node)}(counter, 1ull);"
     if isinstance(node, ir.Binary) and step.start <= node.left.span.start < node.left.span.end < step.end:
         text, (_, start, end, _) = context.code.text(step.path), node.left.span
         opening, closing = context.style(step.path).cast(wide, isinstance(node.left, ir.Local | ir.Builtin))
