@@ -68,7 +68,10 @@ def _fixed(traced: Session, findings: list[Finding], roots: set[str]) -> tuple[d
     session = Session(traced.group._replace(files=files), traced.machine)
     kernels = {name for finding in findings for name in finding.kernels}
     report = session.analyse(files, {})
-    own = tuple(finding for finding in report.findings if not kernels.isdisjoint(finding.kernels))
+    assert traced.sites is not None
+    places = {finding.location for finding in findings}
+    places.update(place for place, own in traced.sites.items() if any(site.step and site.step.launch for site in own))
+    own = tuple(each for each in report.findings if each.location in places and not kernels.isdisjoint(each.kernels))
     edited = {path: new for path, (_, new) in mend([Linted(session, report._replace(findings=own))], True).items()}
     return edited, session.lint(files, edited)[0] if edited else []
 

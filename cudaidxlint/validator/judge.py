@@ -81,6 +81,8 @@ def judge(case: Case, trials: Sequence[Trial], disagreement: str = "") -> Judgem
     if BELOW in failures(case, bad):
         reason = f"{bad.name} is already wrong at the size `{BELOW}`: {problem(case, bad, BELOW)}"
         return Judgement("not confirmed" if case.threshold else "cannot run", reason)
+    if not case.threshold and ABOVE in failures(case, bad) and bad.runs[ABOVE].unfinished:
+        return Judgement("reproduced", "the fixed kernel had not faulted when the watchdog stopped it")
     for fix in fixes:
         for size in failures(case, fix):
             if fix.is_reference:

@@ -47,6 +47,8 @@ class Observation(NamedTuple):
     """The buffers in which two runs of the reference differ, so that only their addresses were judged."""
     overran: bool = False
     """Spare addresses were written, where nothing is compared."""
+    unfinished: bool = False
+    """The watchdog stopped the reference, so only faults and stray writes could be seen."""
 
     @property
     def strayed(self) -> bool:

@@ -70,7 +70,7 @@ def _trial(case: Case, version: Version, reference: Program | None, sizes: Seque
 def _is_lost(case: Case, trial: Trial) -> bool:
     """No further run can lead to a verdict."""
     fails_control = trial.role == "bad" and BELOW in failures(case, trial)
-    return fails_control or any(seen.obstacle for seen in trial.runs.values())
+    return fails_control or any(seen.obstacle or seen.unfinished for seen in trial.runs.values())
 
 
 def _on_host(case: Case, size: str, program: Executable) -> Observation:

@@ -24,7 +24,12 @@ struct Number {
 };
 
 // For a value that does not matter to an index. It is 0.75 if its type can be, and else all zero bits.
-struct Any {};
+struct Any {
+  template <typename T> __host__ __device__ operator T() const {
+    if constexpr (!__is_enum(T) && requires(T value) { T(0.75f); float(value); }) return T(0.75f);
+    else return T{};
+  }
+};
 
 // For a tensor accessor or descriptor: a contiguous tensor of these sizes.
 template <int Rank> struct Tensor {
@@ -78,6 +83,9 @@ template <typename T> __device__ void store(const T* place, Address value) {
 template <typename T> __device__ void store(const T* place, Number number) {
   store(place, static_cast<T>(number.value));
 }
+
+__device__ inline void store(const Number* place, Number number) { *const_cast<Number*>(place) = number; }
+__device__ inline void store(const Any*, Any) {}
 
 template <typename T> __device__ void store(const T* place, Any) {
   if constexpr (!__is_enum(T) && requires(T value) { T(0.75f); float(value); }) store(place, T(0.75f));

@@ -98,7 +98,7 @@ def _pack(case: Case, number: int, numbered: bool) -> str:
     lines = [
         f'\n#line 1 "{f"case{number}" if numbered else "case"}.toml"',
         f'extern "C" __global__ void {pack_name(number)}',
-        "(const long long* cudaidxlint_inputs, char* cudaidxlint_slots) {",
+        "(const long long* cudaidxlint_inputs, char* cudaidxlint_slots) { " + usings(kernel),
         f"using cudaidxlint_signature = decltype(cudaidxlint::signature(&{kernel.name}));",
         f"static_assert(cudaidxlint_signature::count == {len(kernel.arguments)},",
         '"the kernel takes another number of arguments");',
@@ -117,6 +117,12 @@ def _pack(case: Case, number: int, numbered: bool) -> str:
     return "\n".join([*lines, "}}\n"])
 
 
+def usings(kernel: Kernel) -> str:
+    """Its template arguments may be written as they are inside its namespace."""
+    scopes = list(filter(None, kernel.name.partition("<")[0].split("::")[:-1]))
+    return "".join(f"using namespace {'::'.join(scopes[:depth])}; " for depth in range(1, len(scopes) + 1))
+
+
 def _setting(slot: str, field: str, value: str) -> str:
     """`[*]` in a field stands for every element."""
     loops = ""
@@ -132,7 +138,8 @@ def kernel_pointers(kernels: Sequence[Kernel]) -> str:
     """They make nvcc instantiate the kernels, and tell their symbols."""
     return "".join(
         f'#line 1 "case{number}.toml"\n'
-        f'extern "C" {{ __device__ void* cudaidxlint_kernel_{number} = (void*)&{kernel.name}; }}\n'
+        f"namespace cudaidxlint_case_{number} {{ {usings(kernel)}"
+        f'extern "C" {{ __device__ void* cudaidxlint_kernel_{number} = (void*)&{kernel.name}; }} }}\n'
         for number, kernel in enumerate(kernels)
     )
 

@@ -40,7 +40,13 @@ def reproducer(case: Case, toolkit: Toolkit) -> dict[str, str]:
         return {}
     note = "The versions print the same for the size `below`. For `above`, bad.cu faults or prints other checksums."
     source = harness.kernel_source([case], f"#define main project_main\n{_VERSION}#undef main\n", "repro.cu")
-    parts = [harness.header("checks.cuh"), harness.header("reproducer.cuh"), "int main() {", *runs, "}\n"]
+    parts = [
+        harness.header("checks.cuh"),
+        harness.header("reproducer.cuh"),
+        "int main() { " + harness.usings(case.entry),
+        *runs,
+        "}\n",
+    ]
     defines = harness.definitions([*default_defines(), *build.define])
     return {"repro.cu": _comment(case, [*commands, note]) + defines + source + "\n".join(parts)}
 
@@ -67,6 +73,9 @@ def _run(case: Case, kernel: Kernel, size: str) -> str:
 
 def _buffer(case: Case, number: int, placed: Placement) -> str:
     buffer = case.buffers[number]
-    lists = (placed.allocations, placed.own, [*placed.folded, placed.after])
+    # Addresses differ from run to run, so a buffer of pointers is not summed.
+    summed = [] if buffer.fill.startswith("&") else placed.own
+    others = [part for part in (*placed.own, *placed.folded, placed.after) if part not in summed]
+    lists = (placed.allocations, summed, others)
     braced = ("{" + ", ".join(f"{{{a}, {b}}}" for a, b in pairs) + "}" for pairs in lists)
     return f'run.buffer("{buffer.name}", {buffer.element.bytes}, {placed.before}, {", ".join(braced)});'

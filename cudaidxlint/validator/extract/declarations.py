@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from cudaidxlint.validator.extract.macros import Macro, expand
-from cudaidxlint.validator.extract.tokens import Token, closer
+from cudaidxlint.validator.extract.tokens import Token, closer, words
 
 _RECORDS = frozenset({"struct", "class", "union"})
 _ACCESS = frozenset({"public", "protected", "private"})
@@ -39,6 +39,8 @@ class Declaration(NamedTuple):
 class Splitter:
     def __init__(self, tokens: Sequence[Token], macros: Mapping[str, Macro]) -> None:
         self._tokens, self._macros = tokens, macros
+        directives = ((n, words(token.text)) for n, token in enumerate(tokens) if token.text[0] == "#")
+        self._since = {parts[1].text: n for n, parts in reversed(list(directives)) if parts[0].text == "define"}
 
     def split(
         self, start: int, stop: int, scope: tuple[str, ...] = (), frame: tuple[range, ...] = ()
@@ -122,7 +124,8 @@ class Splitter:
 
     def _outline(self, start: int, stop: int) -> list[str]:
         """The words after expansion, with no attributes or template arguments, and each other group as its bracket."""
-        code = expand([token for token in self._tokens[start:stop] if token.text[0] != "#"], self._macros)
+        own = [token for token in self._tokens[start:stop] if token.text[0] != "#"]
+        code = expand(own, self._macros, frozenset(t.text for t in own if self._since.get(t.text, 0) > stop))
         outline: list[str] = []
         position = angles = 0
         while position < len(code):

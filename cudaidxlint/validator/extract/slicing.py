@@ -44,6 +44,10 @@ class Slicer:
     def cut(self, places: Iterable[tuple[str, int]], also: str) -> Slice:
         """Each kernel is given by a file and a byte in it. `also` is further code whose names must be declared."""
         self._kernels = [self._holder(*place) for place in places]
+        # A specialisation needs its template.
+        special = {kernel.names for kernel in self._kernels if self._opens(kernel, "template", "<", ">")}
+        templates = (d for d in self._declarations if d.names in special and self._opens(d, "template"))
+        self._kernels += [d for d in templates if not self._opens(d, "template", "<", ">")]
         chosen: dict[int, str] = {}
         needed: set[str] = set()
         waiting: list[Declaration] = []
@@ -89,6 +93,9 @@ class Slicer:
             if first.path == path and first.offset <= offset <= last.offset:
                 return declaration
         raise ExtractionError("the kernel is in a branch of #if that this build leaves out; it may need -D")
+
+    def _opens(self, declaration: Declaration, *texts: str) -> bool:
+        return texts == tuple(token.text for token in self._tokens[declaration.start : declaration.start + len(texts)])
 
     def _key(self, declaration: Declaration) -> tuple[str, ...]:
         """Edits elsewhere do not change it."""

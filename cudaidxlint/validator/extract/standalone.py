@@ -27,9 +27,11 @@ def standalone(
             return build(piece.text)
         except BuildError as error:
             failure, code = error, piece.text.split("\n")
+            own = [(line, text) for path, line, text in error.errors()[:1] if path == name and line in piece.lines]
+            first = next((_quoted(text, code[line - 1]) for line, text in own), None)
             # What is "referenced but not defined" was given up earlier, and is needed after all.
             given_up = [
-                (lost, f"{text}, in `{code[line - 1].strip()[:80]}`")
+                (lost, _quoted(text, code[line - 1]))
                 for path, line, text in error.errors(in_instances=False)
                 if path == name and line in piece.lines and not text.endswith("not defined")
                 for lost in slicer.give_up(piece.lines[line])
@@ -37,8 +39,13 @@ def standalone(
             causes = dict(reversed(given_up)) | causes
             if not given_up:
                 break
-    cause = next((text for lost, text in causes.items() if _mentions(str(failure), lost)), None)
+    cause = next((text for lost, text in causes.items() if _mentions(str(failure), lost)), first)
     raise BuildError(failure.log, cause)
+
+
+def _quoted(error: str, line: str) -> str:
+    """The user has no file with these line numbers."""
+    return f"{error.rstrip(':')}, in `{line.strip()[:80]}`"
 
 
 def _mentions(message: str, name: str) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.solver.terms import Term
 from cudaidxlint.trace.records import Launch
-from cudaidxlint.trace.values import Address, Aggregate, Number, Pointer, Real, Struct, Type, Value, View
+from cudaidxlint.trace.values import Address, Aggregate, Binding, Number, Pack, Pointer, Real, Struct, Type, View
 from cudaidxlint.validator.generate.spelling import Unmakeable
 from cudaidxlint.validator.generate.subjects import Project
 from cudaidxlint.validator.toolkit import frameworks
@@ -35,16 +35,28 @@ class Leaf(NamedTuple):
     writable: bool = False
 
 
-def leaves(project: Project, launched: Launch) -> list[Leaf]:
+def declarations(launched: Launch) -> list[tuple[ir.Variable, Type, Binding]]:
+    """The parameter, type and value of each argument. A parameter pack stands once for each of its items."""
     assert launched.kernel
-    found: list[Leaf] = []
-    for position, (declared, argument) in enumerate(zip(launched.kernel.params, launched.arguments, strict=True)):
-        whole = Leaf(position, "", declared.name or f"argument{position}", "", writable=_writable(project, declared))
-        found += _leaves(project, whole._replace(type=argument.type), argument.value)
+    found: list[tuple[ir.Variable, Type, Binding]] = []
+    for declared, (_, value, kind) in zip(launched.kernel.params, launched.arguments, strict=True):
+        found += (
+            [(declared, ir.UNKNOWN, item) for item in value.items]
+            if isinstance(value, Pack)
+            else [(declared, kind, value)]
+        )
     return found
 
 
-def _leaves(project: Project, leaf: Leaf, value: Value) -> Iterator[Leaf]:
+def leaves(project: Project, launched: Launch) -> list[Leaf]:
+    found: list[Leaf] = []
+    for position, (declared, kind, value) in enumerate(declarations(launched)):
+        whole = Leaf(position, "", declared.name or f"argument{position}", "", writable=_writable(project, declared))
+        found += _leaves(project, whole._replace(type=kind), value)
+    return found
+
+
+def _leaves(project: Project, leaf: Leaf, value: Binding) -> Iterator[Leaf]:
     kind = leaf.type
     if isinstance(value, Real):
         yield leaf._replace(value=ANY)
@@ -53,7 +65,7 @@ def _leaves(project: Project, leaf: Leaf, value: Value) -> Iterator[Leaf]:
     elif isinstance(value, Address):
         yield leaf._replace(value="nullptr" if value.buffer.is_null else value)
     elif not isinstance(value, Aggregate):
-        yield leaf._replace(value=Unmakeable(f"the argument `{leaf.name}`, which is a function or a pack"))
+        yield leaf._replace(value=Unmakeable(f"the argument `{leaf.name}`, which is a function"))
     elif value.view and isinstance(kind, Struct) and any(kind.name in each.tensors for each in frameworks().values()):
         yield leaf._replace(value=_tensor(value.view, kind))
     elif value.members or isinstance(kind, Pointer) or (isinstance(kind, Struct) and kind.is_visible):

@@ -70,6 +70,8 @@ class Extents:
         self._accesses += [access for access in cast if access.buffer not in seen]
         written = {address.buffer for address, writable in addresses if writable}
         self._scatters = symbols_of(access.start for access in self._accesses if access.buffer in written)
+        self.reals: set[Buffer] = set()
+        """Those of unknown type that will be compiled as floating-point ones, whatever they steer."""
 
         subscripts = [term for tensor in self._tensors.values() for axis in tensor.view.subscripts for term in axis]
         tests = {known.term for access in self._accesses for known in access.path}
@@ -110,7 +112,7 @@ class Extents:
         return list(dict.fromkeys(_Access(*at, layout(pointer.element), path) for at, pointer, path in places if at))
 
     def _element(self, origin: Buffer) -> str:
-        if self._types[origin] == ir.UNKNOWN and self.holds_indices(origin):
+        if self._types[origin] == ir.UNKNOWN and self.holds_indices(origin) and origin not in self.reals:
             return "int32"
         accessed = [access.layout.element for access in self._accesses if access.buffer is origin]
         declared = layout(self._types[origin]).element

@@ -9,7 +9,7 @@ from functools import partial
 from cudaidxlint.trace.site import Site
 from cudaidxlint.trace.values import Number
 from cudaidxlint.validator.bench import Bench, Pending, Result
-from cudaidxlint.validator.case import BAD, FIXED
+from cudaidxlint.validator.case import BAD, BELOW, FIXED
 from cudaidxlint.validator.compile.products import BuildError
 from cudaidxlint.validator.extract.macros import ExtractionError
 from cudaidxlint.validator.generate import host
@@ -83,11 +83,11 @@ def _result(subject: Subject, draft: Draft, build: FileBuild, built: Future[None
         judgement = Judgement("cannot run", f"cannot make {draft.scenario.missing}")
     else:
         built.result()
-        case = build.case(draft)
         try:
             judgement, trials = _try(draft, build, bench)
         except BuildError as error:
             judgement = Judgement("cannot run", f"the checks of its buffers do not compile: {error}")
+        case = build.case(draft)
     result = subject.result(judgement)._replace(case=case, trials=tuple(trials))
     if bench.choices.keep is None:
         return result
@@ -110,4 +110,9 @@ def _try(draft: Draft, build: FileBuild, bench: Bench) -> tuple[Judgement, list[
     roles: dict[str, Role] = {BAD: "bad", FIXED: "fixed"}
     versions = [Version(name, roles[name], module) for name, module in draft.modules.items()]
     programs = Programs(versions, draft.modules.get(FIXED), partial(build.unoptimised, draft))
-    return try_case(build.case(draft), programs, bench)
+    judgement, trials = try_case(build.case(draft), programs, bench)
+    control, scenario = trials[0].runs[BELOW], draft.scenario
+    if scenario.quick and (control.stopped or control.unfinished):
+        draft.scenario = scenario._replace(sizes=scenario.sizes | {BELOW: scenario.quick})
+        return try_case(build.case(draft), programs, bench)
+    return judgement, trials

@@ -52,6 +52,9 @@ class Origin:
             for version in (BAD, FIXED)
         }
         """By version."""
+        # C++20 puts a `lerp` into the global namespace, where older code has its own.
+        if any(re.search(rb"__device__[\w\s]+\blerp\s*\(", content) for content in self.files[BAD].values()):
+            self.define += ("lerp=project_lerp",)
 
 
 class Cut:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
-from math import prod
 from typing import NamedTuple
 
 from cudaidxlint.ir import nodes as ir
@@ -13,13 +13,13 @@ from cudaidxlint.solver.search import Values
 from cudaidxlint.solver.terms import SIZES, Term, subterms
 from cudaidxlint.trace.records import Launch
 from cudaidxlint.trace.site import Site
-from cudaidxlint.trace.values import Address, Binding, Buffer, Number
+from cudaidxlint.trace.values import Address, Binding, Buffer, Number, Pack, Struct
 from cudaidxlint.validator.case import ABOVE, BELOW, ELEMENTS
 from cudaidxlint.validator.casefile import RESERVED
-from cudaidxlint.validator.generate.arguments import ANY, Leaf, Tensor, leaves
+from cudaidxlint.validator.generate.arguments import ANY, Leaf, Tensor, declarations, leaves
 from cudaidxlint.validator.generate.extents import Extents, symbols_of
-from cudaidxlint.validator.generate.sizes import Sizer
-from cudaidxlint.validator.generate.spelling import Guess, Speller, Unmakeable
+from cudaidxlint.validator.generate.sizes import QUICK, Sizer
+from cudaidxlint.validator.generate.spelling import Guess, Speller, Unmakeable, layout
 from cudaidxlint.validator.generate.subjects import Project
 
 LAUNCH = [f"{part}_{axis}" for part in ("grid", "block") for axis in "xyz"]
@@ -28,8 +28,6 @@ TO_DO = "TODO"
 """Stands in a case for what could not be made."""
 _SUFFIXES = ("", "_length", "_least", "_period", "_target", "_target_length", *(f"_axis{n}" for n in range(8)))
 _MOST_ELEMENTS = 2**48
-_MOST_BLOCKS, _MOST_THREADS = 2**33, 2**40
-"""More would take too long, and the watchdog stops only loops."""
 
 
 class Scenario(NamedTuple):
@@ -43,6 +41,8 @@ class Scenario(NamedTuple):
     buffers: dict[str, dict[str, str]]
     missing: str
     """The first thing that could not be made, if any."""
+    quick: dict[str, int] | None
+    """A far smaller size."""
 
     @property
     def bytes(self) -> int:
@@ -100,6 +100,7 @@ def make_scenario(site: Site, project: Project) -> Scenario:
     uniform += [size for leaf in passed if isinstance(leaf.value, Tensor) for _, size in leaf.value.view.axes]
     extents = Extents(site, launched, passed, symbols_of(uniform))
     passed = [leaf._replace(value=ANY) if _is_data(leaf, extents) else leaf for leaf in passed]
+    template = _completed(launched, passed, extents)
     missing = [str(leaf.value) for leaf in passed if isinstance(leaf.value, Unmakeable)]
     if any(term.op == "magic" for term in subterms(address.offset for address, _ in launched.accesses)):
         missing.append("the constants of a multiply-and-shift divider")
@@ -108,29 +109,27 @@ def make_scenario(site: Site, project: Project) -> Scenario:
     names.numbers |= {name: [term] for name, term in zip(LAUNCH, shape, strict=True)}
     if launched.shared and all(s.kind in SIZES for s in site.trace.terms.members(launched.shared.symbols)):
         names.numbers[SHARED] = [launched.shared]
-    arguments: list[str | dict[str, str]] = [{} for _ in launched.arguments]
+    arguments: list[str | dict[str, str]] = [{} for _ in declarations(launched)]
     for leaf in passed:
         text, fields = names.cpp(leaf), arguments[leaf.position]
         arguments[leaf.position] = {**fields, leaf.field: text} if leaf.field and isinstance(fields, dict) else text
 
     try:
-        launches = Sizer(site, launched, uniform).sizes(extents.bytes)
+        launches = Sizer(site, launched, uniform).sizes(extents.bytes, _widths(site))
     except Unmakeable as error:
         missing.append(str(error))
         launches = {BELOW: {}, ABOVE: dict(site.values)}
     buffers: dict[str, dict[str, str]] = {}
     sizes = {size: _size(values, names, extents, buffers) for size, values in launches.items()}
-    above, template = sizes[ABOVE], _with_integers(launched, passed, extents)
+    above, quick = sizes[ABOVE], sizes.pop(QUICK, None)
     endless = (name for name, keys in buffers.items() if above[keys["length"]] > _MOST_ELEMENTS)
     missing += [f"the buffer `{name}`, for which the analysis has no bound" for name in endless]
-    blocks, threads = (prod(above[name] for name in LAUNCH[:count]) for count in (3, 6))
-    if blocks > _MOST_BLOCKS or threads > _MOST_THREADS:
-        missing.append(f"a launch that ends in time: the witness needs {threads:,} threads")
     try:
         Speller(Replay(launches[ABOVE]), Guess()).kernel(launched.kernel, template)
     except Unmakeable as error:
         missing.insert(0, str(error))
-    return Scenario(site, launched.kernel, template, launches[ABOVE], arguments, sizes, buffers, [*missing, ""][0])
+    first = next(iter(missing), "")
+    return Scenario(site, launched.kernel, template, launches[ABOVE], arguments, sizes, buffers, first, quick)
 
 
 def _size(values: Values, names: _Names, extents: Extents, buffers: dict[str, dict[str, str]]) -> dict[str, int]:
@@ -150,24 +149,42 @@ def _size(values: Values, names: _Names, extents: Extents, buffers: dict[str, di
     return size
 
 
+def _widths(site: Site) -> Values:
+    """The sizes of the types that the analysis could not see, as they will be compiled."""
+    named = ((s, re.fullmatch(r"sizeof\((.*)\)", s.name)) for s in site.trace.terms.all_symbols)
+    return {symbol: layout(Struct(found[1])).bytes for symbol, found in named if found}
+
+
 def _is_data(leaf: Leaf, extents: Extents) -> bool:
     """The analysis takes a value of unknown type for an integer as soon as the code computes with it."""
     is_number = isinstance(leaf.value, Term) and leaf.value.op == "symbol" and not leaf.value.symbols & extents.steering
     return is_number and leaf.type == ir.UNKNOWN
 
 
-def _with_integers(launched: Launch, passed: Sequence[Leaf], extents: Extents) -> dict[str, Binding]:
-    """A type that is left open, and that an index or a bound has, becomes an integer type."""
+def _completed(launched: Launch, passed: Sequence[Leaf], extents: Extents) -> dict[str, Binding]:
+    """The template's arguments. An open type becomes an integer type if all that has it is an index or a bound."""
     assert launched.kernel
-    template = dict(launched.template)
+    template, places = dict(launched.template), declarations(launched)
+    users: dict[str, list[Leaf]] = {}
     for leaf in passed:
-        declared, value = launched.kernel.params[leaf.position].type, leaf.value
-        if isinstance(declared, ir.Pointer) and isinstance(value, Address) and extents.holds_indices(value.buffer):
-            declared, kind = declared.to, I32
-        elif isinstance(value, Term) and value.symbols & extents.steering and not leaf.field:
-            kind = I64
+        declared = places[leaf.position][0].type
+        declared = declared.to if isinstance(declared, ir.Pointer) else declared
+        if isinstance(declared, ir.Named) and template.get(declared.name) in (ir.UNKNOWN, ir.VOID) and not leaf.field:
+            users.setdefault(declared.name, []).append(leaf)
+    for name, own in users.items():
+        buffers = [leaf.value.buffer for leaf in own if isinstance(leaf.value, Address)]
+        numbers = [leaf.value for leaf in own if isinstance(leaf.value, Term) and leaf.value.symbols & extents.steering]
+        if len(numbers) + sum(map(extents.holds_indices, buffers)) == len(own):
+            template[name] = I32 if buffers else I64
         else:
-            continue
-        if isinstance(declared, ir.Named) and template.get(declared.name) == ir.UNKNOWN:
-            template[declared.name] = kind
+            template[name] = ir.UNKNOWN
+            extents.reals.update(buffers)
+    # The items of a pack convert themselves to whatever the kernel hands them to.
+    items = [value for declared, _, value in places if declared.storage == "pack"]
+    for pack in (each for each in launched.kernel.template if each.pack and items):
+        template[pack.name] = Pack(tuple(Struct(_carrier(value), "cudaidxlint") for value in items))
     return template
+
+
+def _carrier(value: Binding) -> str:
+    return "Number" if isinstance(value, Number) else "Address" if isinstance(value, Address) else "Any"

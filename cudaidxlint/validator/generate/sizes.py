@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial, reduce
 from itertools import product
 from operator import or_
@@ -18,21 +19,29 @@ from cudaidxlint.trace.site import Site
 from cudaidxlint.validator.case import ABOVE, BELOW, BEYOND
 from cudaidxlint.validator.generate.spelling import Unmakeable
 
+QUICK = "quick"
+"""A size to take in place of `below` where that runs too long."""
 _SCALED = SIZES | {"load", "grid"}
 _KEPT = frozenset({"constant", "bounded", "threads", "flag", "opaque"})
-_BUDGET = 50_000
+_BUDGET = 20_000
 _SHRINK = 16
 """How much smaller the failing value is at the small size. That is still large enough to be timed."""
+_SHRINK_FAR = 2**20
 _PAST = 256
 """The largest size grows by one part in this many, so that more than one element goes wrong."""
 _SMALL = 64
 """Sizes up to this are not scaled."""
 _TRIED = (1, 256)
-_MOST_VARIED = 10
-_WORTHWHILE = 0.8
+_MOST_VARIED = 8
+_WORTHWHILE = 0.5
 """Another witness replaces the finding's own only if it needs less than this share of the memory."""
+_AFFORDABLE = 2**35
+"""No other witness is sought for one that needs fewer bytes."""
 _GRID = 4096
 """The blocks of a kernel whose launch is not visible, unless the witness needs more."""
+_MOST_SHARED = 96 * 1024
+_MOST_BLOCKS, _MOST_THREADS = 2**32 + 2**28, 2**38
+"""More would take too long, and the watchdog stops only loops."""
 
 
 class Sizer:
@@ -41,63 +50,64 @@ class Sizer:
         self._harmed = site.use.value if site.use else None
         extents = [number.term for number in (*launched.grid, *launched.block)]
         self._passed = [*passed, *extents, *filter(None, [self._harmed])]
-        self._limits = list(zip(extents, (*MOST_BLOCKS, *most_threads(["cuda"])), strict=True))
-        legal = [terms.make("le", reduce(lambda a, b: terms.make("mul", a, b), extents[3:]), terms.const(MOST_THREADS))]
-        for extent, most in self._limits:
-            legal += [terms.make("le", terms.one, extent), terms.make("le", extent, terms.const(most))]
-        conditions = [*legal, *(known.term for known in site.path)]
-        self._quantity = site.quantity
+        self._quantity, step = site.quantity, site.step
+        overflows = step and step.kind != "float" and Replay(site.values)(site.quantity) > step.node.range[1]
+        self._limit = step.node.range[1] if step and overflows else None
+
+        times = partial(reduce, partial(terms.make, "mul"))
+        limits = [*zip(extents, (*MOST_BLOCKS, *most_threads(["cuda"])), strict=True)]
+        limits += [(times(extents[3:]), MOST_THREADS), (times(extents[:3]), _MOST_BLOCKS)]
+        limits += [(times(extents), _MOST_THREADS), *([(launched.shared, _MOST_SHARED)] if launched.shared else [])]
+        conditions = [terms.make("le", terms.one, extent, fold=False) for extent in extents]
+        conditions += [terms.make("le", term, terms.const(most), fold=False) for term, most in limits]
+        conditions += [known.term for known in site.path]
         symbols = reduce(or_, (term.symbols for term in (*conditions, *self._passed, self._quantity)))
         self._truths = relevant(terms, conditions, symbols)
 
-    def sizes(self, cost: Callable[[Values], int]) -> dict[str, Values]:
-        """`cost` is the memory that some values need."""
-        site, step = self._site, self._site.step
-        witness = {symbol: value for symbol, value in site.values.items() if symbol.kind in _SCALED | _KEPT}
-        if self._launched.span is None and isinstance(blocks := self._launched.grid[0].term, Symbol):
-            witness[blocks] = max(witness.get(blocks, 1), _GRID if ("gridDim", 0) in self._launched.builtins else 1)
-        limit = step.node.range[1] if step else 0
-        overflows = step and step.kind in ("arithmetic", "narrowing") and Replay(site.values)(self._quantity) > limit
-        exceed = limit if overflows else None
-        above = self._complete({**site.values, **witness}, exceed) or self._complete(witness, exceed)
+    def sizes(self, cost: Callable[[Values], int], preferred: Mapping[Symbol, int]) -> dict[str, Values]:
+        """`cost` is the memory that some values need. `preferred` values replace the witness's where they can."""
+        launched, limit = self._launched, self._limit
+        witness = {**_inputs(self._site.values), **preferred}
+        if launched.span is None and isinstance(blocks := launched.grid[0].term, Symbol):
+            witness[blocks] = max(witness.get(blocks, 1), _GRID if ("gridDim", 0) in launched.builtins else 1)
+        fewer = ({s: value for s, value in witness.items() if value <= most} for most in (2**16, _SMALL, -1))
+        attempts = ({**self._site.values, **witness}, witness, *(fewer if limit else ()))
+        above = next(filter(None, (self._complete(wanted, limit) for wanted in attempts)), None)
         if not above:
-            raise Unmakeable("a whole launch from the witness")
-        if overflows:
-            above = self._leanest(above, limit, cost)
+            raise Unmakeable("a launch at the witness that the card accepts, and that ends in time")
+        if limit:
+            above = self._leanest(above, cost)
             grown = _grown(above, 1)
             above = self._complete(grown, limit) or self._complete(above | grown, limit) or above
-        found = {BELOW: self._below(above), ABOVE: above}
+        found = {BELOW: self._below(above, _SHRINK), ABOVE: above}
+        with suppress(Unmakeable):
+            found[QUICK] = self._below(above, _SHRINK_FAR)
         # A fix that only moves the failure from 2^31 to 2^32 is right at the witness.
-        if overflows and limit < 2**32 - 1 and (beyond := self._complete(_grown(above, 2), 2**32)):
+        if limit and limit < 2**32 - 1 and (beyond := self._complete(_grown(above, 2), 2**32)):
             found[BEYOND] = beyond
         return found
 
-    def _leanest(self, best: Values, limit: float, cost: Callable[[Values], int]) -> Values:
+    def _leanest(self, best: Values, cost: Callable[[Values], int]) -> Values:
         """Try other values for one size at a time, and let the largest make up for it."""
         least = cost(best)
         sizes = sorted((s for s in best if s.kind in SIZES), key=lambda symbol: (-best[symbol], symbol.id))
         for symbol, value in product(sizes[1:_MOST_VARIED], _TRIED):
-            wanted = {s: v for s, v in best.items() if s.kind in _SCALED | _KEPT and s is not sizes[0]} | {
-                symbol: value
-            }
-            other = self._complete(wanted, limit) if value != best[symbol] else None
+            wanted = {s: v for s, v in _inputs(best).items() if s is not sizes[0]} | {symbol: value}
+            other = self._complete(wanted, self._limit) if value != best[symbol] and least > _AFFORDABLE else None
             if other and (needed := cost(other)) < least * _WORTHWHILE:
                 best, least = other, needed
         return best
 
-    def _below(self, above: Values) -> Values:
-        wanted = {symbol: value for symbol, value in above.items() if symbol.kind in _SCALED | _KEPT}
-        direct = self._quantity.symbols
-        factor = 1
-        while factor < _SHRINK and (largest := max((v for s, v in wanted.items() if s.kind in _SCALED), default=0)) > 1:
+    def _below(self, above: Values, shrink: int) -> Values:
+        wanted, direct, factor = _inputs(above), self._quantity.symbols, 1
+        while factor < shrink and (largest := max((v for s, v in wanted.items() if s.kind in _SCALED), default=0)) > 1:
             halved = [s for s, value in wanted.items() if s.kind in _SCALED and (value > _SMALL or value == largest)]
             wanted.update((symbol, wanted[symbol] // 2) for symbol in halved)
             factor <<= max(1, min(2, sum(bool(symbol.symbols & direct) for symbol in halved)))
-        for attempt in (
-            _aligned(wanted),
-            {s: _round(value) if s.kind in _SCALED else value for s, value in wanted.items()},
-        ):
-            if below := self._complete(attempt, None):
+        rounded = {s: _round(value) if s.kind in _SCALED else value for s, value in wanted.items()}
+        for attempt in (_aligned(wanted), rounded, {s: value for s, value in wanted.items() if s.kind in _KEPT}):
+            # A template argument is the same at every size.
+            if (below := self._complete(attempt, None)) and all(below.get(s, v) == v for s, v in _constants(above)):
                 return below
         raise Unmakeable("a small launch that passes the same guards")
 
@@ -112,34 +122,41 @@ class Sizer:
         others = [term for term in subterms([*truths, *self._passed]) if term.op == "fit" and term.wraps]
         for released in (own, own + others):
             net = Network(truths, [*self._passed, self._quantity], released)
-            if net.start() and _pin(net, wanted):
+            if net.start():
+                _pin(net, wanted)
                 search = Search(net, self._quantity, partial(self._accept, truths, exceed is not None))
                 if (values := search.run(_BUDGET)) is not None:
                     return {**wanted, **values}
         return None
 
     def _accept(self, truths: Sequence[Term], must_harm: bool, values: Values) -> bool:
-        exact, harmed = Replay(values), self._harmed
-        if must_harm and harmed and exact(harmed) == Replay(values, hardware=True)(harmed):
-            return False
-        return all(map(exact, truths)) and all(1 <= exact(extent) <= most for extent, most in self._limits)
+        exact, hardware = Replay(values), Replay(values, hardware=True)
+        harmed = [*filter(None, [self._harmed]), *(known.term for known in self._site.path)]
+        return all(map(exact, truths)) and (not must_harm or any(exact(term) != hardware(term) for term in harmed))
 
 
-def _pin(net: Network, wanted: Mapping[Symbol, int]) -> bool:
-    """The smallest first, so that a total can follow its factors."""
-    for symbol in sorted(wanted.keys() & net.place.keys(), key=lambda symbol: (wanted[symbol], symbol.id)):
+def _inputs(values: Mapping[Symbol, int]) -> Values:
+    return {symbol: value for symbol, value in values.items() if symbol.kind in _SCALED | _KEPT}
+
+
+def _constants(values: Values) -> list[tuple[Symbol, int]]:
+    return [(symbol, value) for symbol, value in values.items() if symbol.kind == "constant"]
+
+
+def _pin(net: Network, wanted: Mapping[Symbol, int]) -> None:
+    """Constants first, and then the smallest, so that a total can follow its factors."""
+    for symbol in sorted(wanted.keys() & net.place.keys(), key=lambda s: (s.kind not in _KEPT, wanted[s], s.id)):
         at, saved = net.place[symbol], net.save()
         nearest = min(max(wanted[symbol], net.lo[at]), net.hi[at])
-        if not net.restrict([(at, nearest, nearest)]):
+        for least, most in ((nearest, nearest), (nearest // 2, nearest * 2)):
+            if net.restrict([(at, least, most)]):
+                break
             net.restore(saved)
-            if not net.restrict([(at, nearest // 2, nearest * 2)]):
-                return False
-    return True
 
 
 def _grown(values: Mapping[Symbol, int], factor: int) -> Values:
     """With the largest size, and those that keep in step with it, grown by a factor and a little more."""
-    kept = {symbol: value for symbol, value in values.items() if symbol.kind in _SCALED | _KEPT}
+    kept = _inputs(values)
     largest = max((value for symbol, value in kept.items() if symbol.kind in _SCALED), default=0)
     grown = factor * (largest + -(-largest // _PAST))
     return _aligned({s: grown if s.kind in _SCALED and value == largest else value for s, value in kept.items()})

@@ -40,7 +40,7 @@ class Guess(NamedTuple):
 def guesses(available: Collection[str]) -> list[Guess]:
     """In the order in which they are tried. `available` names the frameworks that have their headers."""
     own = [Guess(half) for name in available for half in frameworks()[name].halves]
-    return [Guess(), Guess("__half"), Guess("__nv_bfloat16", "__nv_bfloat16"), *own]
+    return [Guess(), Guess("__half"), Guess("__nv_bfloat16", "__nv_bfloat16"), *own, Guess("int")]
 
 
 def layout(kind: Type) -> Layout:
@@ -79,7 +79,16 @@ class Speller(NamedTuple):
 
     def kernel(self, kernel: ir.Function, bound: Mapping[str, Binding]) -> str:
         arguments = [self._argument(each, bound.get(each.name, ir.UNKNOWN)) for each in kernel.template]
+        arguments += map(self._written, kernel.specializes)
         return _qualified(kernel.scope, kernel.name) + _angles(arguments)
+
+    def _written(self, node: ir.Type | ir.Expr) -> str:
+        """An argument of an explicit specialisation."""
+        if isinstance(node, ir.Named):
+            return node.name + _angles([self._written(arg) for arg in node.args])
+        if isinstance(node, ir.Const):
+            return str(node.value)
+        return self._spelled(node if isinstance(node, ir.Int | ir.Float) else ir.UNKNOWN)
 
     def _argument(self, parameter: ir.TemplateParam, binding: Binding) -> str:
         if isinstance(parameter.type, ir.Named) and not isinstance(binding, Callable | Pack):

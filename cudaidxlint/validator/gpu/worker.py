@@ -6,6 +6,7 @@ import time
 
 from cupy.cuda import Event, driver, get_elapsed_time, runtime
 
+from cudaidxlint.validator.case import ABOVE
 from cudaidxlint.validator.compile.products import Library, Module
 from cudaidxlint.validator.gpu.buffers import Buffers
 from cudaidxlint.validator.gpu.mapping import MappingError
@@ -37,8 +38,13 @@ def _compare(job: Job, buffers: Buffers) -> Observation:
     case, idle = job.case, False
     if job.reference:
         seen = _attempt(job, job.reference, buffers, _REFERENCE_PATTERN, 0)
-        if seen.failure or seen.stopped or seen.strayed or seen.refusal is not None:
+        if seen.failure or seen.strayed or seen.refusal is not None:
             return Observation(obstacle=f"{REFERENCE_FAILS}: {what_went_wrong(seen.only_strays())}")
+        if seen.stopped:
+            is_other = job.size == ABOVE and job.program != job.reference
+            alone = _attempt(job, job.program, buffers, _PATTERN, 0).only_strays() if is_other else Observation()
+            late = Observation(obstacle="the reference was still in a loop when the watchdog stopped it")
+            return (alone if alone.failure or alone.strayed else late)._replace(unfinished=True)
         buffers.keep_as_right([damage.buffer for damage in seen.damage])
         idle = not seen.damage
     seen = _attempt(job, job.program, buffers, _PATTERN, case.tolerance)._replace(idle=idle)
