@@ -189,8 +189,9 @@ class _Freezer:
             return self._address(value)
         if isinstance(value, Obj):
             members = tuple(self._members(value, depth + 1)) if depth < DEEPEST_TYPE else ()
-            is_unseen = self._m.options.keeps_traces and isinstance(kind, Class) and kind.record is None
-            return frozen.Aggregate(members, self._view(value.origin) if is_unseen else None)
+            is_unseen = kind == ir.UNKNOWN or (isinstance(kind, Class) and kind.record is None)
+            is_wanted = is_unseen and self._m.options.keeps_traces
+            return frozen.Aggregate(members, self._view(value.origin) if is_wanted else None)
         if isinstance(value, Pack):
             return frozen.Pack(tuple(self._binding(item, depth) for item in value.values))
         if isinstance(value, Overloads) and value.candidates:

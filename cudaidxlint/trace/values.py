@@ -64,7 +64,7 @@ class Member(Node):
 
 
 class View(Node):
-    """How an object of a class that we cannot see was used, in case it is a tensor accessor."""
+    """How an object of a type that we cannot see was used, in case it is a tensor accessor or a pointer."""
 
     buffer: Buffer
     axes: tuple[tuple[int, Term], ...]

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from cudaidxlint.validator.case import ABOVE, BELOW, Case, Host, Kernel
-from cudaidxlint.validator.observation import Observation, what_went_wrong
+from cudaidxlint.validator.observation import Damage, Observation, what_went_wrong
 
 Role: TypeAlias = Literal["bad", "fixed", "automatic", "wrong", "unoptimised"]
 """`automatic` is what `--fix` makes of the bad version, and `unoptimised` is the bad version built with -G."""
@@ -78,6 +78,7 @@ def judge(case: Case, trials: Sequence[Trial], disagreement: str = "") -> Judgem
     """`disagreement` says how the linter's witness differs from the case's threshold."""
     bad = next(trial for trial in trials if trial.role == "bad")
     fixes = [trial for trial in trials if trial.role in ("fixed", "automatic")]
+    bad = _without_races(bad, fixes)
     if BELOW in failures(case, bad):
         reason = f"{bad.name} is already wrong at the size `{BELOW}`: {problem(case, bad, BELOW)}"
         return Judgement("not confirmed" if case.threshold else "cannot run", reason)
@@ -106,6 +107,14 @@ def judge(case: Case, trials: Sequence[Trial], disagreement: str = "") -> Judgem
     if disagreement:
         return Judgement("not confirmed", disagreement)
     return Judgement("confirmed" if case.threshold else "reproduced and fixed" if fixes else "reproduced")
+
+
+def _without_races(bad: Trial, fixes: Sequence[Trial]) -> Trial:
+    """A race need not show in every run, so one that showed in a fix's runs counts for the bad version's too."""
+    if (seen := bad.runs.get(ABOVE)) is None:
+        return bad
+    racing = {name for fix in fixes for name in fix.runs.get(ABOVE, seen).unsteady}.difference(seen.unsteady)
+    return bad._replace(runs={**bad.runs, ABOVE: seen.beyond_noise(Observation(tuple(map(Damage, racing))))})
 
 
 def _not_seen(case: Case, bad: Trial, trials: Sequence[Trial]) -> Judgement:

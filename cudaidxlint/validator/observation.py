@@ -72,7 +72,7 @@ class Observation(NamedTuple):
                 stands_out = each.missed > _NOISE_FACTOR * (noisy[each.buffer] + _NOISE_FACTOR)
                 each = each._replace(missed=each.missed * stands_out, wrong=0)
             kept += [each] if any(each[1:]) else []
-        return self._replace(damage=tuple(kept), unsteady=tuple(noisy))
+        return self._replace(damage=tuple(kept), unsteady=(*self.unsteady, *noisy))
 
 
 def what_went_wrong(seen: Observation, *, target: str = "cuda", must_refuse: bool = False) -> str:

@@ -76,3 +76,43 @@ def test_the_text_is_an_ordinary_case(scenario_of, tmp_path):
     case = load_case(tmp_path)
     assert (case.title, case.sizes, list(case.entry.arguments)) == ('a "títle"\\', scenario.sizes, scenario.arguments)
     assert case.entry.loop_limit
+
+
+def test_a_dividers_constants_belong_to_its_divisor(scenario_of):
+    scenario = scenario_of("""
+struct Divider { unsigned times, shift; };
+__global__ void k(float* p, Divider by, long n) {
+  const long i = blockIdx.x * 256L + threadIdx.x;
+  if (i < n) p[(__umulhi(unsigned(i), by.times) + unsigned(i)) >> by.shift] = 0;
+}
+void run(float* p, unsigned width, long n) {
+  unsigned shift = 0;
+  while (shift < 32 && (1u << shift) < width) ++shift;
+  const unsigned times = (1ull << 32) * ((1ull << shift) - width) / width + 1;
+  k<<<(n + 255) / 256, 256>>>(p, Divider{times, shift}, n);
+}""")
+    assert not scenario.missing
+    times, shift = (scenario.sizes["above"][name] for name in ("by_times", "by_shift"))
+    width = next(value for symbol, value in scenario.values.items() if symbol.name == "width")
+    assert all(((i * times >> 32) + i) >> shift == i // width for i in (0, width - 1, width, 2**30 + 12345))
+
+
+def test_the_items_of_a_pack_are_passed_one_by_one(scenario_of):
+    scenario = scenario_of("""
+__device__ void put(float* p, int n, float x) { const int row = blockIdx.x; p[row * n] = x; }
+template <typename... Rest> __global__ void k(Rest... rest) { put(rest...); }
+void run(float* p, int rows, int n) { k<<<rows, 1>>>(p, n, 2.f); }""")
+    assert scenario.kernel(Guess()) == "k<cudaidxlint::Address, cudaidxlint::Number, cudaidxlint::Any>"
+    assert scenario.arguments == ["rest", "cudaidxlint::Number{rest_}", "cudaidxlint::Any{}"]
+
+
+def test_a_launch_fits_the_shared_memory_and_keeps_the_card_busy(scenario_of):
+    scenario = scenario_of("""
+__global__ void k(float* p, int rows, int n) {
+  for (int row = blockIdx.x; row < rows; row += gridDim.x) p[row * n + int(threadIdx.x)] = 0;
+}
+void run(float* p, int rows, int n, int blocks) { k<<<blocks, 256, n * sizeof(float)>>>(p, rows, n); }""")
+    above = scenario.sizes["above"]
+    assert above["shared_bytes"] == 4 * above["n"] <= 96 * 1024
+    assert above["grid_x"] >= 256
+    assert scenario.retry(was_slow=True).sizes["above"]["grid_x"] <= 64

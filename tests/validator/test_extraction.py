@@ -154,3 +154,22 @@ def test_a_helper_that_is_needed_after_all_gives_its_own_error():
 
     with pytest.raises(BuildError, match="new_way"):
         standalone(*slicer(), "", NAME, compile_text)
+
+
+def test_specialisations_function_types_and_macros_that_come_later():
+    text = cut(b"""#define SPACE tools
+void check(int status) {}
+#define check(status) { check(status, __LINE__); }
+namespace SPACE {
+typedef float (*Step)(float);
+template <typename T> __global__ void k(T* p, Step step);
+template <> __global__ void k<float>(float* p, Step step) { EACH(i, 1); }
+}""")
+    assert all(part in text for part in ("#define SPACE", "(*Step)", "k(T* p, Step step);", "k<float>"))
+    assert "check" not in text
+
+
+def test_real_headers_take_the_place_of_the_stand_ins():
+    text = cut(surroundings=Surroundings(has_nvcc=True, frameworks=["torch"]))
+    assert "#include <c10/util/Half.h>" in text
+    assert "using Half" not in text

@@ -31,6 +31,12 @@ REFUSED = """void f(float* p, at::Tensor t) {
 """
 
 
+IN_MACRO = """#define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
+void f(float* p, int rows, int cols) { k<<<CEIL_DIV(rows * cols, 256), 256>>>(p, 0); }
+"""
+BLOCK = "void f(float* p, at::Tensor t) {\n  dim3 block(32, t.size(0));\n  k<<<1, block>>>(p, 0);\n}\n"
+
+
 @pytest.fixture
 def validate(handed, machine, tmp_path):
     def run(source, edit=lambda text: text):
@@ -53,6 +59,13 @@ def test_the_arithmetic_is_wrong_at_the_witness_and_right_once_fixed(validate, s
     assert wrong in problem(result.case, result.trials[0], "above")
 
 
+@pytest.mark.parametrize(("source", "wrong"), [(IN_MACRO, "instead of 8,"), (BLOCK, "1 to 32 are")])
+def test_a_step_in_a_macro_and_a_limit_on_a_whole_block(validate, source, wrong):
+    result = validate(source)
+    assert result.judgement.verdict.startswith("reproduced")
+    assert wrong in problem(result.case, result.trials[0], "above")
+
+
 def test_a_wrong_fix_is_refuted(validate):
     result = validate(NARROWED, lambda _: (KERNEL + NARROWED.replace("t.numel()", "int(t.numel())")).encode())
     assert result.judgement.verdict == "not confirmed"
@@ -71,4 +84,4 @@ def test_a_range_follows_the_edits_in_it_and_at_its_edges():
     moves = Moves(old, b"#include <x>\nvoid f() {\n  check(a);\n  long n = long(a) * b;\n}\n")
     assert moves.now(old.index(b"a *"), old.index(b";")) == b"long(a) * b"
     assert moves.now(old.index(b"int"), old.index(b" =")) == b"long n"
-    assert moves.new_lines(1, old.index(b"a *")) == [b"  check(a);\n"]
+    assert moves.new_lines(1, old.index(b"a *")) == [(old.index(b"  int"), b"  check(a);\n")]

@@ -167,3 +167,14 @@ def test_the_linters_own_fix_may_be_a_guard_above_the_threshold_only():
     runs = {"bad": [RIGHT, FAULT], "fixed": [RIGHT, RIGHT]}
     assert judge(CASE, trials(**runs, automatic=[RIGHT, REFUSED])).verdict == "confirmed"
     assert judge(CASE, trials(**runs, automatic=[REFUSED, REFUSED])).verdict == "not confirmed"
+
+
+def test_wrong_values_do_not_count_in_a_buffer_that_races():
+    differs, races = Observation(damage=(Damage("out", wrong=9),)), RIGHT._replace(unsteady=("out",))
+    assert judge(OWN, trials(bad=[RIGHT, differs], fixed=[RIGHT, RIGHT])).verdict == "reproduced and fixed"
+    assert judge(OWN, trials(bad=[RIGHT, differs], fixed=[RIGHT, races])).verdict == "cannot run"
+    assert judge(OWN, trials(bad=[RIGHT, FAULT], fixed=[RIGHT, races])).verdict == "reproduced and fixed"
+
+
+def test_a_fix_that_did_not_finish_is_not_confirmed_by_a_fault_of_the_original():
+    assert judge(OWN, trials(bad=[RIGHT, FAULT._replace(unfinished=True)])).verdict == "reproduced"

@@ -20,8 +20,13 @@ struct Address {
 // For a parameter that takes no plain integer, such as an enum.
 struct Number {
   long long value;
-  template <typename T> __host__ __device__ operator T() const { return static_cast<T>(value); }
+  template <typename T> __host__ __device__ constexpr operator T() const {
+    if constexpr (requires { static_cast<T>(value); }) return static_cast<T>(value);
+    else return T{};
+  }
 };
+
+using Null = decltype(nullptr);
 
 // For a value that does not matter to an index. It is 0.75 if its type can be, and else all zero bits.
 struct Any {
@@ -81,7 +86,7 @@ template <typename T> __device__ void store(const T* place, Address value) {
 }
 
 template <typename T> __device__ void store(const T* place, Number number) {
-  store(place, static_cast<T>(number.value));
+  store(place, number.operator T());
 }
 
 __device__ inline void store(const Number* place, Number number) { *const_cast<Number*>(place) = number; }

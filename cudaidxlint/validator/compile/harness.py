@@ -73,6 +73,8 @@ def _ramp(case: Case, fill: str) -> Ramp | None:
     found = re.fullmatch(r"(\w+) \+ i % (\w+)(?: \* (\w+))?", fill)
     if found and all(name in case.sizes[BELOW] for name in filter(None, found.groups())):
         return found[1], found[2], found[3] or 1
+    if fill == "0":
+        return 0, 1, 0
     return (fill[1:], 1, 0) if any(fill == f"&{buffer.name}" for buffer in case.buffers) else None
 
 

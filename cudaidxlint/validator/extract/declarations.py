@@ -106,6 +106,9 @@ class Splitter:
             return Declaration(start, end, end, "host", (), scope, frame)  # An explicit instantiation.
         if name := _function_name(head):
             return Declaration(start, body or end, end, _function_kind(head), name, scope, frame)
+        if body is None and head[:1] == ["typedef"] and "(" in head:
+            pointed = (tokens[n].text for n in range(start + 2, end) if tokens[n - 2].text + tokens[n - 1].text == "(*")
+            return Declaration(start, end, end, "other", (*pointed, *_declared(head))[:1], scope, frame)
         if body is None:
             return Declaration(start, end, end, "other", _declared(head), scope, frame)
         last = closer(tokens, body)

@@ -45,9 +45,10 @@ class Slicer:
         """Each kernel is given by a file and a byte in it. `also` is further code whose names must be declared."""
         self._kernels = [self._holder(*place) for place in places]
         # A specialisation needs its template.
-        special = {kernel.names for kernel in self._kernels if self._opens(kernel, "template", "<", ">")}
-        templates = (d for d in self._declarations if d.names in special and self._opens(d, "template"))
-        self._kernels += [d for d in templates if not self._opens(d, "template", "<", ">")]
+        for special in [kernel for kernel in self._kernels if self._opens(kernel, "template", "<", ">")]:
+            earlier = (d for d in self._declarations if d.names == special.names and d.start < special.start)
+            templates = (d for d in earlier if self._opens(d, "template") and not self._opens(d, "template", "<", ">"))
+            self._kernels += list(templates)[-1:]
         chosen: dict[int, str] = {}
         needed: set[str] = set()
         waiting: list[Declaration] = []
@@ -125,11 +126,10 @@ class Slicer:
         if (lost := self._given_up.get(self._key(declaration))) == "all":
             return []
         self._kept.append(declaration)
-        for part in declaration.frame:
-            chosen.update((position, self._tokens[position].text) for position in part)
+        # A macro may name a namespace.
+        found = [word for part in declaration.frame for word in self._copy(part, chosen) if word in self._directives]
         if lost:
-            return self._keep_head(declaration, chosen)
-        found: list[str] = []
+            return found + self._keep_head(declaration, chosen)
         start = declaration.start
         for member in declaration.members:
             found += self._copy(range(start, member.start), chosen) + self._keep(member, chosen)

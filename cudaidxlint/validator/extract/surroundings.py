@@ -36,14 +36,14 @@ class Surroundings(NamedTuple):
         """The lines that declare some names. `included` are the headers from outside that the code asks for."""
         real = [frameworks()[name] for name in self.frameworks]
         headers = [header for header, own in _system_headers().items() if not own or _any(own, names)]
-        headers += [header for each in real for header, own in each.headers.items() if _any(own, names)]
-        lines = [f"#include <{header}>\n" for header in headers]
+        optional = [header for each in real for header, own in each.headers.items() if _any(own, names)]
         # A library's headers lie in a folder, or start with a word, that its names start with too.
         theirs = {_stem(header) for each in frameworks().values() for header in (*each.headers, *each.code.values())}
         stems = {_stem(name) for name in names} - theirs
-        for header in dict.fromkeys(included if self.has_nvcc else ()):
-            if _stem(header) in stems and header not in headers and re.search(r"[/_]", header):
-                lines.append(f"#if __has_include(<{header}>)\n#include <{header}>\n#endif\n")
+        asked = dict.fromkeys(header for header in included if self.has_nvcc and header not in headers)
+        optional += [header for header in asked if _stem(header) in stems and re.search(r"[/_]", header)]
+        lines = [f"#include <{header}>\n" for header in headers]
+        lines += [f"#if __has_include(<{header}>)\n#include <{header}>\n#endif\n" for header in optional]
         return "".join(lines + [f"{code}\n" for each in real for code, own in each.code.items() if _any(own, names)])
 
 

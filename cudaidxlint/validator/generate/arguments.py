@@ -22,6 +22,8 @@ class Tensor(NamedTuple):
     view: View
     element: Type
     rank: int
+    is_pointer: bool = False
+    """The analysis did not see its type, and the kernel only subscripts it."""
 
 
 class Leaf(NamedTuple):
@@ -58,7 +60,7 @@ def leaves(project: Project, launched: Launch) -> list[Leaf]:
 
 def _leaves(project: Project, leaf: Leaf, value: Binding) -> Iterator[Leaf]:
     kind = leaf.type
-    if isinstance(value, Real):
+    if isinstance(value, Real) or (isinstance(value, Number) and isinstance(value.type, ir.Float)):
         yield leaf._replace(value=ANY)
     elif isinstance(value, Number):
         yield leaf._replace(value=value.term)
@@ -68,6 +70,8 @@ def _leaves(project: Project, leaf: Leaf, value: Binding) -> Iterator[Leaf]:
         yield leaf._replace(value=Unmakeable(f"the argument `{leaf.name}`, which is a function"))
     elif value.view and isinstance(kind, Struct) and any(kind.name in each.tensors for each in frameworks().values()):
         yield leaf._replace(value=_tensor(value.view, kind))
+    elif value.view and kind == ir.UNKNOWN and value.view.subscripts[0] and not value.view.axes:
+        yield leaf._replace(value=Tensor(value.view, kind, 1, is_pointer=True))
     elif value.members or isinstance(kind, Pointer) or (isinstance(kind, Struct) and kind.is_visible):
         yield from _members(project, leaf, value)
     else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 from cudaidxlint.findings.model import Finding
 from cudaidxlint.ir import nodes as ir
@@ -50,6 +51,10 @@ class Excerpt:
         self._moves = Moves(project.contents[span.path], edited or project.contents[span.path])
         self._variables = [node for node in walk(call.function) if isinstance(node, ir.Variable)]
         self._destination = self._receiver(site)
+        alike = (each.term for each in site.trace.readings if each.span[:3] == span[:3] and not each.is_operand)
+        in_macro = [term for term in alike if span.macro and site.quantity in subterms([term])]
+        self.value = max(in_macro, key=lambda term: term.id, default=site.quantity)
+        """What the excerpt should give. A step in a macro's body can be quoted only with the rest of the macro."""
         self._operands = self._read(site)
         """By their tokens."""
         self._names = {text: _name(text, number) for number, text in enumerate(self._operands)}
@@ -87,7 +92,7 @@ class Excerpt:
 
     def _read(self, site: Site) -> dict[tuple[str, ...], Reading]:
         """Each name, member and call that the function has evaluated. Those in the step come last, and so count."""
-        wanted = {exact(term) for term in subterms([site.quantity])}
+        wanted = {exact(term) for term in subterms([self.value])}
         own = [reading for reading in site.trace.readings if _holds(self._function.span, reading.span)]
         computed = {reading.span[:3] for reading in own if not reading.is_operand}
         inner = [each.span for each in self._step.operations if each.op != "="] if self._step else []
@@ -112,9 +117,10 @@ class Excerpt:
 
     def _guards(self) -> Iterator[list[Token]]:
         """For each check on known operands that a fix has put before the step, the condition on which it refuses."""
-        for line in self._moves.new_lines(self._function.span.start, self._span.start):
-            tokens = tokenize(line)
-            if len(tokens) > 3 and tokens[1].text == "(":
+        for start, line in self._moves.new_lines(self._function.span.start, self._span.start):
+            tokens, between = tokenize(line), tokenize(self._moves.old[start : self._span.start])
+            depths = accumulate(((token.text == "{") - (token.text == "}") for token in between), initial=0)
+            if len(tokens) > 3 and tokens[1].text == "(" and min(depths) == 0:
                 inside = self._with_inputs(tokens[2 : closer(tokens, 1)])
                 ends = (n for n in range(len(inside) - 1) if inside[n].text == "," and inside[n + 1].text[0] == '"')
                 condition = inside[: next(ends, None)]

@@ -168,7 +168,7 @@ class Extents:
             origin: (-(-end // ELEMENTS[self._element(origin)].bytes),) for origin, end in ends.items()
         }
         replay = Replay(values)
-        for buffer, (view, _, rank) in self._tensors.items():
+        for buffer, (view, _, rank, _) in self._tensors.items():
             asked = {axis % rank: int(replay(size)) for axis, size in view.axes}
             levels = (*view.subscripts, *[()] * rank)[:rank]
             reached = (max([0, *(most(at, self._site.path) for at in level)]) + 1 for level in levels)

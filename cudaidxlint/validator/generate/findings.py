@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 
 from cudaidxlint.trace.site import Site
@@ -17,6 +18,7 @@ from cudaidxlint.validator.generate.building import Draft, FileBuild
 from cudaidxlint.validator.generate.forms import Origin
 from cudaidxlint.validator.generate.keeping import keep
 from cudaidxlint.validator.generate.scenario import Scenario, make_scenario
+from cudaidxlint.validator.generate.spelling import Unmakeable
 from cudaidxlint.validator.generate.subjects import Project, Subject, root_of
 from cudaidxlint.validator.judge import Judgement, Role, Trial
 from cudaidxlint.validator.trial import Programs, Version, try_case
@@ -111,8 +113,11 @@ def _try(draft: Draft, build: FileBuild, bench: Bench) -> tuple[Judgement, list[
     versions = [Version(name, roles[name], module) for name, module in draft.modules.items()]
     programs = Programs(versions, draft.modules.get(FIXED), partial(build.unoptimised, draft))
     judgement, trials = try_case(build.case(draft), programs, bench)
-    control, scenario = trials[0].runs[BELOW], draft.scenario
-    if scenario.quick and (control.stopped or control.unfinished):
-        draft.scenario = scenario._replace(sizes=scenario.sizes | {BELOW: scenario.quick})
-        return try_case(build.case(draft), programs, bench)
+    if judgement.verdict == "cannot run":
+        control, first = trials[0].runs[BELOW], draft.scenario
+        with suppress(Unmakeable, ValueError):
+            draft.scenario = first.retry(was_slow=control.stopped or control.unfinished)
+            if (second := try_case(build.case(draft), programs, bench))[0].verdict != "cannot run":
+                return second
+        draft.scenario = first
     return judgement, trials

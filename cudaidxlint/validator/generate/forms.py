@@ -109,13 +109,16 @@ class Whole:
     def build(self) -> Build:
         """The copies come first. The user's own folders supply what the linter did not read."""
         files = self._origin.files[BAD]
-        names = {os.fsdecode(name) for content in files.values() for name in _INCLUDE.findall(content)}
-        homes = {path.removesuffix(f"/{name}") for name in names for path in files if path.endswith(f"/{name}")}
+        asked = {(own, f"/{os.fsdecode(name)}") for own, text in files.items() for name in _INCLUDE.findall(text)}
+        # What lies beside its includer needs no folder, and `<cuda.h>` in a project's own cuda.h is another file.
+        names = {name for own, name in asked if os.path.dirname(own) + name not in files}
+        homes = {path.removesuffix(name) for name in names for path in files if path.endswith(name)}
         given = [folder for folder in self._origin.include if folder in homes]
         found = [*given, *sorted(homes - {*given})]
         copied = [os.path.relpath(home, self._base) for home in found if is_within(home, self._base)]
-        beside = [*self._origin.include, os.path.dirname(self._origin.roots[-1]), *found]
-        return Build(tuple(dict.fromkeys([".", *copied, *beside])), self._origin.define)
+        own = os.path.relpath(os.path.dirname(self._origin.roots[-1]), self._base)
+        beside = [*self._origin.include, *found, os.path.dirname(self._origin.roots[-1])]
+        return Build(tuple(dict.fromkeys([".", *copied, own, *beside])), self._origin.define)
 
     def compile(self, version: str, kernels: Sequence[Instance], build: Callable[[str], _Built]) -> _Built:
         return build(self.source(version, kernels[0]))

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from contextlib import suppress
 from functools import partial
+from math import prod
 from typing import Any
 
 from cudaidxlint.ir.integers import I64, wrap
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.search import Values
 from cudaidxlint.solver.terms import Term, subterms
-from cudaidxlint.trace.hardware import MOST_BLOCKS, MOST_THREADS
+from cudaidxlint.source.places import Location
+from cudaidxlint.trace.hardware import MOST_BLOCKS, MOST_THREADS, most_threads
 from cudaidxlint.trace.site import Site
 from cudaidxlint.validator.bench import Bench, Pending, Result
 from cudaidxlint.validator.case import ABOVE, BAD, BELOW, FIXED
@@ -30,9 +32,10 @@ _RIGHT = "cudaidxlint_right"
 def start(subject: Subject, project: Project, bench: Bench) -> Pending:
     site = subject.sites[0]
     try:
-        limit = None if site.step else _limit(site)
+        quantity, limit = (site.quantity, None) if site.step else _refused(site, subject.finding.location)
+        site = site._replace(quantity=quantity)
         excerpt = Excerpt(site, subject.finding, project)
-        sizes = {size: _size(excerpt, site.quantity, values, limit) for size, values in _values(site, limit).items()}
+        sizes = {size: _size(excerpt, values, limit) for size, values in _values(site, limit).items()}
     except Unmakeable as error:
         result = subject.result(Judgement("cannot run", f"cannot make {error}"))._replace(on_host=True)
         return Pending(subject.name, lambda: result)
@@ -43,23 +46,26 @@ def start(subject: Subject, project: Project, bench: Bench) -> Pending:
     return Pending(subject.name, lambda: _result(subject, data, *built.result(), bench))
 
 
-def _limit(site: Site) -> int:
-    """That of the extent which the hardware refuses."""
+def _refused(site: Site, place: Location) -> tuple[Term, int]:
+    """The extent that the hardware refuses, and the most that it may be."""
     assert site.launch
-    extents = [number.term for number in (*site.launch.grid, *site.launch.block)]
-    limits = (*MOST_BLOCKS, MOST_THREADS, MOST_THREADS, 64)
-    value = Replay(site.values)(site.quantity)
-    for extent, most in zip(extents, limits, strict=True):
-        if extent is site.quantity and value > most:
-            return most
-    raise Unmakeable("a test of this limit, which is on several extents of the launch together")
+    replay, block = Replay(site.values), site.launch.block
+    for extent, most in zip((*site.launch.grid, *block), (*MOST_BLOCKS, *most_threads(["cuda"])), strict=True):
+        if extent.term is site.quantity and replay(extent.term) > most:
+            return extent.term, most
+    threads = prod(int(replay(extent.term)) for extent in block)
+    for extent in (each for each in block if each.site and each.site[:2] == (place.path, place.start_byte)):
+        if 0 < (most := MOST_THREADS * int(replay(extent.term)) // max(threads, 1)) < replay(extent.term):
+            return extent.term, most
+    raise Unmakeable("a test of this limit, which no single extent of the launch breaks")
 
 
 def _values(site: Site, limit: int | None) -> dict[str, Values]:
     """For the control, the largest input is halved until no step in the value wraps."""
     value = site.step.node if site.step else site.quantity
     own = [symbol for symbol in site.values if symbol.symbols & value.symbols]
-    below = dict(site.values)
+    # The other sizes may have checks of their own.
+    below = start = {s: n if s in own else min(n, max(int(s.lo), 1)) for s, n in site.values.items()}
     while True:
         exact, hardware = Replay(below), Replay(below, hardware=True)
         if all(exact(term) == hardware(term) for term in subterms([value])) and exact(value) <= (limit or 2**31 - 1):
@@ -67,16 +73,16 @@ def _values(site: Site, limit: int | None) -> dict[str, Values]:
         largest = max((s for s in own if below[s] > max(s.lo, 1)), key=below.__getitem__, default=None)
         if largest is None:
             raise Unmakeable("a small size at which the arithmetic is right")
-        below[largest] = max(below[largest] // 2, int(largest.lo))
-    if below == site.values:
+        below = below | {largest: max(below[largest] // 2, int(largest.lo))}
+    if below == start:
         raise Unmakeable("a size at which this step alone gives a wrong value")
     return {BELOW: below, ABOVE: dict(site.values)}
 
 
-def _size(excerpt: Excerpt, quantity: Term, values: Values, limit: int | None) -> dict[str, int]:
+def _size(excerpt: Excerpt, values: Values, limit: int | None) -> dict[str, int]:
     replay = Replay(values)
     size = {name: wrap(int(replay(reading.term)), I64) for name, reading in excerpt.inputs.items()}
-    return size | {_RIGHT: limit or wrap(int(replay(quantity)), I64)}
+    return size | {_RIGHT: limit or wrap(int(replay(excerpt.value)), I64)}
 
 
 def _build(

@@ -36,8 +36,9 @@ class Moves:
                 break
         return text
 
-    def new_lines(self, start: int, end: int) -> list[bytes]:
-        return [change.text for change in self._changes if change.is_line and start <= change.start <= end]
+    def new_lines(self, start: int, end: int) -> list[tuple[int, bytes]]:
+        """Each with the place before which it stands."""
+        return [(each.start, each.text) for each in self._changes if each.is_line and start <= each.start <= end]
 
 
 @lru_cache(maxsize=16)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
 
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import I32, I64, wrap
@@ -17,11 +17,13 @@ from cudaidxlint.trace.values import Address, Binding, Buffer, Number, Pack, Str
 from cudaidxlint.validator.case import ABOVE, BELOW, ELEMENTS
 from cudaidxlint.validator.casefile import RESERVED
 from cudaidxlint.validator.generate.arguments import ANY, Leaf, Tensor, declarations, leaves
+from cudaidxlint.validator.generate.dividers import shifts_in, with_shifts
 from cudaidxlint.validator.generate.extents import Extents, symbols_of
-from cudaidxlint.validator.generate.sizes import QUICK, Sizer
+from cudaidxlint.validator.generate.sizes import Sizer
 from cudaidxlint.validator.generate.spelling import Guess, Speller, Unmakeable, layout
 from cudaidxlint.validator.generate.subjects import Project
 
+Sizes: TypeAlias = dict[str, dict[str, int]]
 LAUNCH = [f"{part}_{axis}" for part in ("grid", "block") for axis in "xyz"]
 SHARED = "shared_bytes"
 TO_DO = "TODO"
@@ -37,17 +39,26 @@ class Scenario(NamedTuple):
     values: Values
     """At the size `above`."""
     arguments: list[str | dict[str, str]]
-    sizes: dict[str, dict[str, int]]
+    sizes: Sizes
     buffers: dict[str, dict[str, str]]
     missing: str
     """The first thing that could not be made, if any."""
-    quick: dict[str, int] | None
-    """A far smaller size."""
+    quicker: Callable[[], Sizes]
+    roomier: Callable[[], Sizes]
 
     @property
     def bytes(self) -> int:
         """At the witness."""
         return sum(ELEMENTS[keys["type"]].bytes * self.sizes[ABOVE][keys["length"]] for keys in self.buffers.values())
+
+    def retry(self, *, was_slow: bool) -> Scenario:
+        """Another one for the same build. Raises `Unmakeable` if there is none."""
+        if not was_slow:
+            return self._replace(sizes=self.roomier())
+        # A counter on which blocks wait must start at zero.
+        counters = {name for name, keys in self.buffers.items() if keys["type"].endswith(("int32", "int64"))}
+        buffers = {name: {"fill": "0", **keys} if name in counters else keys for name, keys in self.buffers.items()}
+        return self._replace(sizes=self.quicker(), buffers=buffers)
 
     def kernel(self, guess: Guess) -> str:
         try:
@@ -74,7 +85,7 @@ class _Names:
             return name if isinstance(leaf.type, ir.Int) else f"cudaidxlint::Number{{{name}}}"
         buffer = value.buffer if isinstance(value, Address) else value.view.buffer
         name = self.buffers[buffer] = self.buffers.get(buffer) or self._name(leaf)
-        if isinstance(value, Tensor):
+        if isinstance(value, Tensor) and not value.is_pointer:
             return f"cudaidxlint::tensor({name}, {', '.join(f'{name}_axis{n}' for n in range(value.rank))})"
         for inner in buffer.pointers:
             self.buffers.setdefault(inner.buffer, f"{name}_target")
@@ -102,7 +113,8 @@ def make_scenario(site: Site, project: Project) -> Scenario:
     passed = [leaf._replace(value=ANY) if _is_data(leaf, extents) else leaf for leaf in passed]
     template = _completed(launched, passed, extents)
     missing = [str(leaf.value) for leaf in passed if isinstance(leaf.value, Unmakeable)]
-    if any(term.op == "magic" for term in subterms(address.offset for address, _ in launched.accesses)):
+    shifts = shifts_in(uniform)
+    if not shifts and any(term.op == "magic" for term in subterms(address.offset for address, _ in launched.accesses)):
         missing.append("the constants of a multiply-and-shift divider")
 
     names = _Names()
@@ -114,14 +126,19 @@ def make_scenario(site: Site, project: Project) -> Scenario:
         text, fields = names.cpp(leaf), arguments[leaf.position]
         arguments[leaf.position] = {**fields, leaf.field: text} if leaf.field and isinstance(fields, dict) else text
 
+    sizer = Sizer(site, launched, uniform, extents.bytes)
     try:
-        launches = Sizer(site, launched, uniform).sizes(extents.bytes, _widths(site))
+        launches = sizer.sizes(_widths(site))
     except Unmakeable as error:
         missing.append(str(error))
         launches = {BELOW: {}, ABOVE: dict(site.values)}
     buffers: dict[str, dict[str, str]] = {}
-    sizes = {size: _size(values, names, extents, buffers) for size, values in launches.items()}
-    above, quick = sizes[ABOVE], sizes.pop(QUICK, None)
+
+    def written(chosen: Mapping[str, Values]) -> Sizes:
+        return {size: _size(with_shifts(values, shifts), names, extents, buffers) for size, values in chosen.items()}
+
+    sizes = written(launches)
+    above = sizes[ABOVE]
     endless = (name for name, keys in buffers.items() if above[keys["length"]] > _MOST_ELEMENTS)
     missing += [f"the buffer `{name}`, for which the analysis has no bound" for name in endless]
     try:
@@ -129,7 +146,8 @@ def make_scenario(site: Site, project: Project) -> Scenario:
     except Unmakeable as error:
         missing.insert(0, str(error))
     first = next(iter(missing), "")
-    return Scenario(site, launched.kernel, template, launches[ABOVE], arguments, sizes, buffers, first, quick)
+    others = (lambda: written(sizer.quicker(launches)), lambda: written(sizer.roomier(launches)))
+    return Scenario(site, launched.kernel, template, launches[ABOVE], arguments, sizes, buffers, first, *others)
 
 
 def _size(values: Values, names: _Names, extents: Extents, buffers: dict[str, dict[str, str]]) -> dict[str, int]:
@@ -180,11 +198,14 @@ def _completed(launched: Launch, passed: Sequence[Leaf], extents: Extents) -> di
             template[name] = ir.UNKNOWN
             extents.reals.update(buffers)
     # The items of a pack convert themselves to whatever the kernel hands them to.
-    items = [value for declared, _, value in places if declared.storage == "pack"]
-    for pack in (each for each in launched.kernel.template if each.pack and items):
-        template[pack.name] = Pack(tuple(Struct(_carrier(value), "cudaidxlint") for value in items))
+    if any(declared.storage == "pack" for declared in launched.kernel.params):
+        items = {leaf.position: _carrier(leaf) for leaf in passed if places[leaf.position][0].storage == "pack"}
+        carriers = Pack(tuple(Struct(name, "cudaidxlint") for name in items.values()))
+        template |= {each.name: carriers for each in launched.kernel.template if each.pack}
     return template
 
 
-def _carrier(value: Binding) -> str:
-    return "Number" if isinstance(value, Number) else "Address" if isinstance(value, Address) else "Any"
+def _carrier(leaf: Leaf) -> str:
+    if isinstance(leaf.value, Address | Tensor):
+        return "Address"
+    return "Number" if isinstance(leaf.value, Term) else "Null" if leaf.value == "nullptr" else "Any"

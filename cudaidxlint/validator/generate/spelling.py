@@ -93,8 +93,7 @@ class Speller(NamedTuple):
     def _argument(self, parameter: ir.TemplateParam, binding: Binding) -> str:
         if isinstance(parameter.type, ir.Named) and not isinstance(binding, Callable | Pack):
             number = int(self.replay(binding.term)) if isinstance(binding, Number) else 0
-            is_plain = isinstance(binding, Number) and not parameter.type.home
-            return str(number) if is_plain else f"{parameter.type.name}({number})"
+            return f"cudaidxlint::Number{{{number}}}"
         return self._spelled(binding)
 
     def _spelled(self, binding: Binding) -> str:
@@ -107,6 +106,8 @@ class Speller(NamedTuple):
                 return "void" if binding == ir.VOID else self.guess.open
             case Pointer():
                 return self._spelled(binding.to) + "*"
+            case Struct(name="remove_pointer_t", args=[Pointer() as pointer]):
+                return self._spelled(pointer.to)
             case Struct() | Callable() if binding.name:
                 scope = binding.scope or ("" if isinstance(binding, Callable) else _home(binding))
                 return _qualified(scope, binding.name) + _angles([self._spelled(arg) for arg in binding.args])
