@@ -81,7 +81,7 @@ def run(arguments: Namespace) -> int:
             content = render(arguments.format, merge([with_fixes(group) for group in groups]), SourceCache())
             say(summary(results, toolkit))
     emit(content.encode(), arguments.output)
-    if keep is None and any(verdict.status == "cannot run" for verdict in verdicts.values()):
+    if keep is None and any(v.status == "cannot run" and not is_python(f.location.path) for f, v in verdicts.items()):
         say("With --keep DIR, a kernel that cannot run leaves a case.toml for you to finish.")
     return exit_code([result.judgement.verdict for result in results])
 

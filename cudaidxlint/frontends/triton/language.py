@@ -63,7 +63,7 @@ def convert(cx: Context, value: Value, kind: Value) -> Value:
         return branches.each(cx, kind, lambda side: numbers.hold(cx, convert(cx, value, side)))
     value, known = numbers.present(value), tensors.resolved(cx, kind)
     if getattr(kind, "is_pointer", False):
-        return _as_pointer(cx, value, known and known.type)
+        return _as_pointer(cx, value, known.type if known else None)
     if known is None:
         if isinstance(value, Pointer | Data | float):
             return replace(value, element=None) if isinstance(value, Pointer) else DATA

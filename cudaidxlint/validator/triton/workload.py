@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from cudaidxlint.ir.integers import BOOL
 from cudaidxlint.ir.nodes import Float, Int
+from cudaidxlint.limits import GUESSED_OTHER
 from cudaidxlint.solver.network import Network
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.terms import Symbol, Term, subterms
@@ -117,17 +118,14 @@ def _memory(launch: Launch, address: values.Address, chosen: Mapping[Symbol, int
 def _furthest(offset: Term, path: list[Term], chosen: Mapping[Symbol, int]) -> int:
     """The greatest exact value, over all programs and lanes, and whichever way the flags fall."""
     symbols = (term for term in subterms([offset, *path]) if isinstance(term, Symbol) and term.kind in _MOVING)
-    truths = [*(t for t in path if not _has_flag(t)), *(fact for symbol in symbols for fact in symbol.facts)]
+    truths = [*path, *(fact for symbol in symbols for fact in symbol.facts)]
     net = Network(truths, [offset], _assumed([offset, *truths]))
     most_loaded = max((value for symbol, value in chosen.items() if symbol.kind == "load"), default=0)
-    ranges = [
-        (net.place[term], 0, most_loaded) if term.kind == "load" else (net.place[term], chosen[term], chosen[term])
-        for term in net.terms
-        if isinstance(term, Symbol) and term.kind not in (*_MOVING, "flag") and (term in chosen or term.kind == "load")
-    ]
+    ranges = []
+    for term in (term for term in net.terms if isinstance(term, Symbol)):
+        if term.kind in ("load", "opaque"):
+            ranges.append((net.place[term], 0, max(most_loaded if term.kind == "load" else GUESSED_OTHER, 1)))
+        elif term in chosen and term.kind not in (*_MOVING, "flag"):
+            ranges.append((net.place[term], chosen[term], chosen[term]))
     is_reached = net.start() and net.restrict(ranges) and net.restrict(ranges)
     return int(min(max(net.hi[net.place[offset]], 0), _LONGEST)) if is_reached else 0
-
-
-def _has_flag(truth: Term) -> bool:
-    return any(isinstance(term, Symbol) and term.kind == "flag" for term in subterms([truth]))
