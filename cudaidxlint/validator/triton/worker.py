@@ -69,11 +69,12 @@ def _compiling_type(job: Job) -> str:
     errors = []
     for data_type in _DATA_TYPES:
         arguments = {
-            name: getattr(torch, value.element or data_type) if isinstance(value, Memory) else value
+            name: torch.empty(1, dtype=getattr(torch, value.element or data_type), device="cuda")
             for name, value in job.workload.arguments.items()
+            if isinstance(value, Memory)
         }
         try:
-            _kernel(job.reference or job.program, job.name).warmup(grid=(1,), **arguments)
+            _kernel(job.reference or job.program, job.name).warmup(grid=(1,), **{**job.workload.arguments, **arguments})
         except Exception as error:
             errors.append(error)
         else:
@@ -112,7 +113,7 @@ def observe(job: Job) -> Observation:
     except MappingError as error:
         return Observation(obstacle=f"the buffers do not fit the GPU: {error}")
     except Exception as error:
-        return Observation(obstacle=f"with made-up arguments it {_cause(error)}")
+        return Observation(obstacle=f"with made-up arguments: {_cause(error)}")
     try:
         _launch(job, job.reference or job.program, buffers)
     except Exception as error:
