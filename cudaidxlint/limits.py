@@ -134,7 +134,7 @@ USUAL_ROWS, USUAL_TOKENS = 1 << 23, 1 << 20
 USUAL_COLUMNS = 1 << 19
 USUAL_MIDDLE_AXIS, USUAL_LAST_AXIS = 1 << 10, 1 << 15
 USUAL_VECTORS = 1 << 30
-"""All axes but the last, multiplied."""
+"""All axes but the last, multiplied. The rows of one tile span no more elements."""
 USUAL_STRIDE = 1 << 26
 USUAL_TABLE = 1 << 28
 """The elements of a tensor of indices, or of one that has fewer dimensions in its kernel than another."""

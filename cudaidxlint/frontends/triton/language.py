@@ -54,7 +54,7 @@ def _lanes(cx: Context, args: Arguments) -> Value:
             cx.do(ir.Fact(new, numbers.is_power_of_two(cx, size), cx.span))
     local = cx.known[key]
     assert isinstance(local, ir.Local)
-    lane = Number(local._replace(span=cx.span), I32, lanes=frozenset({(local.slot, 0)}))
+    lane = Number(local._replace(span=cx.span), I32, lanes=frozenset({(local.slot, 0)}), is_in_a_tile=True)
     return lane if start == 0 else numbers.binary(cx, "+", start, lane)
 
 

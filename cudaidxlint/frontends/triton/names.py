@@ -67,6 +67,9 @@ def _bound(cx: Context, name: str, bindings: list[Binding]) -> Value:
         return value
     if imports:
         return imported(cx, imports[0])
+    if isinstance(last, ast.Attribute) and len(bindings) > 1 and isinstance(value := cx.eval(last), External):
+        # They choose among a library's functions for one job.
+        return value
     if len(bindings) == 1 and isinstance(last, ast.expr):
         value = numbers.hold(cx, cx.eval(last), name)
         # What starts empty is there to be filled.

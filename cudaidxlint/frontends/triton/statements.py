@@ -10,7 +10,7 @@ from typing import Any
 from cudaidxlint.frontends.triton import branches, conditions, expressions, loops, names, numbers, sequences
 from cudaidxlint.frontends.triton.context import DEAD, Context, Exit, Returned
 from cudaidxlint.frontends.triton.modules import MUTATORS, Import, bound_by
-from cudaidxlint.frontends.triton.values import Foreign, Grid, Number, Sizes, Spread, Value, is_static
+from cudaidxlint.frontends.triton.values import Either, Foreign, Grid, Number, Sizes, Spread, Value, is_static
 from cudaidxlint.ir import nodes as ir
 
 
@@ -61,16 +61,25 @@ def _held(cx: Context, value: Value, name: str) -> Value:
         held = Grid(_held(cx, item, "") for item in value)
         held.spans = value.spans
         return held
-    if name and isinstance(value, Foreign) and not value.name.isidentifier() and not value.is_input:
-        if value.shape and value.shape.name == value.name:
-            value.shape.name = name
-        value.name = name
+    if name:
+        _call_it(value, name)
     is_launcher = cx.scope.is_entry or bool(cx.stack and cx.stack[-1] in cx.record.launchers)
     if name.strip("_") and is_launcher and not cx.in_kernel and isinstance(value, Number) and len(value.symbols) == 1:
         symbol = value.symbols[0]
         if isinstance(value.expr, ir.Local) and value.expr.slot == symbol.slot and not symbol.is_named:
             symbol.name, symbol.is_named = name, True
     return numbers.hold(cx, value, name)
+
+
+def _call_it(value: Value, name: str) -> None:
+    """A value that was known only by the code that made it."""
+    if isinstance(value, Either):
+        _call_it(value.first, name)
+        _call_it(value.second, name)
+    elif isinstance(value, Foreign) and not value.name.isidentifier() and not value.is_input:
+        if value.shape and value.shape.name == value.name:
+            value.shape.name = name
+        value.name = name
 
 
 def _unpack(cx: Context, targets: list[ast.expr], value: Value) -> None:
