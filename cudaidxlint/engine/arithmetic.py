@@ -12,7 +12,7 @@ from cudaidxlint.ir.integers import BOOL, I32, I64, U32, common, limits, promote
 from cudaidxlint.ir.nodes import Float, Int, Span
 from cudaidxlint.limits import SCRAMBLER
 from cudaidxlint.solver.terms import SIZES, Symbol, Term, bits, exact, subterms
-from cudaidxlint.trace.flags import FOREIGN, ORDERED
+from cudaidxlint.trace.flags import BLOCK, FOREIGN, ORDERED
 from cudaidxlint.trace.records import Operation, StepKind
 
 COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!="})
@@ -112,6 +112,11 @@ def to_int(m: Machine, number: Num, to: Int, span: Span) -> Num:
         number = _as_large_power(m, number, span)
     number = settle(m, number)
     term = number.term
+    if source is None and to.bits == 32 and number.flags & BLOCK and term.op in ("mul", "add") and term.hi > hi:
+        # In whatever type it was computed, an index that the grid multiplies must fit what it is kept in.
+        result = _retyped(number, to)
+        result.chain = (Operation("*" if term.degree > 1 or term.op == "mul" else "+", span, term, to),)
+        return result
     if source is None:
         if to.bits == 32 and term.hi > hi and _is_product_of_sizes(m, term):
             # It wraps in the product if the unknown type is narrow, and here if it is wide.

@@ -14,6 +14,7 @@ from cudaidxlint.engine import (
     intrinsics,
     jumps,
     memory,
+    operators,
     scans,
     syntax,
     templates,
@@ -98,7 +99,11 @@ def call(m: Machine, node: ir.Call) -> Value:
         scans.scan(m, args, node.span)
     elif "memcpy" in name.lower():
         scans.copy_into_variable(m, args, node.span)
-    if (not callee.homes or name in intrinsics.UNIVERSAL) and (known := intrinsics.call(m, callee, args, node)):
+    if callee.name.endswith("std::invoke") and args:
+        return call_value(m, args[0].cell.value, args[1:], node.span)
+    if (not callee.homes or intrinsics.is_universal(name, len(args))) and (
+        known := intrinsics.call(m, callee, args, node)
+    ):
         return known
     if name.startswith("atomic") and args and isinstance(address := args[0].cell.value, Ptr):
         # A project's own overload may reach the memory in ways that we do not follow.
@@ -148,6 +153,9 @@ def _method_call(m: Machine, node: ir.Call, callee: ir.Member) -> Value:
     result = declared_result(m, obj.type, name) or resolve(m, node.type)
     if name in obj.cells or memory.field_type(m, obj.type, name) is not None:
         return call_value(m, memory.field(m, obj, name).value, args, node.span, result)
+    if name in ("value", "value_or") and (inside := operators.held(m, obj)):
+        return memory.merge(m, arithmetic.flag(m).term, inside, args[0].cell.value) if args else inside
+    result = frameworks.asked_type(m, callee) or result
     known = intrinsics.method(m, obj, name, args, node.span) or frameworks.method(m, name, obj, args, node.span, result)
     if known:
         return known
@@ -347,6 +355,8 @@ def received(m: Machine, value: Value, kind: CType, span: ir.Span, name: str) ->
         built = construct(m, kind, [Argument(m.cell(value, ir.UNKNOWN), span)], span)
         m.budget.visits["converting", kind] -= 1
         return built
+    if isinstance(value, Obj) and isinstance(kind, ir.Int) and kind.bits > 1:
+        value = operators.as_integer(m, value, span)
     if isinstance(value, Obj) and value.type == ir.AUTO and isinstance(kind, Class):
         if kind.record and m.program.derived(kind.record, syntax.takes_a_list):
             # Its items are the elements, not a constructor's arguments.

@@ -12,6 +12,7 @@ from cudaidxlint.engine import (
     conversions,
     frameworks,
     memory,
+    operators,
     overloading,
     scans,
     templates,
@@ -109,7 +110,7 @@ def _pointer(m: Machine, value: Value, span: ir.Span) -> Ptr:
 
 
 def _advance(m: Machine, pointer: Ptr, op: str, amount: Value, span: ir.Span) -> Ptr:
-    number = arithmetic.settled(m, amount)
+    number = arithmetic.settled(m, operators.as_integer(m, amount, span))
     if isinstance(number.type, ir.Float):
         return pointer
     offset = m.terms.make("add" if op == "+" else "sub", pointer.offset, number.term)
@@ -126,7 +127,7 @@ def _dereferenced(m: Machine, node: ir.Unary) -> Ptr | Cell:
     """The address, or the result of an `operator*`."""
     value = m.eval(node.operand)
     if isinstance(value, Obj) and not isinstance(value.type, Indirect):
-        return m.temporary(calls.operator(m, value, "*", [], node.span) or value)
+        return m.temporary(calls.operator(m, value, "*", [], node.span) or operators.held(m, value) or value)
     if isinstance(value, Closure | Overloads):
         return m.temporary(value)
     pointer = _pointer(m, value, node.span)
@@ -174,13 +175,11 @@ def _address(m: Machine, operand: ir.Expr) -> Value:
 
 def binary(m: Machine, node: ir.Binary) -> Value:
     op = node.op
-    if op in ("&&", "||") and isinstance(node.right, ir.Opaque) and not node.right.parts:
-        # A fold over a pack.
-        parts = [
-            arithmetic.truth(m, arg.cell.value).term for arg in calls.evaluate(m, [ir.Expand(node.left, node.span)])
-        ]
-        if parts:
-            return Num(reduce(m.terms.both if op == "&&" else m.terms.either, parts), BOOL)
+    is_plain = not any(
+        isinstance(side, ir.Opaque) for side in (node.right, node.left, getattr(node.left, "right", None))
+    )
+    if not is_plain and (parts := operators.folded(m, node)):
+        return _fold(m, op, [part.cell.value for part in parts], node.span)
     left = m.eval(node.left)
     if op == ",":
         right = m.eval(node.right)
@@ -203,6 +202,13 @@ def _is_a_stream(m: Machine, value: Value) -> bool:
     return value.origin.name == "cin" or (isinstance(value.type, Class) and value.type.name.endswith("stream"))
 
 
+def _fold(m: Machine, op: str, values: list[Value], span: ir.Span) -> Value:
+    if op in ("&&", "||"):
+        truths = (arithmetic.truth(m, value).term for value in values)
+        return Num(reduce(m.terms.both if op == "&&" else m.terms.either, truths), BOOL)
+    return values[-1] if op == "," else reduce(lambda a, b: _operate(m, op, a, b, span, (span, span)), values)
+
+
 def _logical(m: Machine, node: ir.Binary, left: Num) -> Value:
     terms = m.terms
     needed = left.term if node.op == "&&" else terms.negate(left.term)
@@ -223,6 +229,11 @@ def _operate(m: Machine, op: str, a: Value, b: Value, span: ir.Span, spans: tupl
         return result
     if op in ("/", "%") and isinstance(b, Obj) and (result := frameworks.divide_by(m, op, a, b, span, spans[0])):
         return result
+    if result := operators.free(
+        m, op, [Argument(m.temporary(v), at) for v, at in zip((a, b), spans, strict=True)], span
+    ):
+        return result
+    a, b = operators.as_integer(m, a, spans[0]), operators.as_integer(m, b, spans[1])
     pointers = [_pointer(m, v, span) for v in (a, b) if isinstance(v, Ptr) or _is_array(v)]
     if op in arithmetic.COMPARISONS and pointers:
         tested = [value for value in (a, b) if not _is_null(m, value)]
@@ -366,6 +377,7 @@ def cast(m: Machine, node: ir.Cast) -> Value:
     if isinstance(kind, Class) and not isinstance(node.type, ir.Reference):
         return calls.construct(m, kind, calls.evaluate(m, [node.operand]), node.span)
     value = m.eval(node.operand)
+    value = operators.as_integer(m, value, node.span) if isinstance(kind, ir.Int) and kind.bits > 1 else value
     if isinstance(kind, ir.Int) and kind.bits > 32 and isinstance(value, Num) and isinstance(value.type, ir.Int):
         m.record.widened |= value.term.symbols if value.type.bits == 32 and value.term.degree == 1 else 0
     return conversions.convert(m, value, kind, node.span)

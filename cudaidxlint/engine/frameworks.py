@@ -25,6 +25,9 @@ from cudaidxlint.workspace.library import (
 )
 
 _DIVISOR = "divisor"
+_GIVES_ITS_TYPE = re.compile(
+    r"item|as|to|cast|value|\w*(?:attr|attribute|argument|option)(?:ordefault)?", re.IGNORECASE
+)
 _ROUNDS_UP = re.compile(
     "[a-z]*?(?:(?P<quotient>ceildiv(?:ide)?|cdiv|div(?:ide)?(?:up|ceil|round(?:ing)?up(?:safe)?))|roundup(?:safe)?|alignup)"
 )
@@ -112,6 +115,14 @@ def method(m: Machine, name: str, obj: Obj, args: Sequence[Argument], span: ir.S
         if name in divider.methods:
             return _divide_method(m, name, obj, divider, args, span)
     return _call(m, name, _classes(m, obj.type), obj, args, span, result) if name in m.library.rows else None
+
+
+def asked_type(m: Machine, callee: ir.Member) -> ir.Int | None:
+    """An unseen `item<T>()` or `attribute<T>(name)` gives a `T`."""
+    if len(callee.args) != 1 or not _GIVES_ITS_TYPE.fullmatch(callee.name):
+        return None
+    kind = templates.argument(m, callee.args[0])
+    return kind if isinstance(kind, ir.Int) else None
 
 
 def _classes(m: Machine, kind: CType) -> list[str]:

@@ -16,9 +16,6 @@ from cudaidxlint.limits import HIGHEST_RANK, MOST_ITEMS
 from cudaidxlint.trace.flags import FOREIGN
 from cudaidxlint.trace.hardware import MOST_THREADS
 
-UNIVERSAL = frozenset({"min", "max", "forward", "move"})
-"""These mean the same wherever they are defined."""
-
 _PASSING = re.compile(
     r"forward|move|as_const|c?ref|proclaim_\w+|\w+_pointer_cast|\w*CHECK_NOTNULL|"
     r"__shfl(_sync)?|__builtin_expect|__builtin_amdgcn_readfirstlane"
@@ -40,13 +37,18 @@ _REGISTERS = {
 _GROUPS = {"this_thread_block": "thread_block", "this_grid": "grid_group", "tiled_partition": "tile"}
 
 
+def is_universal(name: str, count: int) -> bool:
+    """Whether a function means the same wherever it is defined."""
+    return name in ("min", "max") or (name in ("forward", "move") and count == 1)
+
+
 def call(m: Machine, callee: ir.Global, args: Sequence[Argument], node: ir.Call) -> Value | None:
     name, span = last_name(callee.name), node.span
     if not args:
         return _without_arguments(m, callee, name)
     first = args[0].cell.value
-    if name in ("min", "max", "umin", "umax", "llmin", "llmax", "ullmin", "ullmax", "clamp"):
-        return _extreme(m, callee, name, args)
+    if name in ("min", "max", "umin", "umax", "llmin", "llmax", "ullmin", "ullmax", "clamp", "MIN", "MAX"):
+        return _extreme(m, callee, name.lower(), args)
     if _PASSING.fullmatch(name):
         first = args[1].cell.value if name.endswith("_sync") and len(args) > 1 else first
         return arithmetic.settle(m, first) if isinstance(first, Num) and first.chain and name[0] == "_" else first
@@ -96,7 +98,7 @@ def call(m: Machine, callee: ir.Global, args: Sequence[Argument], node: ir.Call)
         for axis, (cell, where) in zip("xyzw", args, strict=False):
             vector.cells[axis] = m.cell(conversions.stored(m, cell.value, kind, where), kind, axis)
         return vector
-    elif name in ("make_pair", "make_tuple"):
+    elif name in ("make_pair", "make_tuple", "make_coord"):
         items = m.fresh(Class("tuple"), "tuple", "opaque")
         for at, (cell, where) in enumerate(args):
             item = items.cells[m.terms.const(at)] = m.cell(

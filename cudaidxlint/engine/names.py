@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from cudaidxlint.engine import arithmetic, calls, memory, overloading, statics, templates
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import last_name, owners_of
@@ -10,6 +12,9 @@ from cudaidxlint.engine.values import TYPES, Cell, Class, Num, Scope, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL
 from cudaidxlint.workspace.library import BoundedEntry
+
+_CONSTANT = re.compile(r"(?!\w*(?i:max|inf|mask|limit))(?:k[A-Z]\w*|[A-Z][A-Z\d]*_[A-Z\d_]+)")
+"""An undeclared name of this form is a tile size or the like."""
 
 
 def global_cell(m: Machine, node: ir.Global) -> Cell:
@@ -40,7 +45,9 @@ def global_name(m: Machine, node: ir.Global) -> Value:
         functions = overloading.overloads(m, node)
         if functions.candidates:
             return functions
-    if isinstance(kind, ir.Int) or (owner is not None and kind == ir.UNKNOWN):
+    if isinstance(kind, ir.Int) or (
+        kind == ir.UNKNOWN and (owner is not None or (m.launch and _CONSTANT.fullmatch(name)))
+    ):
         return templates.constant(m, name, kind if isinstance(kind, ir.Int) else None)
     key = ("global", node.name)
     if key not in m.memo:

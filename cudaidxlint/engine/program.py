@@ -120,6 +120,10 @@ class Program:
         found = self._table(MODELS).find(name) if name in self._modelled else ()
         return tuple(item for item in found if type(item) is Function and item.scope == "method_of")
 
+    def beside(self, record: Record, name: str) -> tuple[Function, ...]:
+        """The functions of a name in the file of a class."""
+        return tuple(item for item in self._table(record.span.path).find(name) if type(item) is Function)
+
     def nested(self, record: Record, name: str) -> list[Record]:
         found = self._table(record.span.path).find(name)
         start, end = record.span[1:3]

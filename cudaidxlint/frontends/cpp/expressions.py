@@ -142,6 +142,8 @@ def _apply(context: Context, callee: Cursor, operands: Sequence[Cursor], span: i
     args, scope = _all(context, operands), context.scope
     if text[:1] == "^":
         return _braced(phrases.read_type(text[1:], scope, span), args, span)
+    if text[:2] == "[]":
+        return ir.Call(ir.Global("new", span), args, span)
     if text[:1] == "=":
         return declarations.member_initialiser(context, text[1:], args, span)
     phrase = Phrase(text, scope, context.spans.of(callee))

@@ -44,6 +44,9 @@ def item(editor: Editor, start: int, end: int, place: Place) -> int:
     if text == "[" == texts[start + 1] and place.kind == "block":
         editor.blank(start, tokens.after(start))
         return tokens.after(start)
+    if text in ("_Pragma", "__pragma") and texts[start + 1] == "(":
+        editor.blank(start, tokens.after(start + 1))
+        return tokens.after(start + 1)
     if text == "export":
         editor.blank(start, start + 1)
         return start + 1

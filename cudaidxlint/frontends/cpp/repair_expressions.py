@@ -185,7 +185,7 @@ def _new(editor: Editor, start: int, end: int) -> int:
     after = shapes.head(tokens, tokens.after(start + 1) if texts[start + 1] == "(" else start + 1, end).end
     if after == start + 1:
         return after
-    editor.mark("__AS_NAME", start, after)
+    editor.mark("__AS_NAME", start, after, "[]" * (texts[after] == "["))
     while texts[after] in shapes.OPENERS:
         closed = group(editor, after)
         if texts[after] == "{":
