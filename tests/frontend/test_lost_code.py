@@ -54,6 +54,8 @@ KEPT = {
     "attribute": "struct A { [[nodiscard]] __device__ constexpr int f(int n) const { return n; } };",
     "condition of a template": "#define MY_ENABLE_IF(...) std::enable_if_t<(__VA_ARGS__)>* = nullptr\n"
     "template <typename T, MY_ENABLE_IF(not is_fixed<T>())> int f(T n) { return n; }",
+    "compound literal": "void f(Vector* p, int n) { p[n] = (Vector){n, 0, 0, 0}; }",
+    "pragma": 'void f(int* p) { _Pragma("unroll") UNROLL(4) for (int i = 0; i < 4; ++i) p[i] = 0; }',
     "capture": "int f(int n) { return run([n = n](int i) { return i + n; }); }",
 }
 

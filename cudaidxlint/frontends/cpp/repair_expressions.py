@@ -88,10 +88,7 @@ def _name(editor: Editor, start: int) -> int:
     if end == start:
         return start + 1
     if texts[end] == "{" and not holds_statements(editor, end):
-        editor.mark("__AS_NAME", start, end, "^")
-        after = _braces(editor, end)
-        editor.wrap(end, after, "(", ")")
-        return after
+        return _braced(editor, start, end, end)
     if texts[start] == "static_cast" and _ARITHMETIC.issuperset(texts[start + 2 : end - 1]):
         return group(editor, end) if texts[end] == "(" else end
     checked = texts[start] in editor.around.wrappers or texts[start].startswith("__builtin_")
@@ -107,6 +104,14 @@ def _name(editor: Editor, start: int) -> int:
     if texts[start] in CASTS:
         return group(editor, end)
     return repair_macros.arguments(editor, end)
+
+
+def _braced(editor: Editor, start: int, end: int, opening: int) -> int:
+    """The name of a type, and the list that it is made from."""
+    editor.mark("__AS_NAME", start, end, "^")
+    after = _braces(editor, opening)
+    editor.wrap(opening, after, "(", ")")
+    return after
 
 
 def group(editor: Editor, opening: int) -> int:
@@ -133,6 +138,11 @@ def _parentheses(editor: Editor, opening: int) -> int:
     if operand or pointer or following in ("(", "-", "&", "*"):
         head = shapes.head(tokens, opening + 1, closing)
         named = head.end == closing and len(head.names) == 1 and not head.scalar
+        if named and following == "{" and not head.pointer and not holds_statements(editor, closing + 1):
+            # A compound literal, `(T){a, b}`, is `T{a, b}`.
+            editor.blank(opening, head.names[0][0])
+            editor.blank(head.names[0][1], closing + 1)
+            return _braced(editor, *head.names[0], closing + 1)
         if named and (operand or pointer or head.keywords or names_type(editor, *head.names[0])):
             repair_declarations.types(editor, head, head.names)
             return closing + 1
