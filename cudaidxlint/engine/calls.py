@@ -9,6 +9,7 @@ from cudaidxlint.engine import (
     assumptions,
     contexts,
     control,
+    conventions,
     conversions,
     frameworks,
     intrinsics,
@@ -155,7 +156,7 @@ def _method_call(m: Machine, node: ir.Call, callee: ir.Member) -> Value:
         return call_value(m, memory.field(m, obj, name).value, args, node.span, result)
     if name in ("value", "value_or") and (inside := operators.held(m, obj)):
         return memory.merge(m, arithmetic.flag(m).term, inside, args[0].cell.value) if args else inside
-    result = frameworks.asked_type(m, callee) or result
+    result = conventions.asked_type(m, callee) or result
     known = intrinsics.method(m, obj, name, args, node.span) or frameworks.method(m, name, obj, args, node.span, result)
     if known:
         return known

@@ -10,7 +10,7 @@ from cudaidxlint.engine import (
     calls,
     control,
     conversions,
-    frameworks,
+    dividers,
     memory,
     operators,
     overloading,
@@ -227,7 +227,7 @@ def _operate(m: Machine, op: str, a: Value, b: Value, span: ir.Span, spans: tupl
         return arithmetic.binary(m, op, a, b, span, spans)
     if isinstance(a, Obj) and (result := calls.operator(m, a, op, [Argument(m.cell(b, ir.UNKNOWN), spans[1])], span)):
         return result
-    if op in ("/", "%") and isinstance(b, Obj) and (result := frameworks.divide_by(m, op, a, b, span, spans[0])):
+    if op in ("/", "%") and isinstance(b, Obj) and (result := dividers.divide_by(m, op, a, b, span, spans[0])):
         return result
     if result := operators.free(
         m, op, [Argument(m.temporary(v), at) for v, at in zip((a, b), spans, strict=True)], span

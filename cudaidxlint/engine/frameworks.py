@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
-from cudaidxlint.engine import arithmetic, conversions, memory, scans, syntax, templates
+from cudaidxlint.engine import arithmetic, conventions, dividers, memory, scans, syntax, templates
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import holder_of, last_name, owners_of
 from cudaidxlint.engine.values import Argument, Class, CType, Num, Obj, Ptr, Value, symbol_of
 from cudaidxlint.ir import nodes as ir
-from cudaidxlint.ir.integers import BOOL, I32, I64, U32, limits, spell
+from cudaidxlint.ir.integers import BOOL, I32, I64, limits
 from cudaidxlint.limits import LARGEST_ALLOCATION
-from cudaidxlint.trace.flags import FOREIGN
 from cudaidxlint.workspace.library import (
     AccessorEntry,
     AllocationEntry,
@@ -22,14 +20,6 @@ from cudaidxlint.workspace.library import (
     SameShapeEntry,
     SizeEntry,
     is_of_the_runtime,
-)
-
-_DIVISOR = "divisor"
-_GIVES_ITS_TYPE = re.compile(
-    r"item|as|to|cast|value|\w*(?:attr|attribute|argument|option)(?:ordefault)?", re.IGNORECASE
-)
-_ROUNDS_UP = re.compile(
-    "[a-z]*?(?:(?P<quotient>ceildiv(?:ide)?|cdiv|div(?:ide)?(?:up|ceil|round(?:ing)?up(?:safe)?))|roundup(?:safe)?|alignup)"
 )
 
 
@@ -60,15 +50,14 @@ def function(m: Machine, node: ir.Call, callee: ir.Global, args: Sequence[Argume
     if name.endswith("DeviceGetAttribute") and len(args) == len(node.args) == 3:
         return _attribute(m, node.args[-2], args, span)
     if (divider := library.find(DividerEntry, name, owners, len(args))) and not divider.methods and args:
-        return arithmetic.divide_fast(m, _word(m, args[0]), None, divider.max, m.site(span))
+        return dividers.function(m, divider, args[0], span)
     allocation = library.find(AllocationEntry, name, owners, len(args))
     if allocation := allocation or library.find(AllocationEntry, holder_of(callee)):
-        m.record.allocates = True
         _note_ranges(m, name, args, span)
         if allocation.sizes:
             given = m.run_handed(m, name, args, span) if m.run_handed and not m.launch else args
             return _allocate(m, name, allocation, given, span)
-    return _call(m, name, owners, None, args, span, result) or _rounded_by_name(m, name, args, result)
+    return _call(m, name, owners, None, args, span, result) or conventions.rounded_up(m, name, args, result)
 
 
 def _note_ranges(m: Machine, name: str, args: Sequence[Argument], span: ir.Span) -> None:
@@ -84,45 +73,10 @@ def _note_ranges(m: Machine, name: str, args: Sequence[Argument], span: ir.Span)
             scans.scan(m, [Argument(m.temporary(each), span) for each in (first, end, last)], span)
 
 
-def _rounded_by_name(m: Machine, name: str, args: Sequence[Argument], result: CType) -> Value | None:
-    """An unseen helper that is named like a division which rounds up. It is taken to be right, so it has no step."""
-    found = _ROUNDS_UP.fullmatch(name.replace("_", "").lower())
-    values = [arg.cell.value for arg in args]
-    if not found or len(values) != 2 or not all(isinstance(value, Num | Obj) for value in values):
-        return None
-    terms, (size, unit) = m.terms, (arithmetic.settled(m, value) for value in values)
-    if isinstance(size.type, ir.Float) or isinstance(unit.type, ir.Float) or unit.term.hi < 1:
-        return None
-    divisor = terms.within(unit.term, 1, unit.term.hi)
-    term = terms.make("div", terms.make("add", size.term, terms.make("sub", divisor, terms.one)), divisor)
-    term = term if found["quotient"] else terms.make("mul", term, divisor)
-    kind = (
-        result
-        if isinstance(result, ir.Int)
-        else size.type
-        if size.type == unit.type or unit.term.op == "const"
-        else None
-    )
-    if isinstance(kind, ir.Int):
-        term = terms.within(term, *limits(kind))
-    return Num(term, kind, size.steps | unit.steps, size.flags | unit.flags)
-
-
 def method(m: Machine, name: str, obj: Obj, args: Sequence[Argument], span: ir.Span, result: CType) -> Value | None:
-    if isinstance(obj.type, Class) and (divider := _divider(m, obj.type)) and args:
-        if name in divider.dividend_last:
-            return _divide_into(m, obj, divider, args, span)
-        if name in divider.methods:
-            return _divide_method(m, name, obj, divider, args, span)
+    if known := dividers.method(m, name, obj, args, span):
+        return known
     return _call(m, name, _classes(m, obj.type), obj, args, span, result) if name in m.library.rows else None
-
-
-def asked_type(m: Machine, callee: ir.Member) -> ir.Int | None:
-    """An unseen `item<T>()` or `attribute<T>(name)` gives a `T`."""
-    if len(callee.args) != 1 or not _GIVES_ITS_TYPE.fullmatch(callee.name):
-        return None
-    kind = templates.argument(m, callee.args[0])
-    return kind if isinstance(kind, ir.Int) else None
 
 
 def _classes(m: Machine, kind: CType) -> list[str]:
@@ -266,81 +220,8 @@ def _as(m: Machine, number: Num, kind: ir.Int, span: ir.Span) -> Num:
     return arithmetic.settle(m, arithmetic.to_int(m, number, kind, span)) if isinstance(number.type, ir.Int) else number
 
 
-def _divider(m: Machine, kind: Class) -> DividerEntry | None:
-    return m.library.divider.get(kind.name) if kind.record is None else None
-
-
 def construct(m: Machine, kind: Class, args: Sequence[Argument], span: ir.Span) -> Value | None:
     if allocation := m.library.find(AllocationEntry, kind.name):
         _allocate(m, kind.name, allocation, args, span)
         return m.fresh(kind, f"{kind.name}(…)", "opaque")
-    if (divider := _divider(m, kind)) and args:
-        obj = m.fresh(kind, kind.name, "opaque")
-        divisor = _word(m, args[0]) if _is_narrow(kind, divider) else arithmetic.settled(m, args[0].cell.value)
-        m.use(divisor, "divider", args[0].span)
-        obj.cells[_DIVISOR] = m.cell(divisor, ir.UNKNOWN)
-        return obj
-    return None
-
-
-def _is_narrow(kind: Class, divider: DividerEntry) -> bool:
-    if not kind.args:
-        return True
-    return isinstance(kind.args[0], ir.Int) and spell(kind.args[0]) not in divider.exact_for
-
-
-def _word(m: Machine, arg: Argument) -> Num:
-    return arithmetic.settled(m, conversions.convert(m, arg.cell.value, U32, arg.span))
-
-
-def _divide(m: Machine, obj: Obj, divider: DividerEntry, arg: Argument, span: ir.Span) -> tuple[Num, Num]:
-    assert isinstance(obj.type, Class)
-    terms = m.terms
-    divisor = terms.within(arithmetic.settled(m, memory.field(m, obj, _DIVISOR).value).term, 1, 1 << 63)
-    if _is_narrow(obj.type, divider):
-        dividend = _word(m, arg)
-        quotient = arithmetic.divide_fast(m, dividend, divisor, divider.max, m.site(span))
-    else:
-        dividend = arithmetic.settled(m, arg.cell.value)
-        quotient = Num(terms.make("div", dividend.term, divisor), dividend.type, dividend.steps, FOREIGN)
-    return quotient, Num(terms.make("mod", dividend.term, divisor), quotient.type, dividend.steps, FOREIGN)
-
-
-def _write(m: Machine, places: Sequence[Argument], parts: Sequence[Num]) -> None:
-    for (cell, where), part in zip(places, parts, strict=False):
-        if isinstance(cell.value, Ptr):
-            cell = memory.element(m, cell.value.target, cell.value.offset, where)
-        m.state.write(cell, conversions.stored(m, part, cell.type, where))
-
-
-def _divide_into(m: Machine, obj: Obj, divider: DividerEntry, args: Sequence[Argument], span: ir.Span) -> Value:
-    """With one place it is the remainder's, and the quotient is the result. With none, both are."""
-    if len(args) == 1:
-        return _divide_method(m, "divmod", obj, divider, args, span).cells["val"].value  # type: ignore[union-attr]
-    quotient, remainder = _divide(m, obj, divider, args[-1], span)
-    _write(m, args[-2::-1], (remainder, quotient))
-    return quotient
-
-
-def _divide_method(
-    m: Machine, name: str, obj: Obj, divider: DividerEntry, args: Sequence[Argument], span: ir.Span
-) -> Value:
-    quotient, remainder = _divide(m, obj, divider, args[0], span)
-    _write(m, args[1:], (quotient, remainder))
-    lowered = name.lower()
-    if "div" in lowered and "mod" in lowered:
-        both = m.unknown(name)
-        pair = both.cells["val"] = m.cell(m.unknown(name), ir.UNKNOWN)
-        assert isinstance(pair.value, Obj)
-        for at, (key, part) in enumerate((("div", quotient), ("mod", remainder))):
-            both.cells[key] = pair.value.cells[m.terms.const(at)] = m.cell(part, ir.UNKNOWN)
-        return both
-    return quotient if "div" in lowered else remainder
-
-
-def divide_by(m: Machine, op: str, dividend: Value, obj: Obj, span: ir.Span, where: ir.Span) -> Value | None:
-    """`n / divider` and `n % divider`."""
-    divider = _divider(m, obj.type) if isinstance(obj.type, Class) else None
-    if divider is None:
-        return None
-    return _divide(m, obj, divider, Argument(m.cell(dividend, ir.UNKNOWN), where), span)[op == "%"]
+    return dividers.construct(m, kind, args)

@@ -23,9 +23,9 @@ from cudaidxlint.engine.values import (
     Value,
     symbol_of,
 )
-from cudaidxlint.ir.integers import BOOL, U32, limits
+from cudaidxlint.ir.integers import BOOL, I32, U32, limits
 from cudaidxlint.ir.nodes import UNKNOWN, Float, Int, Span, Special
-from cudaidxlint.limits import HIGHEST_RANK, LARGEST_TILE, MOST_CASES, MOST_CHOICES, MOST_OFFSETS
+from cudaidxlint.limits import HIGHEST_RANK, LARGEST_TILE, MOST_CASES, MOST_CHOICES, MOST_OFFSETS, SMALL
 from cudaidxlint.solver.terms import Kind, Symbol, Term
 from cudaidxlint.trace.flags import FOREIGN
 from cudaidxlint.trace.hardware import MOST_BLOCKS
@@ -48,6 +48,8 @@ def initial(m: Machine, kind: CType, origin: Origin, born: int) -> Value:
         return unwritten_number(m, kind, origin)
     if isinstance(kind, Float):
         return m.data
+    if isinstance(kind, Class) and kind.most is not None and kind.most < SMALL and origin.source != "zero":
+        return Num(m.terms.symbol(origin.name, "bounded", 0, max(kind.most, 1), origin.span), I32, 0, FOREIGN)
     if isinstance(kind, Indirect) and not kind.array:
         return Ptr(Obj(kind, behind(m, origin), 0), m.terms.zero)
     return Obj(kind, origin, born)

@@ -186,7 +186,9 @@ def _look_up(m: Machine, node: Named) -> Binding:
     homes = [node.home] if node.home else []
     for alias in m.program.find(Alias, node.name, homes, scope.path)[:1]:
         return _alias(m, alias, Scope(alias.span.path, ""), args)
-    return instantiate(m, name, m.program.find(Record, node.name, homes, scope.path), args, None)
+    kind = instantiate(m, name, m.program.find(Record, node.name, homes, scope.path), args, None)
+    kind.most = node.most if kind.most is None or node.most is None else max(kind.most, node.most)
+    return kind
 
 
 def _member_type(m: Machine, classes: Sequence[Class], name: str, args: tuple[Binding, ...]) -> CType | None:

@@ -21,12 +21,14 @@ class Indirect(Node):
 class Class:
     """A class type with its template arguments. Without a record it may be anything, even an integer."""
 
-    __slots__ = ("args", "name", "record", "scope")
+    __slots__ = ("args", "most", "name", "record", "scope")
 
     def __init__(self, name: str, args: tuple[Binding, ...] = (), record: Record | None = None) -> None:
         self.name = name
         self.args = args
         self.record = record
+        self.most: int | None = None
+        """The largest value of an enum."""
         self.scope = Scope(record.span.path if record else "", record.scope if record else "", None, self)
 
 

@@ -60,6 +60,8 @@ class Named(Node):
     """`Traits` in `typename Traits::index_t`, where `name` is `index_t`."""
     home: str = ""
     """The project file that defines it, if clang knows."""
+    most: int | None = None
+    """The largest value of an enum."""
 
 
 class DeclType(Node):

@@ -56,6 +56,7 @@ KEPT = {
     "template <typename T, MY_ENABLE_IF(not is_fixed<T>())> int f(T n) { return n; }",
     "compound literal": "void f(Vector* p, int n) { p[n] = (Vector){n, 0, 0, 0}; }",
     "pragma": 'void f(int* p) { _Pragma("unroll") UNROLL(4) for (int i = 0; i < 4; ++i) p[i] = 0; }',
+    "operator with arguments": "int f(int n) { auto x = Op{}.template operator()<A, B>(n, 1); return x; }",
     "capture": "int f(int n) { return run([n = n](int i) { return i + n; }); }",
 }
 

@@ -172,3 +172,10 @@ def test_kernels_for_hip_alone_are_linted_within_its_limits(project, condition):
     launch = "void run(float* p, int m, int n) { rows<<<dim3(1, m), 64>>>(p, n); }\n"
     project.write({"a.cu": f"{condition}\n{rows}{launch}{bug()}#endif\n"})
     assert [rule for _, _, rule in project.found()] == ["offset-overflow"]
+
+
+def test_an_include_folder_may_lie_in_a_submodule(project):
+    project.write({"deps/narrow/.git": "gitdir: ../../.git/modules/narrow\n", "deps/narrow/api/place.h": NARROW})
+    project.write({"place.h": WIDE, "src/a.cu": f"#include <place.h>\n{KERNEL}{launcher()}"})
+    project.write({"build/compile_commands.json": database(**{"src/a": "-Ideps/narrow/api"})})
+    assert project.found("-p", "build") == [("src/a.cu", 3, "narrowed-thread-index")]

@@ -44,6 +44,7 @@ class Names:
         self.bases: dict[str, list[str]] = {}
         self.prototypes: dict[str, list[Prototype]] = {}
         """By the name of their class."""
+        self.enumerators: dict[str, list[str]] = {}
         self.namespaces: set[str] = set()
         self.attributes: dict[str, bool] = {}
         """The macros that a macro's body uses as attributes or pragmas, and whether they take arguments."""

@@ -562,6 +562,7 @@ def _enum(editor: Editor, head: Head, opening: int, place: repair.Place) -> None
         else:
             editor.out[end - 1] += ";"
         previous = texts[start]
+        editor.names.enumerators.setdefault(name, []).append(previous)
         if not scoped and place.kind != "block":
             editor.names.declare(previous, "variable", place.scope)
     if place.kind == "namespace":

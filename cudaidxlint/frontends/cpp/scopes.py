@@ -193,7 +193,19 @@ class Scope:
             if not text.endswith("]"):
                 return self._elsewhere(name, text, symbol.scope)
         homes = [path for path, entry in entries if path[0] != "<"]
-        return ir.Named(spelled, args or (), None, homes[-1] if homes else "")
+        most = self._largest_enumerator(name, *entries[0]) if len(entries) == 1 else None
+        return ir.Named(spelled, args or (), None, homes[-1] if homes else "", most)
+
+    def _largest_enumerator(self, name: str, path: str, entry: Declared) -> int | None:
+        """Of flags, all together. None for a class, and where a value is unknown or negative."""
+        values = []
+        for each in self._headers.drafts[path].names.enumerators.get(name, ()):
+            symbol = self._symbols.find(each, [name], entry.scope) or self._symbols.find(each, [], entry.scope)
+            constant = symbol.constant() if symbol and not symbol.is_alias else None
+            values.append(int(constant[0]) if constant else -1)
+        if not values or min(values) < 0:
+            return None
+        return sum(set(values)) if all(value & value - 1 == 0 for value in values) else max(values)
 
     def _elsewhere(self, name: str, text: str, path: tuple[str, ...]) -> ir.Type:
         """A type that is written in the declaration of a name, outside the present function."""

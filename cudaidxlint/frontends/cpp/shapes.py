@@ -159,7 +159,7 @@ def _operator_end(tokens: Tokens, start: int) -> int:
     """Its name runs up to its parameters or, as a macro's argument, up to the end of that."""
     texts, index = tokens.texts, start + (3 if tokens.texts[start + 1] == "(" else 2)
     while index < tokens.count and texts[index] not in ("(", ")", ",", ";"):
-        is_template = texts[index] == "<" and is_name(texts[index - 1])
+        is_template = texts[index] == "<" and (is_name(texts[index - 1]) or texts[index - 1] == ")")
         index = (is_template and angle_end(tokens, index)) or index + 1
     return min(index, tokens.count)
 
