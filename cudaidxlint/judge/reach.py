@@ -44,7 +44,9 @@ def weigh(inquiry: Inquiry, found: Found, launch: Launch | None, level: Level, o
     excess = choice.excess or oddity(Workload(choice.values, found.question, shapes, footprint, buffers, inquiry.terms))
     remoteness = 3 if level == "note" or not choice.is_possible else bool(excess) + bool(choice.excess)
     if remoteness:
-        level = "note" if remoteness == 3 or inquiry.trace.usual else "warning"
+        # What is usual for a grid has been said by the front end, which knows more than the oddities do.
+        is_unusual = bool(inquiry.trace.usual) and (remoteness > 1 or bool(found.question.released))
+        level = "note" if remoteness == 3 or is_unusual else "warning"
     if memory_of(footprint.needs) > (memory := inquiry.options.device_memory):
         excess = excess if level == "note" and excess else f"more than {bytes_in_words(memory)}"
         level = "note"

@@ -153,7 +153,7 @@ def binary(cx: Context, op: str, a: Value, b: Value) -> Value:
         result.lanes = frozenset()
     if op == "*" and cx.in_kernel and (x.is_inner or y.is_inner) and not result.is_exact:
         result.expr = ir.Usual(result.expr, constant(cx, limits.USUAL_STRIDE), cx.span)
-    elif op == "*" and (x.is_in_a_tile or y.is_in_a_tile):
+    elif op == "*" and (x.is_in_a_tile or y.is_in_a_tile) and not result.is_exact:
         result.expr = ir.Usual(result.expr, constant(cx, limits.USUAL_VECTORS), cx.span)
     if op in ("+", "-") and x.address:
         result.address = advance(cx, x.address, op, y)

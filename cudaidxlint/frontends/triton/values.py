@@ -96,7 +96,7 @@ class Number:
     """It is the stride of an axis other than the first."""
     is_quotient: bool = False
     is_in_a_tile: bool = False
-    """It is a lane, or one that is moved by a literal."""
+    """It is a lane or the counter of an unrolled loop, perhaps moved by a literal."""
     bounds: tuple[ir.Expr, ...] = ()
     """For a mask: the products that it keeps an index below."""
     origin: object = field(default_factory=object)
