@@ -42,7 +42,7 @@ def hand_over(group: Linted) -> tuple[list[Subject], Project]:
     """The group's session has kept its traces."""
     session = group.session
     assert session.sites is not None
-    sites = {finding: session.sites.get(finding.location, []) for finding in group.report.findings if finding.witness}
+    sites = {each: session.sites.get((each.location, each.rule), []) for each in group.report.findings if each.witness}
     roots = {path for own in sites.values() for site in own for path in files_of(site)}
     roots.update(finding.location.path for finding in sites)
     edited, left = _fixed(session, list(sites), roots)
@@ -70,7 +70,7 @@ def _fixed(traced: Session, findings: list[Finding], roots: set[str]) -> tuple[d
     report = session.analyse(files, {})
     assert traced.sites is not None
     places = {finding.location for finding in findings}
-    places.update(place for place, own in traced.sites.items() if any(site.step and site.step.launch for site in own))
+    places.update(key[0] for key, own in traced.sites.items() if any(site.step and site.step.launch for site in own))
     own = tuple(each for each in report.findings if each.location in places and not kernels.isdisjoint(each.kernels))
     edited = {path: new for path, (_, new) in mend([Linted(session, report._replace(findings=own))], True).items()}
     return edited, session.lint(files, edited)[0] if edited else []

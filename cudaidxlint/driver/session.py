@@ -40,8 +40,8 @@ class Session:
         self.partly_read: set[str] = set()
         """The files with code that was lost, or that is written for a target which was not linted for."""
         self.machine = machine
-        self.sites: dict[Location, list[Site]] | None = {} if keeps_traces else None
-        """For the validator: where in their traces the findings fail. No cache holds that."""
+        self.sites: dict[tuple[Location, str], list[Site]] | None = {} if keeps_traces else None
+        """For the validator: where in their traces the findings fail, by place and rule. No cache holds that."""
         settings = group.settings
         given = Command(settings.include_dirs, settings.macros)
         self.flags = with_database(given, settings.build_dir, group.root) if settings.build_dir else Flags(given)
@@ -101,7 +101,9 @@ class Session:
             backend.remember_files()
             for candidate in backend.candidates:
                 if candidate.site and self.sites is not None:
-                    self.sites.setdefault(candidate.finding.location, []).append(candidate.site)
+                    self.sites.setdefault((candidate.finding.location, candidate.finding.rule), []).append(
+                        candidate.site
+                    )
             linted = {*summaries, *dependents.files}
             touching = (each for each in backend.candidates if not linted.isdisjoint(each.files))
             parts.update(part for candidate in touching for part in split(candidate.finding))

@@ -85,3 +85,10 @@ def test_a_range_follows_the_edits_in_it_and_at_its_edges():
     assert moves.now(old.index(b"a *"), old.index(b";")) == b"long(a) * b"
     assert moves.now(old.index(b"int"), old.index(b" =")) == b"long n"
     assert moves.new_lines(1, old.index(b"a *")) == [(old.index(b"  int"), b"  check(a);\n")]
+
+
+def test_two_rules_at_one_place_keep_their_own_sites(handed):
+    subjects, _ = handed(KERNEL + "void f(float* p, int a, int b) { k<<<dim3(1, a * b), 1>>>(p, 0); }")
+    assert len({subject.finding.location for subject in subjects}) == 1
+    steps = {subject.finding.rule: {bool(site.step) for site in subject.sites} for subject in subjects}
+    assert steps == {"launch-limit": {False}, "host-size-overflow": {True}}

@@ -161,3 +161,32 @@ def test_the_reproducer_builds_by_the_commands_at_its_top(validate, toolkit, tmp
         assert bad.partition("above")[0] == fixed.partition("above")[0] != ""
         assert bad != fixed
         assert "above: outs_target has the checksum" in fixed
+
+
+def test_a_compilation_database_gives_the_flags(validate, passed, tmp_path):
+    outside = tmp_path / "env" / "site-packages" / "tiles"
+    outside.mkdir(parents=True)
+    (outside / "sum.cuh").write_text("namespace tiles { __device__ inline float sum(float x) { return x + 1; } }\n")
+    command = ["nvcc", "-DWIDTH=256", f"-I{outside.parent}", "k.cu"]
+    (tmp_path / "compile_commands.json").write_text(
+        json.dumps([{"directory": ".", "file": "k.cu", "arguments": command}])
+    )
+    source = "#include <tiles/sum.cuh>\n" + TABLE.replace("in[row].x", "tiles::sum(WIDTH)")
+    assert verdicts(validate(source, "-p", tmp_path)) == passed
+
+
+@pytest.mark.parametrize("name", ["sarif", "html", "markdown"])
+def test_a_report_shows_the_verdict_beside_the_finding(toolkit, tmp_path, capsys, name):
+    (tmp_path / "k.cu").write_text("void f(float* p, int rows, int cols) { cudaMalloc(&p, size_t(rows * cols)); }\n")
+    assert main(["validate", f"--format={name}", "--jobs=1", str(tmp_path / "k.cu")]) == 0
+    assert "reproduced and fixed" in capsys.readouterr().out
+
+
+def test_without_a_gpu_a_kernel_is_listed_with_that_reason(toolkit, tmp_path, capsys, monkeypatch):
+    def no_device(_):
+        raise RuntimeError("cudaErrorNoDevice: no CUDA-capable device is detected")
+
+    monkeypatch.setattr("cupy.cuda.runtime.getDeviceProperties", no_device)
+    (tmp_path / "k.cu").write_text(TABLE)
+    assert main(["validate", "--jobs=1", f"{tmp_path / 'k.cu'}:3"]) == 2
+    assert "k.cu:3 [narrowed-thread-index]: cannot run: needs an NVIDIA GPU" in capsys.readouterr().out

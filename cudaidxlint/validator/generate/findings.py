@@ -40,7 +40,7 @@ def start(subjects: Sequence[Subject], project: Project, bench: Bench) -> list[P
     for root, own in by_root.items():
         build = FileBuild(Origin(root, project, bench.toolkit), bench)
         drafts = {number: _draft(subjects[number], sites, project, build) for number, sites in own.items()}
-        built = bench.compilers.submit(build.build, [draft for draft in drafts.values() if not draft.scenario.missing])
+        built = bench.compilers.submit(build.build, [draft for draft in drafts.values() if not _obstacle(draft, bench)])
         for number, draft in drafts.items():
             subject = subjects[number]
             started[number] = Pending(subject.name, partial(_result, subject, draft, build, built, bench))
@@ -78,11 +78,18 @@ def _cost(scenario: Scenario) -> tuple[bool, int]:
     return bool(scenario.missing), scenario.bytes
 
 
+def _obstacle(draft: Draft, bench: Bench) -> str:
+    """One that is known before anything is compiled."""
+    if draft.scenario.missing:
+        return f"cannot make {draft.scenario.missing}"
+    return "" if bench.choices.compile_only else bench.toolkit.no_gpu
+
+
 def _result(subject: Subject, draft: Draft, build: FileBuild, built: Future[None], bench: Bench) -> Result:
     case = None
     trials: list[Trial] = []
-    if draft.scenario.missing:
-        judgement = Judgement("cannot run", f"cannot make {draft.scenario.missing}")
+    if obstacle := _obstacle(draft, bench):
+        judgement = Judgement("cannot run", obstacle)
     else:
         built.result()
         try:

@@ -28,6 +28,7 @@ _PAST = 256
 """The largest size grows by one part in this many, so that more than one element goes wrong."""
 _SMALL = 64
 """Sizes up to this are not scaled."""
+_LARGE = 2**15
 _TRIED = (1, 256)
 _MOST_VARIED = 8
 _WORTHWHILE = 0.8
@@ -206,6 +207,8 @@ def _pin(net: Network, wanted: Mapping[Symbol, int]) -> None:
     for symbol in sorted(wanted.keys() & net.place.keys(), key=lambda s: (s.kind not in _KEPT, wanted[s], s.id)):
         at, saved = net.place[symbol], net.save()
         nearest = min(max(wanted[symbol], net.lo[at]), net.hi[at])
+        if symbol.kind in SIZES and _SMALL < nearest < wanted[symbol] and nearest < _LARGE:
+            nearest = max(_round(nearest), net.lo[at])  # A cap, as from shared memory, leaves an odd row length.
         for least, most in ((nearest, nearest), (nearest // 2, nearest * 2)):
             if net.restrict([(at, least, most)]):
                 break
