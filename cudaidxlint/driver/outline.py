@@ -19,7 +19,12 @@ _TELLING = frozenset(
 
 def outline(unit: ir.Unit, library: Library) -> list[Outline]:
     found = [_function(function, unit, library, in_class=False) for function in unit.functions]
-    found += [_function(method, unit, library, in_class=True) for record in unit.records for method in record.methods]
+    for record in unit.records:
+        methods = (_function(method, unit, library, in_class=True) for method in record.methods)
+        found += [
+            each._replace(owner=record.name, needs_caller=True) if record.template and each.acts else each
+            for each in methods
+        ]
     guarding = {function.name for function in found if function.guards}
     found = [function._replace(guards=function.guards or not guarding.isdisjoint(function.calls)) for function in found]
     for instance in unit.instantiations:
@@ -92,7 +97,8 @@ def _function(function: ir.Function, unit: ir.Unit, library: Library, *, in_clas
 def _hands_on_device_code(node: object) -> bool:
     """A lambda for the device, or a function of the project that is followed by what may be its arguments."""
     if isinstance(node, ir.Call) and len(node.args) > 2:
-        named = (at for at, arg in enumerate(node.args) if isinstance(arg, ir.Global) and arg.homes)
+        given = (arg.operand if isinstance(arg, ir.Cast | ir.Unary) else arg for arg in node.args)
+        named = (at for at, arg in enumerate(given) if isinstance(arg, ir.Global) and arg.homes)
         return any(isinstance(arg, ir.Local) for at in named for arg in node.args[at:])
     return isinstance(node, ir.Lambda) and node.function.kind == "device"
 

@@ -173,7 +173,8 @@ def _callers(own: list[Located], known: dict[str, Sequence[Outline]], backend: B
                     callers_in[other] = _by_callee(known[other])
                 mentioning = callers_in[other].get("&" + function.name, ())
                 pointing = (caller for caller in mentioning if function.kind != "host" or caller.is_open)
-                for caller in (*callers_in[other].get(function.name, ()), *pointing):
+                making = (caller for caller in callers_in[other].get(function.owner, ()) if caller.instance)
+                for caller in (*callers_in[other].get(function.name, ()), *pointing, *making):
                     if _informs(caller, function, is_near=other == path) and (other, caller) != (path, function):
                         callers[path, function].add((other, caller))
                         if (other, caller) not in callers:
@@ -218,7 +219,7 @@ def _files_to_search(path: str, function: Outline, hops: int, backend: Backend) 
     if not (function.needs_caller or (function.acts and not hops)) or hops >= MOST_HOPS or not function.name:
         return [path]
     others = []
-    for other in backend.mentions(function.name):
+    for other in {*backend.mentions(function.name), *(backend.mentions(function.owner) if function.owner else ())}:
         if other != path and (nearness := _nearness(path, other)):
             others.append((-nearness, other))
     stem = os.path.splitext(os.path.basename(path))[0] + "."

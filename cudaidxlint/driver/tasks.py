@@ -35,6 +35,8 @@ class Outline(NamedTuple):
     """The values among the template arguments of `instance`."""
     escaping: tuple[str, ...] = ()
     """As in a unit. It is set on an outline that stands for the file as a whole."""
+    owner: str = ""
+    """The class template whose instantiations run it, if it is a method that acts."""
 
 
 class Task(NamedTuple):

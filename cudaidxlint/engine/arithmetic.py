@@ -62,10 +62,7 @@ def settle(m: Machine, number: Num) -> Num:
 
 
 def cut_to(m: Machine, number: Num, kind: Int, span: Span) -> Num:
-    """The low bits that an instruction reads of its operand. A size is taken to fit: its type tells nothing here."""
-    lo, hi = limits(kind)
-    if not _is_an_index(m, number.term):
-        return Num(m.terms.within(number.term, lo, hi), kind, number.steps, number.flags)
+    """The low bits that an instruction reads of its operand."""
     return _fitted(m, "narrowing", number, kind, (Operation("=", span, number.term),))
 
 

@@ -116,10 +116,18 @@ def call(m: Machine, node: ir.Call) -> Value:
     result = resolve(m, node.type)
     if known := frameworks.function(m, node, callee, args, result):
         return known
-    if not functions.candidates and callee.owner is None and (name[:1].isupper() or callee.homes):
+    if (
+        not functions.candidates
+        and callee.owner is None
+        and (name[:1].isupper() or callee.homes or m.program.is_modelled(name))
+    ):
         kind = resolve(m, m.program.derived(callee, _as_type))
         if isinstance(kind, Class) and kind.record:
             return construct(m, kind, args, node.span)
+    for at, narrow in node.narrows if len(args) == len(node.args) and not functions.candidates else ():
+        cell, where = args[at]
+        if isinstance(cell.value, Num) and cell.value.type:
+            args[at] = Argument(m.temporary(conversions.stored(m, cell.value, narrow, where)), where)
     return unknown_call(m, name, args, result, node.span, writes=node.writes)
 
 

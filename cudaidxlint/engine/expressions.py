@@ -80,7 +80,11 @@ def member(m: Machine, node: ir.Member) -> Value:
 
 def _indexed(m: Machine, node: ir.Index) -> Ptr | Cell:
     """The address of an element, or the result of an `operator[]`."""
-    base, offset = m.eval(node.base), m.eval(node.offset)
+    base = m.eval(node.base)
+    if isinstance(base, Obj) and len(subscripts := _subscripts(node.offset)) > 1:
+        result = calls.operator(m, base, "[]", calls.evaluate(m, subscripts), node.span)
+        return m.temporary(result or m.unknown())
+    offset = m.eval(node.offset)
     if isinstance(base, Obj) and not base.origin.sizes:
         operand = Argument(m.cell(offset, ir.UNKNOWN), node.offset.span)
         result = calls.operator(m, base, "[]", [operand], node.span)
@@ -89,6 +93,10 @@ def _indexed(m: Machine, node: ir.Index) -> Ptr | Cell:
     pointer = _advance(m, _pointer(m, base, node.base.span), "+", offset, node.span)
     memory.access(m, pointer, node.span)
     return pointer
+
+
+def _subscripts(node: ir.Expr) -> list[ir.Expr]:
+    return [*_subscripts(node.left), node.right] if isinstance(node, ir.Binary) and node.op == "," else [node]
 
 
 def index_cell(m: Machine, node: ir.Index) -> Cell:

@@ -28,7 +28,8 @@ def launch(m: Machine, node: ir.Launch) -> Value:
     # A block is refused long before its size wraps, so only the grid is a use.
     for extent in grid:
         m.use(extent, "launch", node.grid.span)
-    args = _unpacked(m, node.packed) if node.args is None else calls.evaluate(m, node.args)
+    args = None if node.args is None else calls.evaluate(m, node.args)
+    args = unpacked(m, m.eval(node.packed), node.packed.span) if node.packed else args
     kernel = overloading.overloads(m, node.kernel) if isinstance(node.kernel, ir.Global) else None
     path = m.state.path
     if node.shared and isinstance(shared := m.eval(node.shared), Num) and isinstance(shared.type, ir.Int):
@@ -49,16 +50,15 @@ def launch_handed(m: Machine, kernel: Value, vectors: list[Argument], args: list
     _start(m, kernel, grid, block, args, ir.Launch(nothing, nothing, nothing, None, span))
 
 
-def _unpacked(m: Machine, packed: ir.Expr | None) -> list[Argument] | None:
+def unpacked(m: Machine, value: Value, span: ir.Span) -> list[Argument] | None:
     """The variables that an array of pointers leads to, if all are known."""
-    value = m.eval(packed) if packed else None
     array = value.target if isinstance(value, Ptr) else value
-    if packed is None or not isinstance(array, Obj):
+    if not isinstance(array, Obj):
         return None
     items = [array.cells.get(m.terms.const(at)) for at in range(len(array.cells))]
     pointers = [item.value for item in items if item and isinstance(item.value, Ptr)]
     cells = [cell for pointer in pointers if (cell := pointer.target.cells.get(pointer.offset))]
-    return [Argument(cell, packed.span) for cell in cells] if 0 < len(cells) == len(items) else None
+    return [Argument(cell, span) for cell in cells] if 0 < len(cells) == len(items) else None
 
 
 def _extents(m: Machine, value: Value, span: ir.Span) -> list[Num]:

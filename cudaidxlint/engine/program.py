@@ -63,7 +63,7 @@ class Program:
     def _places(self, kind: type[Any], name: str, homes: Sequence[str], user: str) -> Iterator[tuple[Any, ...]]:
         simple = last_name(name)
         if name.startswith("std::"):
-            yield self._models(kind, name, user) if simple in self._modelled else ()
+            yield self._models(kind, name, (), user) if simple in self._modelled else ()
             return
         qualifier = last_name(name.rpartition("::")[0])
 
@@ -89,9 +89,9 @@ class Program:
                     if homes or os.path.dirname(user).startswith(os.path.dirname(os.path.dirname(path))):
                         yield tuple(item for item in within([path]) if not item.internal)
         if simple in self._modelled:
-            yield self._models(kind, name, user)
+            yield self._models(kind, name, homes, user)
 
-    def _models(self, kind: type[Any], name: str, user: str) -> tuple[Any, ...]:
+    def _models(self, kind: type[Any], name: str, homes: Sequence[str], user: str) -> tuple[Any, ...]:
         """Those in the namespaces that are written. A bare name means those whose library the user's file names."""
         *written, simple = name.split("::")
         found: list[Any] = [item for item in self._table(MODELS).find(simple) if type(item) is kind]
@@ -100,7 +100,8 @@ class Program:
         if written or user == MODELS or not user:
             return tuple(item for item in found if not item.scope or set(written) <= set(item.scope.split("::")))
         named = [item for item in found if not item.scope or self.sources.spells(user, item.scope.partition(":")[0])]
-        return tuple(named or [item for item in found if item.template or len(simple) > _COMMON_LENGTH])
+        general = [item for item in found if not homes and (item.template or len(simple) > _COMMON_LENGTH)]
+        return tuple(named or general)
 
     def methods(self, record: Record, name: str) -> tuple[Function, ...]:
         """Also those defined outside the class, in its own file or in another."""
@@ -119,6 +120,9 @@ class Program:
     def modelled_method(self, name: str) -> tuple[Function, ...]:
         found = self._table(MODELS).find(name) if name in self._modelled else ()
         return tuple(item for item in found if type(item) is Function and item.scope == "method_of")
+
+    def is_modelled(self, name: str) -> bool:
+        return name in self._modelled
 
     def beside(self, record: Record, name: str) -> tuple[Function, ...]:
         """The functions of a name in the file of a class."""

@@ -30,7 +30,8 @@ def run_handed(m: Machine, name: str, args: Sequence[Argument], span: ir.Span) -
     """Returns the arguments, less the functors that it has run."""
     for at, (cell, _) in enumerate(args):
         if isinstance(cell.value, Overloads | Either) and not _RUNTIME.match(name):
-            _run_kernel(m, cell.value, [*args[:at], *args[at + 1 :]], len(args) - at - 1, span)
+            after = [each for arg in args[at + 1 :] for each in launches.unpacked(m, arg.cell.value, arg.span) or [arg]]
+            _run_kernel(m, cell.value, [*args[:at], *after], len(after), span)
     functor = next((arg for arg in args if _operator(m, arg.cell.value)), None)
     iterators = [arg.cell.value for arg in args if _start(arg.cell.value)]
     if iterators and not _is_for_host(functor and functor.cell.value, *iterators):
@@ -122,7 +123,10 @@ def _run_over_iterators(
     pointers = [value for value in values if isinstance(value, Ptr)][:2]
     is_pair = bool(others) and values[at + 1] is iterators[1]
     follows_a_pair = not is_pair and len(pointers) == 2 and pointers[0].target is pointers[1].target
-    if is_pair:
+    if is_pair and _follows(others[0].term, first.term) and (count := _count(m, args[at::-1], span)):
+        # They give where each of so many segments starts, and where it ends.
+        end = m.terms.make("add", others[0].term, count)
+    elif is_pair:
         m.use(others[0], "allocation", span)
         end = others[0].term
     elif follows_a_pair:
@@ -134,6 +138,10 @@ def _run_over_iterators(
     function = _operator(m, functor.cell.value) if functor else None
     is_second = follows_a_pair and function is not None and len(function.params) == 2
     _run_over(m, first, end, iterators[0], functor, span, is_second=is_second)
+
+
+def _follows(second: Term, first: Term) -> bool:
+    return second.op == first.op == "const" and second.lo == first.lo + 1
 
 
 def _count(m: Machine, args: Sequence[Argument], span: ir.Span) -> Term | None:
@@ -186,7 +194,10 @@ def _run_over(
         index = _typed_as(m, Num(symbol, I64, 0, BLOCK | FOREIGN), first, span)
         item = _item(m, iterator, index, span) if iterator else index
         if functor:
-            _apply(m, functor.cell.value, [m.unknown(), item][not is_second :], span)
+            item = _apply(m, functor.cell.value, [m.unknown(), item][not is_second :], span)
+        if isinstance(item, Num) and item is not index:
+            # What is computed from an index may be an offset, as in a gather.
+            m.use(arithmetic.settle(m, item), "stored", span)
 
     m.record.launches.append(launched := builtins.any_launch(m))
     launches.run_device_code(m, launched, body)

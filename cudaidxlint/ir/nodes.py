@@ -204,6 +204,8 @@ class Call(Node):
     """The result's type, if known."""
     writes: tuple[int, ...] = ()
     """The positions at which a prototype of the callee takes a mutable reference, or a mutable class by pointer."""
+    narrows: tuple[tuple[int, Int], ...] = ()
+    """Those at which all its prototypes take the same 32-bit integer, with that type, if they take a pointer too."""
 
 
 class Launch(Node):

@@ -13,6 +13,10 @@ from cudaidxlint.limits import MOST_INCLUDERS
 from cudaidxlint.workspace.includes import IncludeGraph
 from cudaidxlint.workspace.index import Index
 
+_SETS_NARROW = re.compile(
+    rb"(?:define[ \t]+\w+|typedef|using \w+ =)[ \t]+(?:std::)?(?:u?int(?:32_t)?|unsigned)\b(?! long)"
+)
+
 
 class Earlier(NamedTuple):
     """A file that the compiler has read before it comes to a header."""
@@ -22,9 +26,11 @@ class Earlier(NamedTuple):
     """If it is still being read: the name of the file at whose `#include` it stands."""
 
     def cut(self, content: bytes) -> bytes:
-        name = re.escape(os.fsencode(self.until))
-        found = re.search(rb"""\#[ \t]*include[ \t]*["<](?:[^">\r\n]*[/\\])?%s[">]""" % name, content)
-        return content[: found.start()] if found else content
+        """Of several `#include` lines for one file, the first for which a 32-bit type is set is the one at risk."""
+        line = rb"""\#[ \t]*include[ \t]*["<](?:[^">\r\n]*[/\\])?%s[">]""" % re.escape(os.fsencode(self.until))
+        starts = [found.start() for found in re.finditer(line, content)]
+        narrow = (end for start, end in pairwise((0, *starts)) if _SETS_NARROW.search(content, start, end))
+        return content[: next(narrow, starts[0])] if starts else content
 
 
 Context = tuple[Earlier, ...]

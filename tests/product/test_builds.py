@@ -179,3 +179,16 @@ def test_an_include_folder_may_lie_in_a_submodule(project):
     project.write({"place.h": WIDE, "src/a.cu": f"#include <place.h>\n{KERNEL}{launcher()}"})
     project.write({"build/compile_commands.json": database(**{"src/a": "-Ideps/narrow/api"})})
     assert project.found("-p", "build") == [("src/a.cu", 3, "narrowed-thread-index")]
+
+
+def test_of_two_inclusions_the_narrow_one_is_read(project):
+    use = '#define place_t {}\n#include "body.cuh"\n#undef place_t\n'
+    project.write({"body.cuh": KERNEL + launcher(), "a.cu": use.format("long long") + use.format("int")})
+    assert project.found() == [("body.cuh", 2, "narrowed-thread-index")]
+
+
+def test_a_named_header_gets_the_instantiations_of_its_class(project):
+    method = launcher().replace("negate<<<", "negate<place_t><<<")
+    header = f"template <typename place_t>\n{KERNEL}template <typename place_t> struct Op {{\n{method}}};\n"
+    project.write({"op.cuh": header, "made/op32.cu": '#include "../op.cuh"\ntemplate struct Op<int>;\n'})
+    assert project.found("op.cuh") == [("op.cuh", 3, "narrowed-thread-index")]

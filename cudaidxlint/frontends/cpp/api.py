@@ -152,9 +152,8 @@ def _lower_build(
         launches=counter.count({*LAUNCH, *library.launch}, launches),
         builtins=counter.count(BUILTINS, builtins, namesakes),
     )
-    lost = losses.lines(
-        source, garbled.union(losses.places(main.tokens, headers, spanned, rejected, wrapping & {*library.guard}))
-    )
+    guards = {name for name in wrapping & {*library.guard} if not any(e.defined for _, e in headers.declared(name))}
+    lost = losses.lines(source, garbled.union(losses.places(main.tokens, headers, spanned, rejected, guards)))
     counted = {*unit.launches.lost, *unit.builtins.lost}
     unit = unit._replace(lost=tuple(sorted(set(lost) - counted)), escaping=escapes.names(unit, main.tokens, handing))
     return losses.noted_in_functions(unit, source, counted.union(lost))

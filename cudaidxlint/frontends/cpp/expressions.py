@@ -188,7 +188,9 @@ def _invoke(context: Context, callee: ir.Expr, args: tuple[ir.Expr, ...], span: 
     result = context.scope.result(callee)
     if result is None:
         return ir.Abort(span)
-    return ir.Call(callee, args, span, result, context.scope.writes(callee, len(args)))
+    return ir.Call(
+        callee, args, span, result, context.scope.writes(callee, len(args)), context.scope.narrows(callee, len(args))
+    )
 
 
 def _cast(context: Context, cursor: Cursor) -> ir.Expr:

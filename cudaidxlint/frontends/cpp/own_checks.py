@@ -35,6 +35,7 @@ def expanded(headers: Headers, library: Library, own_names: Callable[[], Names])
             for at, text in enumerate(texts)
             if text in macro.words and is_name(text) and text not in CASTS
             if text not in headers.macro_names and text not in listed
+            if texts[at + 1] == "(" or text[0].isupper() or text.startswith("k")
         )
 
     def is_plain(name: str) -> bool:

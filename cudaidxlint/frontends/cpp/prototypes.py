@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 from cudaidxlint.frontends.cpp import shapes
 from cudaidxlint.frontends.cpp.editor import Declared
+from cudaidxlint.ir.integers import I32, U32
+from cudaidxlint.ir.nodes import Int
 from cudaidxlint.source.tokens import Tokens
 
 _REFERENCE = "&"
+_NARROW = {"int": I32, "int32_t": I32, "unsigned": U32, "unsigned int": U32, "uint32_t": U32}
 
 
 def writes(entries: Iterable[Declared], count: int, is_class: Callable[[str], bool]) -> tuple[int, ...]:
@@ -20,6 +23,25 @@ def writes(entries: Iterable[Declared], count: int, is_class: Callable[[str], bo
         if len(taken) >= count:
             found |= {at for at, name in enumerate(taken[:count]) if name == _REFERENCE or (name and is_class(name))}
     return tuple(sorted(found))
+
+
+def narrows(entries: Sequence[Declared], count: int) -> tuple[tuple[int, Int], ...]:
+    """The positions at which they all take the same 32-bit integer."""
+    if not entries or not all(entry.parameters for entry in entries):
+        return ()
+    columns = zip(*(_integers(entry.parameters)[:count] for entry in entries), strict=False)
+    return tuple((at, kinds[0]) for at, kinds in enumerate(columns) if kinds[0] and len(set(kinds)) == 1)
+
+
+@lru_cache(maxsize=4096)
+def _integers(parameters: str) -> tuple[Int | None, ...]:
+    tokens, found = Tokens.of(parameters), []
+    for start, end in shapes.split(tokens, 0, tokens.count, typed=True):
+        texts = tokens.texts[start : shapes.find(tokens, start, end, ("=",))]
+        words = [text for text in texts if text not in ("const", "std", "::")]
+        is_named = bool(words) and shapes.is_name(words[-1])
+        found.append(_NARROW.get(" ".join(words)) or (_NARROW.get(" ".join(words[:-1])) if is_named else None))
+    return tuple(found)
 
 
 @lru_cache(maxsize=4096)

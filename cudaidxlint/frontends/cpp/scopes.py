@@ -14,7 +14,7 @@ from cudaidxlint.frontends.cpp.symbols import Symbols
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import I64
 
-_VALUE_LIKE = re.compile(r"k[A-Z_]\w*|[A-Z][A-Z\d_]{2,}(?<!_T)(?<!TYPE)|value|\w+_v")
+_VALUE_LIKE = re.compile(r"k[A-Z_]\w*|[A-Z][A-Z\d_]{2,}(?<!_T)(?<!TYPE)|value|\w+_v|dynamic_extent")
 _BUILTINS = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim"})
 _SOURCE_FILES = (".cu", ".hip", ".c", ".cc", ".cpp", ".cxx")
 _TYPE_KINDS = ("class", "alias")
@@ -112,6 +112,13 @@ class Scope:
     def prototypes(self, owner: str) -> list[Prototype]:
         """Those of a class of the main file."""
         return self._headers.drafts[self._headers.main].names.prototypes.get(owner, [])
+
+    def narrows(self, callee: ir.Global, count: int) -> tuple[tuple[int, ir.Int], ...]:
+        entries = [] if callee.owner else self._entries([Part(name) for name in callee.name.split("::")])
+        return prototypes.narrows([entry for _, entry in entries], count)
+
+    def is_defined(self, callee: ir.Global) -> bool:
+        return any(entry.defined for _, entry in self._entries([Part(name) for name in callee.name.split("::")]))
 
     def writes(self, callee: ir.Global | ir.Member, count: int) -> tuple[int, ...]:
         """A method is known by its name alone, as its object has no type here."""

@@ -22,6 +22,9 @@ def names(library: Library) -> frozenset[str]:
 
 def wrapped(context: Context, callee: ir.Global, args: tuple[ir.Expr, ...], span: ir.Span) -> ir.Expr | None:
     library, use = context.library, (callee.name.rpartition(":")[2], context.scope.owners(callee), len(args))
+    if use[0].isupper() and context.scope.is_defined(callee):
+        # The tables mean a macro by this name.
+        return None
     if guard := library.find(GuardEntry, *use):
         is_removed = guard.debug_only and context.is_release
         return ir.Guard(ir.Const(1, BOOL, span), span) if is_removed else _guard(guard, args, span)
