@@ -28,10 +28,10 @@ class Project(NamedTuple):
     folders: list[str]
 
 
-def projects() -> list[Project]:
-    """Every project of the corpus, fetched if it is not there yet."""
+def projects(listing: str = "corpus.tsv") -> list[Project]:
+    """Every project of a listing, fetched if it is not there yet."""
     found = []
-    with (Path(__file__).parent / "corpus.tsv").open(encoding="utf-8") as table:
+    with (Path(__file__).parent / listing).open(encoding="utf-8") as table:
         for row in csv.DictReader(table, delimiter="\t"):
             root = STORE / row["package"]
             if not root.is_dir():
