@@ -10,8 +10,9 @@ from typing import NamedTuple
 MOST_STATEMENTS = 100_000
 """Executed from one entry function."""
 MOST_SOLVING = 1_500_000
-"""Steps of propagation for one trace. Each costs about a tenth of a statement."""
-MOST_EFFORT = 4_000_000
+"""Steps of propagation for one trace."""
+STEPS_OF_A_STATEMENT = 60
+MOST_EFFORT = 8_000_000
 """A task takes on no more functions after this many steps, well before a worker's time limit would cost it them all."""
 DEEPEST = 64
 """Nested calls count two, and nested scopes one."""
@@ -27,10 +28,18 @@ COSTLY_FUNCTION, COSTLY_RUN = 400, 25
 """Once the runs of a function have cost so many statements, at so many a run, its further contexts are joined."""
 WORK_FOR_CALLS_IN_A_TYPE, WORK_FOR_A_TYPE = 60, 1_000
 """After so many statements' worth of work on one type, the calls in it, and then its names, are unknown."""
+MOST_OVERRUNS = 4
+"""After so many types have run out of work, templates with a deduced result that call others are not followed."""
+LARGE_KERNEL, WORK_FOR_A_KERNEL = 1_000, 10_000
+"""Once a kernel of so many statements a run has cost so many, later functions' launches of it are not followed."""
+LARGEST_LIBRARY_HEADER = 256 << 10
+"""Calls are not followed into a header of more bytes, unless it has GPU code. It is an amalgamated library."""
 MOST_JOINS = 3
 """How often the contexts that are left over of one function are joined and run."""
 MOST_ALTERNATIVES = 3
 """Unlike values that a join keeps apart. The rest give way to their interval."""
+MOST_WRAPPERS = 16
+"""Functions that only instantiate one template. Of more, three are run, and the template with any constants."""
 MOST_OVERLOADS = 12
 MOST_DEFINERS = 6
 """Files that are searched for a definition which no include leads to."""

@@ -11,13 +11,14 @@ from cudaidxlint.findings.model import Label
 from cudaidxlint.judge.check import Findings
 from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.outcomes import Outcome
-from cudaidxlint.limits import MOST_EFFORT
+from cudaidxlint.limits import MOST_EFFORT, STEPS_OF_A_STATEMENT, WORK_FOR_A_KERNEL
 from cudaidxlint.trace.imprecision import Reason
 from cudaidxlint.workspace.inputs import Options, Sources
 
 
 def run_task(task: Task, sources: Sources, options: Options) -> Outcome:
     program = link(sources, options)
+    program.costs.update(dict.fromkeys(task.spent, WORK_FOR_A_KERNEL))
     findings = Findings(task.explains)
     reached: set[tuple[str, int]] = set()
     passed_over: dict[tuple[str, int], str] = {}
@@ -43,7 +44,7 @@ def run_task(task: Task, sources: Sources, options: Options) -> Outcome:
                 raise
             gaps.append(Label(start, f"the analysis of {name} failed: {error!r}"))
             continue
-        effort += 10 * trace.statements + inquiry.solving
+        effort += STEPS_OF_A_STATEMENT * trace.statements + inquiry.solving
         reached |= trace.reached
         passed_over |= {key: reason.name if reason else "" for key, reason in trace.passed_over.items()}
         gaps += (Label(sources.locate(each.place), each.message) for each in trace.imprecisions if each.message)
@@ -56,4 +57,5 @@ def run_task(task: Task, sources: Sources, options: Options) -> Outcome:
         tuple(gaps),
         tuple(passed_over.items()),
         tuple(findings.explanations),
+        tuple(sorted(program.costs.items())),
     )

@@ -13,6 +13,7 @@ from cudaidxlint.driver.reuse import Asked, Results
 from cudaidxlint.driver.tasks import Outline, Task
 from cudaidxlint.errors import LintError
 from cudaidxlint.judge.outcomes import Candidate, Outcome
+from cudaidxlint.limits import LARGEST_LIBRARY_HEADER
 from cudaidxlint.workspace.history import load_unit
 from cudaidxlint.workspace.inputs import Options
 from cudaidxlint.workspace.store import Store, key_of
@@ -164,8 +165,10 @@ class ProjectBackend:
                 case "options":
                     return self.options
                 case "unit" | "table":
+                    if subject in self._unlowerable or (subject != inputs.root and self._is_library(file_of(subject))):
+                        return None
                     self._read.add(file_of(subject))
-                    return None if subject in self._unlowerable else (units.key(subject), units.edited(subject))
+                    return units.key(subject), units.edited(subject)
                 case "source":
                     return self._content(subject)
                 case "facts" | "definers" | "spells":
@@ -188,6 +191,10 @@ class ProjectBackend:
                     inputs.lowering = ""
                     self._cannot_lower(subject, detail)
                     return None
+
+    def _is_library(self, path: str) -> bool:
+        scan = self.units.index.scan(path) if path.endswith((".h", ".hpp")) else None
+        return scan is not None and scan.size > LARGEST_LIBRARY_HEADER and not (scan.device or scan.launches)
 
     def _content(self, path: str) -> bytes:
         with suppress(LintError):

@@ -76,7 +76,9 @@ def _function(function: ir.Function, unit: ir.Unit, library: Library, *, in_clas
     is_idle = function.kind != "kernel" and not (acts or computes or names)
     needs = needs_caller(function) and not is_idle
     forwards = function.specializes and function.kind == "host" and not (acts or computes or guards)
-    alike = _signature(name, function.specializes) if forwards else ""
+    alike, given = _signature(name, function.specializes) if forwards else "", function.specializes
+    if not alike and (template := _wrapped_template(function)):
+        alike, given = _signature(f"{template.name}()", template.args), template.args
     is_open |= not names.isdisjoint(modelled(library.models))
     is_exported = is_offered(function) or (
         function.name in unit.escaping and function.kind == "host" and not function.template
@@ -90,8 +92,23 @@ def _function(function: ir.Function, unit: ir.Unit, library: Library, *, in_clas
         *traits,
         alike,
         is_exported,
-        _constants(function.specializes),
+        _constants(given),
     )
+
+
+def _wrapped_template(function: ir.Function) -> ir.Global | None:
+    """If it is there only to instantiate one, as for a table of launchers. It has no number of its own to convert."""
+    if function.kind != "host" or function.template:
+        return None
+    match function.body:
+        case (
+            ir.Eval(ir.Call(ir.Global(args=(_, *_)) as callee, args))
+            | ir.Return(ir.Call(ir.Global(args=(_, *_)) as callee, args)),
+        ):
+            kinds = (each.type.to if isinstance(each.type, ir.Reference) else each.type for each in function.params)
+            has_numbers = any(isinstance(kind, ir.Int) and kind.bits > 1 for kind in kinds)
+            return callee if not has_numbers and all(isinstance(arg, ir.Local) for arg in args) else None
+    return None
 
 
 def _hands_on_device_code(node: object) -> bool:

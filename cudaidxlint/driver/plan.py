@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from math import prod
@@ -16,7 +17,7 @@ from math import prod
 from cudaidxlint.driver.tasks import Backend, Outline, Task
 from cudaidxlint.judge.merge import merge
 from cudaidxlint.judge.outcomes import Outcome, Result
-from cudaidxlint.limits import MOST_CALLER_FILES, MOST_HOPS
+from cudaidxlint.limits import MOST_CALLER_FILES, MOST_HOPS, MOST_WRAPPERS, WORK_FOR_A_KERNEL
 from cudaidxlint.trace.imprecision import Reason
 from cudaidxlint.workspace.scripts import is_python
 
@@ -61,6 +62,7 @@ class _Rounds:
         self._backend = backend
         self._explains = explains
         self._reached: set[tuple[str, int]] = set()
+        self._costs: Counter[tuple[str, str]] = Counter()
         self._started: set[Located] = set()
         self._passed_over: dict[tuple[str, int], str] = {}
 
@@ -74,7 +76,7 @@ class _Rounds:
             self._run(ready, leftovers=bool(self.outcomes))
         for (path, function), callers in self.callers.items():
             covered = {caller.constants for _, caller in callers - redundant}
-            files = {path for path, caller in callers - redundant if caller.instance}
+            files = {path for path, caller in callers - redundant if caller.instance and not caller.name}
             if any(where not in files and caller.constants not in covered for where, caller in callers & redundant):
                 self._passed_over[path, function.key] = Reason.CONTEXTS.name
 
@@ -106,12 +108,14 @@ class _Rounds:
             if f.kind == "kernel" and any(c.name for _, c in self.callers[path, f])
         }
         wanted = {(path, f.key) for path, f in functions if f.kind == "host" and self._is_exposed((path, f))}
+        spent = sorted(kernel for kernel, work in self._costs.items() if work >= WORK_FOR_A_KERNEL)
         tasks = [
             task._replace(
                 mentioned=tuple(key for key in task.keys if (task.path, key) in named),
                 exposed=tuple(key for key in task.keys if (task.path, key) in wanted),
                 stands_in=stands_in,
                 explains=self._explains,
+                spent=tuple(k for k in spent if k[0] == task.path or self._backend.includes(task.path, k[0])),
             )
             for task in _tasks(functions, leftovers=leftovers)
         ]
@@ -119,6 +123,7 @@ class _Rounds:
         for outcome in self._backend.run(tasks):
             self.outcomes.append(outcome)
             self._reached |= outcome.reached
+            self._costs.update(dict(outcome.costs))
             for key, reason in outcome.passed_over:
                 self._passed_over[key] = min(reason, self._passed_over.get(key, reason))
 
@@ -138,6 +143,7 @@ def _redundant(functions: Iterable[Located]) -> set[Located]:
         if located[1].instance:
             alike.setdefault(located[1].instance, []).append(located)
     groups = [sorted(group, key=lambda located: (located[0], located[1].key)) for group in alike.values()]
+    groups = [group for group in groups if len(group) > MOST_WRAPPERS or not group[0][1].name]
     largest = {max(group, key=lambda located: prod(filter(None, located[1].constants))) for group in groups}
     return {located for group in groups for located in group[1:-1]} - largest
 

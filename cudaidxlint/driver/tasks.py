@@ -54,6 +54,8 @@ class Task(NamedTuple):
     """The name of the reason for which calls of them were left out, if they are run only to cover those."""
     explains: str = ""
     """The file whose steps are wanted in words."""
+    spent: tuple[tuple[str, str], ...] = ()
+    """The kernels whose budget earlier rounds have used up, by file and name."""
 
 
 class Backend(Protocol):

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
+from typing import TypeVar
 
-from cudaidxlint.limits import CONTEXTS, COSTLY_FUNCTION, COSTLY_RUN, DEEPEST
+from cudaidxlint.limits import CONTEXTS, COSTLY_FUNCTION, COSTLY_RUN, DEEPEST, WORK_FOR_CALLS_IN_A_TYPE
 from cudaidxlint.trace.records import Path
+
+T = TypeVar("T")
 
 
 class OutOfBudget(Exception):
@@ -13,7 +17,7 @@ class OutOfBudget(Exception):
 
 
 class Budget:
-    __slots__ = ("bindings", "costs", "depth", "spent", "type_start", "visits")
+    __slots__ = ("bindings", "costs", "depth", "overruns", "spent", "type_start", "visits")
 
     def __init__(self) -> None:
         self.spent = 0
@@ -21,7 +25,9 @@ class Budget:
         self.bindings = 0
         """Types looked up, and overloads weighed."""
         self.type_start: int | None = None
-        """While a type is being worked out: the work that was done before."""
+        """While a type or a formula is being worked out: the work that was done before."""
+        self.overruns = 0
+        """How many of those have run out of work."""
         self.costs: dict[object, tuple[int, int]] = {}
         """How often each function has run, and the work of those runs with all that they called."""
         self.depth = 0
@@ -38,6 +44,22 @@ class Budget:
     @property
     def work_on_type(self) -> int:
         return 0 if self.type_start is None else self.work - self.type_start
+
+    def work_out(self, compute: Callable[..., T], *args: object) -> T:
+        """In a library of layouts or of expression templates, a type is a whole program. Each gets an allowance."""
+        self.bindings += 1
+        if self.type_start is not None:
+            return compute(*args)
+        self.type_start = self.work
+        try:
+            return compute(*args)
+        finally:
+            self.overruns += self.work_on_type > WORK_FOR_CALLS_IN_A_TYPE
+            self.type_start = None
+
+    @property
+    def is_type_too_costly(self) -> bool:
+        return self.work_on_type > WORK_FOR_CALLS_IN_A_TYPE
 
     def charge(self, function: object, work: int) -> None:
         runs, total = self.costs.get(function, (0, 0))

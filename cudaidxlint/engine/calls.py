@@ -29,6 +29,7 @@ from cudaidxlint.engine.overloading import (
     declared_result,
     deduce_arguments,
     deduced_class,
+    is_in_vain,
     methods,
     overloads,
 )
@@ -237,7 +238,7 @@ def invoke(
 ) -> Value:
     """Execute a function. `outer` is the frame in which a lambda was made."""
     function, scope = callee
-    key = None if this or outer else constant_call(callee, args)
+    key = None if this or outer or is_in_vain(m, function) else constant_call(callee, args)
     if key in m.memo:
         return memory.copy(m.memo[key], m.state.clock)
     if key and not m.budget.is_too_deep and m.budget.may_repeat(key, m.state.path):
@@ -262,7 +263,9 @@ def invoke(
         positions, fields = m.program.derived(function, syntax.effects)
         for cell in [memory.field(m, this, name) for name in fields] if this else ():
             memory.forget(m, cell, Reason.UNKNOWN_CALL)
-        return unknown_call(m, function.name, args, result, span, this, seen=True, writes=positions)
+        return unknown_call(m, function.name, args, result, span, this, seen=how != "abandon", writes=positions)
+    if m.program.derived(function, syntax.traits).is_formula:
+        return m.budget.work_out(execute, m, callee, parameters(m, callee, args), span, this, outer)
     return execute(m, callee, parameters(m, callee, args), span, this, outer)
 
 

@@ -29,6 +29,7 @@ from cudaidxlint.engine.program import Program, last_name
 from cudaidxlint.engine.readings import noting
 from cudaidxlint.engine.values import Argument, Binding, Cell, Class, Scope
 from cudaidxlint.ir import nodes as ir
+from cudaidxlint.limits import LARGE_KERNEL
 from cudaidxlint.trace.imprecision import Reason
 from cudaidxlint.trace.records import Trace
 from cudaidxlint.workspace.inputs import Options
@@ -133,7 +134,16 @@ def execute(
     for symbol in m.terms.all_symbols:
         if symbol.kind == "constant":
             m.record.blur(symbol, Reason.UNKNOWN_CONSTANT, ir.Span("<constant>", 0, 0))
+    _charge_kernels(m)
     return freeze(m, entry)
+
+
+def _charge_kernels(m: Machine) -> None:
+    """A small one is followed from every launch, since a framework's generic kernel does other work at each."""
+    for place, name in {(each.kernel.span[:2], each.kernel.name) for each in m.record.launches if each.kernel}:
+        runs, work = m.budget.costs.get(place, (0, 0))
+        if work > LARGE_KERNEL * runs:
+            m.program.costs[place[0], name] += work
 
 
 def _joined_arguments(m: Machine, instances: Sequence[ir.Instantiation]) -> tuple[Binding, ...]:

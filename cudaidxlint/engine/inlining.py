@@ -9,15 +9,16 @@ from typing import Literal
 
 from cudaidxlint.engine import syntax, templates
 from cudaidxlint.engine.machine import Machine
-from cudaidxlint.engine.overloading import Callee
+from cudaidxlint.engine.overloading import Callee, is_in_vain
 from cudaidxlint.engine.values import Argument, Class, Closure, Frame, Num, Obj, Ptr, Scope, Value
 from cudaidxlint.ir import nodes as ir
-from cudaidxlint.limits import CONTEXTS_FOR_A_RESULT, LARGE_EXECUTION, WORK_FOR_CALLS_IN_A_TYPE
+from cudaidxlint.limits import CONTEXTS_FOR_A_RESULT, LARGE_EXECUTION
 from cudaidxlint.solver.terms import Symbol
 from cudaidxlint.trace.conditions import capped, limit_comparisons
 from cudaidxlint.trace.imprecision import Reason
 
-Treatment = Literal["run", "postpone", "skip"]
+Treatment = Literal["run", "postpone", "skip", "abandon"]
+"""A call that is abandoned is like one of code that we cannot see."""
 
 
 def constant_call(callee: Callee, args: Sequence[Argument]) -> object:
@@ -42,14 +43,15 @@ def treatment(m: Machine, callee: Callee, args: Sequence[Argument], span: ir.Spa
     if active > 1 or (active and not function.template):
         passed_over[function.span[:2]] = Reason.DEPTH
         return "skip"
-    if m.budget.work_on_type > WORK_FOR_CALLS_IN_A_TYPE:
-        return "skip"
+    if is_in_vain(m, function):
+        passed_over[function.span[:2]] = Reason.BUDGET
+        return "abandon"
     traits = m.program.derived(function, syntax.traits)
     if m.launch and traits.is_float_math and all(arg.cell.value is m.data for arg in args):
         m.record.reached.add(function.span[:2])
         return "skip"
     if m.launch and function.kind != "kernel" and m.budget.is_used_up(function.span[:2]):
-        return "postpone" if m.budget.type_start is None else "skip"
+        return "postpone"
     if function.kind == "kernel" or traits.is_small:
         return "run"
     stands_alone = not (m.launch or this or traits.needs_caller or traits.only_checks) and function.result == ir.VOID

@@ -19,8 +19,9 @@ from cudaidxlint.engine.recorder import LaunchDraft
 from cudaidxlint.engine.templates import DIM3, type_of
 from cudaidxlint.engine.values import Argument, Closure, Either, Num, Obj, Overloads, Ptr, Scope, Value
 from cudaidxlint.ir import nodes as ir
-from cudaidxlint.limits import CONTEXTS_FOR_A_KERNEL
+from cudaidxlint.limits import CONTEXTS_FOR_A_KERNEL, WORK_FOR_A_KERNEL
 from cudaidxlint.trace.hardware import MOST_SHARED_BYTES
+from cudaidxlint.trace.imprecision import Reason
 
 
 def launch(m: Machine, node: ir.Launch) -> Value:
@@ -107,6 +108,8 @@ def _run(
 ) -> None:
     if not m.state.live or m.launch:
         return
+    if callee and m.program.costs[callee.function.span.path, callee.function.name] >= WORK_FOR_A_KERNEL:
+        m.record.passed_over[callee.function.span[:2]], callee = Reason.BUDGET, None
     if callee is None:
         for cell, where in args or ():
             if isinstance(cell.value, Num):

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cudaidxlint.engine import templates
+from cudaidxlint.engine import syntax, templates
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import last_name
 from cudaidxlint.engine.templates import resolve, type_of
 from cudaidxlint.engine.values import TYPES, Argument, Class, CType, Indirect, Num, Obj, Overloads, Ptr, Scope
 from cudaidxlint.ir import nodes as ir
-from cudaidxlint.limits import MOST_OVERLOADS
+from cudaidxlint.limits import MOST_OVERLOADS, MOST_OVERRUNS
+from cudaidxlint.trace.imprecision import Reason
 
 
 class Callee(NamedTuple):
@@ -49,10 +50,21 @@ def declared_result(m: Machine, kind: CType, name: str) -> CType | None:
     return None
 
 
+def is_in_vain(m: Machine, function: ir.Function) -> bool:
+    """Once several formulas have run out of work, those that are made of further formulas are not begun."""
+    if m.budget.overruns < MOST_OVERRUNS:
+        return m.budget.is_type_too_costly
+    traits: syntax.Traits = m.program.derived(function, syntax.traits)
+    return m.budget.is_type_too_costly or (traits.is_formula and traits.has_calls)
+
+
 def choose(m: Machine, functions: Overloads, args: Sequence[Argument] | None) -> Callee | None:
     """The candidate that fits best. With `args` None, any number of arguments fits."""
     best: tuple[int, Callee] | None = None
     viable = [function for function in functions.candidates if args is None or _takes(function, len(args))]
+    if len(viable) > 1 and all(is_in_vain(m, function) for function in viable):
+        m.record.passed_over.update(dict.fromkeys((function.span[:2] for function in viable), Reason.BUDGET))
+        viable = viable[:1]
     for function in viable[:MOST_OVERLOADS]:
         m.budget.bindings += 1
         has_too_many = len(functions.args) > len(function.template) and not _variadic(function)
@@ -147,8 +159,19 @@ def _fit(m: Machine, function: ir.Function, named: Overloads, args: Sequence[Arg
         if isinstance(function.result, ir.Named | ir.DeclType) and _is_disabled(m, function.result):
             score -= 50
         for declared, arg in zip(function.params, args, strict=False):
-            score += _agreement(resolve(m, declared.type), type_of(arg.cell.value))
+            score += _agreement(_outwardly(m, declared.type), type_of(arg.cell.value))
     return score
+
+
+def _outwardly(m: Machine, declared: ir.Type) -> CType:
+    """Only a class's name counts for the fit, so any one instantiation of it will do."""
+    node = declared.to if isinstance(declared, ir.Reference) else declared
+    if not (isinstance(node, ir.Named) and node.args and node.owner is None):
+        return resolve(m, node)
+    kind: CType = m.memo.get(("outwardly", id(node))) or resolve(m, node)
+    if isinstance(kind, Class) and kind.name == last_name(node.name):
+        m.memo["outwardly", id(node)] = kind
+    return kind
 
 
 def _is_disabled(m: Machine, result: ir.Type) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -41,6 +42,8 @@ class Program:
         self.sources = sources
         self._modelled = modelled
         self._tables: dict[str, Table] = {}
+        self.costs: Counter[tuple[str, str]] = Counter()
+        """The work that the finished executions have spent on each large kernel, by its file and name."""
         self._found: dict[object, Any] = {}
         self._derived: dict[tuple[int, object], tuple[object, Any]] = {}
 

@@ -21,6 +21,10 @@ class Traits(NamedTuple):
     only_checks: bool
     """It has a guard, and calls next to nothing."""
     has_loop: bool
+    is_formula: bool
+    """A template that only passes values on, and whose result's type depends on all that it calls."""
+    has_calls: bool
+    """Of the project's functions, or of methods."""
 
 
 def needs_caller(function: ir.Function) -> bool:
@@ -71,7 +75,14 @@ def traits(function: ir.Function) -> Traits:
         and not delegates
     )
     is_small = len(kinds) < SMALL_FUNCTION and ir.Launch not in present and not (delegates and function.kind == "host")
-    return Traits(is_small, is_float_math, needs_caller(function), only_checks, ir.Loop in present)
+    result = function.result.to if isinstance(function.result, ir.Reference) else function.result
+    is_deduced = result == ir.AUTO or isinstance(result, ir.DeclType)
+    is_plain = not present & {ir.Builtin, ir.Index, ir.Launch, ir.Loop} and function.kind != "host"
+    is_formula = is_deduced and is_plain and bool(function.name) and bool(function.template or ir.This in present)
+    callees = (node.callee for node in nodes if isinstance(node, ir.Call))
+    has_calls = any(not isinstance(callee, ir.Global) or callee.homes for callee in callees)
+    has_loop = ir.Loop in present
+    return Traits(is_small, is_float_math, needs_caller(function), only_checks, has_loop, is_formula, has_calls)
 
 
 def dispatches(node: ir.If) -> bool:

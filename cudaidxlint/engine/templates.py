@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import last_name
@@ -29,6 +29,8 @@ from cudaidxlint.ir.nodes import (
     Type,
 )
 from cudaidxlint.limits import LARGEST_TILE, WORK_FOR_A_TYPE
+
+T = TypeVar("T")
 
 _TYPE_NODES = (Int, Float, Pointer, Reference, Array, Named, DeclType, Special)
 _RESOLVED = (Int, Float, Special)
@@ -70,25 +72,15 @@ def resolve(m: Machine, node: Type) -> CType:
         case Array():
             return Indirect(resolve(m, node.of), array=True)
         case DeclType():
-            kind: CType = _work_out(m, _type_of_operand, node)
-            return kind
+            return _work_out(m, _type_of_operand, node)
 
 
 def _type_of_operand(m: Machine, node: DeclType) -> CType:
     return type_of(m.eval(node.of))
 
 
-def _work_out(m: Machine, compute: Callable[[Machine, Any], Any], node: Type) -> Any:
-    """A type can be a whole program, as in a library of layouts. One that takes too long is unknown."""
-    budget = m.budget
-    budget.bindings += 1
-    if budget.type_start is not None:
-        return UNKNOWN if budget.work_on_type > WORK_FOR_A_TYPE else compute(m, node)
-    budget.type_start = budget.work
-    try:
-        return compute(m, node)
-    finally:
-        budget.type_start = None
+def _work_out(m: Machine, compute: Callable[[Machine, Any], T], node: Type) -> T | Special:
+    return UNKNOWN if m.budget.work_on_type > WORK_FOR_A_TYPE else m.budget.work_out(compute, m, node)
 
 
 def type_of(value: Value) -> CType:
@@ -153,12 +145,12 @@ def _named(m: Machine, node: Named) -> Binding:
     if node.owner is None and (known := scope.names.get(node.name)) is not None:
         return known
     if scope.owner is None and scope.names:
-        return cast(Binding, _work_out(m, _look_up, node))
+        return _work_out(m, _look_up, node)
     key = ("named", id(node), scope if scope.owner or scope.parent else None)
     known = m.memo.get(key)
     if known is None:
         m.memo[key] = UNKNOWN
-        known = m.memo[key] = cast(Binding, _work_out(m, _look_up, node))
+        known = m.memo[key] = _work_out(m, _look_up, node)
     return known
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from inspect import getdoc
+from operator import attrgetter
 from typing import NamedTuple
 
 from cudaidxlint.ir.nodes import Span
@@ -50,14 +51,10 @@ def explanation(inquiry: Inquiry, step: Step) -> Doubt:
     """The imprecision nearest to the step's value."""
     if inquiry.ran_out:
         return Doubt(Reason.BUDGET)
-    imprecisions = inquiry.trace.imprecisions
     for symbols in (step.node.symbols, _symbols(step)):
-        near = (each for each in imprecisions if each.symbols & symbols)
-        touching = [(s.hi, s.id, each) for each in near for s in inquiry.terms.members(each.symbols & symbols)]
-        if touching:
-            _, serial, each = max(touching, key=lambda item: item[:2])
-            name = next(s.name for s in inquiry.terms.members(each.symbols) if s.id == serial)
-            return Doubt(each.reason, f"The value of `{name}` is not known.", each.place)
+        if unknown := max(inquiry.terms.members(symbols & inquiry.imprecise), key=attrgetter("hi", "id"), default=None):
+            each = inquiry.imprecision_of[unknown.symbols]
+            return Doubt(each.reason, f"The value of `{unknown.name}` is not known.", each.place)
     is_joined = any(known.role == "example" and known.term.op != "le" for use in step.uses for known in use.path)
     return Doubt(Reason.CONTEXTS if is_joined else Reason.SOLVER)
 

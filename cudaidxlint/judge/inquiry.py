@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 from cudaidxlint.judge.extents import Buffers
 from cudaidxlint.judge.shapes import Shapes
-from cudaidxlint.trace.imprecision import Reason
+from cudaidxlint.solver.terms import bits
+from cudaidxlint.trace.imprecision import Imprecision, Reason
 from cudaidxlint.trace.records import Launch, Step, Trace
 from cudaidxlint.workspace.inputs import Options, Sources
 
@@ -38,6 +40,15 @@ class Inquiry:
         """The steps of propagation so far."""
         self.ran_out = False
         """Some question was left open for want of budget."""
+
+    @cached_property
+    def imprecision_of(self) -> dict[int, Imprecision]:
+        """The first that touches each symbol, by the symbol's bit."""
+        return {1 << at: each for each in reversed(self.trace.imprecisions) for at in bits(each.symbols)}
+
+    @cached_property
+    def imprecise(self) -> int:
+        return sum(self.imprecision_of)
 
     def forbids_witnesses(self, step: Step) -> Reason | None:
         """Set where a witness would rest on a guess."""

@@ -40,6 +40,8 @@ class Outcome(NamedTuple):
     passed_over: tuple[tuple[tuple[str, int], str], ...] = ()
     """The functions of which a call was left out, each with the name of its reason, if it has one."""
     explanations: tuple[Explanation, ...] = ()
+    costs: tuple[tuple[tuple[str, str], int], ...] = ()
+    """The work that went into each large kernel, by its file and name."""
 
     def without_traces(self) -> Outcome:
         """What the same task gives when it keeps none."""

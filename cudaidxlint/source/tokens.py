@@ -109,7 +109,9 @@ class Tokens:
 
     def after(self, index: int) -> int:
         """The index after a token, or after the whole group that it opens."""
-        return max(min(self.partner.get(index, index), self.count - 1), index) + 1
+        if index not in self.partner:
+            return index + 1
+        return max(min(self.partner[index], self.count - 1), index) + 1
 
     def join(self, start: int, end: int) -> str:
         return "".join(" " * bool(self.gaps[i]) + self.texts[i] for i in range(start, end)).lstrip()

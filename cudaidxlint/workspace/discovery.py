@@ -14,7 +14,7 @@ from cudaidxlint.workspace.library import Library, is_of_the_runtime
 from cudaidxlint.workspace.listing import GPU_SUFFIXES, Listing, is_source, list_project, walk
 from cudaidxlint.workspace.problems import Problem
 from cudaidxlint.workspace.roots import is_repository, is_within, project_root
-from cudaidxlint.workspace.scripts import is_python, is_worth_a_look
+from cudaidxlint.workspace.scripts import has_triton, is_python, is_worth_a_look
 from cudaidxlint.workspace.settings import Settings
 from cudaidxlint.workspace.store import Store
 from cudaidxlint.workspace.surroundings import indexed
@@ -79,7 +79,7 @@ def _groups(
     wanted, others = wanted - scripts, others - scripts
     others |= (scripts := {path for path in scripts if path in buffers or is_worth_a_look(path)})
     own_buffers = {path: text for path, text in buffers.items() if is_within(path, root)}
-    if scripts:
+    if any(path in buffers or has_triton(path) for path in scripts):
         yield from _script_groups(root, scripts, listing, settings_for, store, own_buffers)
     index = indexed(root, files | wanted, wanted, store) if wanted else Index({}, {})
     index = index.with_overlay({path: text for path, text in own_buffers.items() if not is_python(path)})

@@ -59,6 +59,7 @@ class Scan(NamedTuple):
     """Those of them that come before its last `#include`, but for an include guard."""
     tests: bytes = b""
     """The names in its `#if` lines."""
+    size: int = 0
 
 
 def includes(content: bytes) -> tuple[str, ...]:
@@ -91,6 +92,7 @@ def scan(content: bytes) -> Scan:
     guard = _GUARD.match(code)
     provided, last_include = provided[bool(guard) :], code.rfind(b"#include")
     return Scan(
+        size=len(content),
         provides=b" ".join({name for _, name in provided}),
         leading=b" ".join({name for start, name in provided if start < last_include}),
         tests=b" ".join(set(b" ".join(_TESTED.findall(code, guard.end() if guard else 0)).translate(_SPACES).split())),

@@ -28,6 +28,14 @@ def is_worth_a_look(path: str) -> bool:
     return True
 
 
+def has_triton(path: str) -> bool:
+    """A kernel or a launch, as far as its text tells. A file that cannot be read may."""
+    with suppress(LintError):
+        content = read_bytes(path).replace(b"\0", b"")
+        return _defines(content) or _launches(content)
+    return True
+
+
 def _defines(content: bytes) -> bool:
     return bool(_COMPILES.search(content) and _LANGUAGE.search(content))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -100,13 +101,13 @@ class _Chooser:
         """The branches that the preprocessor reaches, and that hold code of some kind which no build reads."""
         if not self._branches:
             return
-        hidden = set(self._pieces.code) - self._active(self.main, *self.variants)
+        hidden = sorted(set(self._pieces.code) - self._active(self.main, *self.variants))
         for branch in self._branches:
             if not self.main.skips(branch):
                 continue
-            inside = hidden.intersection(range(branch.start, branch.end, 2))
+            inside = hidden[bisect_left(hidden, branch.start) : bisect_left(hidden, branch.end)]
             around = (other for other in self._branches if other.start < branch.start < other.end)
-            if not any(map(self.main.skips, around)) and sign.search(self._text(inside)):
+            if sign.search(self._text(inside)) and not any(map(self.main.skips, around)):
                 yield branch
 
     def _trial(self, defines: tuple[str, ...]) -> Build | None:
