@@ -6,6 +6,7 @@ import os
 import sys
 from argparse import Namespace
 from collections import Counter
+from functools import partial
 from importlib import import_module
 
 from cudaidxlint.cli.arguments import analysis_options, overrides
@@ -13,6 +14,7 @@ from cudaidxlint.cli.terminal import ProgressBar, emit, say, wants_colour
 from cudaidxlint.driver.mending import Changes, as_patch, mend, with_fixes, write_all
 from cudaidxlint.driver.pool import Pool
 from cudaidxlint.driver.run import lint, machine_for
+from cudaidxlint.driver.session import Session
 from cudaidxlint.findings.baseline import Baseline, read_baseline, write_baseline
 from cudaidxlint.findings.joining import merge
 from cudaidxlint.findings.nearness import nearest_first
@@ -23,6 +25,7 @@ from cudaidxlint.report.words import counted, shown
 from cudaidxlint.source.text import SourceCache
 from cudaidxlint.workspace.roots import is_within
 from cudaidxlint.workspace.settings_file import SettingsFinder
+from cudaidxlint.workspace.versions import version_of
 
 
 def run(arguments: Namespace, pool: Pool) -> int:
@@ -56,7 +59,8 @@ def run(arguments: Namespace, pool: Pool) -> int:
     else:
         if any(group.session.group.settings.sort == "reach" for group in groups):
             report = report._replace(findings=tuple(nearest_first(report.findings)))
-        content, ending = _render(report, arguments)
+        is_plain = len(groups) == 1 and not arguments.fix and all(each.kind != "fix" for each in report.problems)
+        content, ending = _render(report, arguments, groups[0].session if is_plain else None)
         emit((content + ending if arguments.output else content).encode(), arguments.output)
         if content and arguments.format == "text" and not arguments.output:
             print(file=sys.stderr)
@@ -77,8 +81,8 @@ def _entries_elsewhere(baseline: str, paths: list[str]) -> Baseline:
     return old
 
 
-def _render(report: Report, arguments: Namespace) -> tuple[str, str]:
-    """The report, and its ending."""
+def _render(report: Report, arguments: Namespace, session: Session | None) -> tuple[str, str]:
+    """The report, and its ending. Given the session that it is all from, the text is cached."""
     if arguments.format != "text":
         return render(arguments.format, report, SourceCache()), ""
     from cudaidxlint.report import text
@@ -86,5 +90,8 @@ def _render(report: Report, arguments: Namespace) -> tuple[str, str]:
 
     notes_fail = report.failing and all(finding.level == "note" for finding in report.findings)
     all_notes = bool(notes_fail or arguments.strict or "note" in (arguments.fail_on, arguments.min_level))
-    body = text.render(report, SourceCache(), colour=not arguments.output and wants_colour(), all_notes=all_notes)
+    colour = not arguments.output and wants_colour()
+    draw = partial(text.render, report, SourceCache(), colour=colour, all_notes=all_notes)
+    purpose = (version_of("report", "fixes"), os.getcwd(), colour, all_notes)
+    body = (session.kept(report.findings, purpose, draw) if session else draw()) or ""
     return body, ending(report.findings, analysis_options(arguments))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 import signal
@@ -38,7 +39,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _own_the_process() -> None:
-    gc.set_threshold(200_000, 10, 100)
+    gc.set_threshold(500_000, 10, 100)
+    atexit.register(gc.freeze)  # Or the interpreter would search all our objects for cycles as it ends.
     sys.setrecursionlimit(5000)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 

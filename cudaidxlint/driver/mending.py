@@ -91,16 +91,25 @@ def _included_names(tree: Index) -> set[str]:
 
 def with_fixes(group: Linted, tried: Collection[bool] = ()) -> Report:
     """`tried` holds the values of `Fix.safe` that `mend` has had its chance at. What is left of those is no fix."""
+    session, report = group
     findings: list[Finding] = []
-    problems = list(group.report.problems)
-    for path, run in groupby(group.report.findings, key=lambda finding: finding.location.path):
-        own = tuple(run)
-        try:
-            findings += (_withdrawn(each, tried) for each in _proposed(own, group.session))
-        except Exception as error:  # The findings stand without their fixes.
-            findings += own
-            problems.append(Problem(path, 0, f"no fixes were proposed: {describe(error)}", "fix"))
-    return group.report._replace(findings=tuple(findings), problems=tuple(problems))
+    problems: list[Problem] = []
+
+    def propose() -> list[Fix | None] | None:
+        for path, run in groupby(report.findings, key=lambda finding: finding.location.path):
+            own = tuple(run)
+            try:
+                findings.extend(_proposed(own, session))
+            except Exception as error:  # The findings stand without their fixes.
+                findings.extend(own)
+                problems.append(Problem(path, 0, f"no fixes were proposed: {describe(error)}", "fix"))
+        return None if problems else [finding.fix for finding in findings]
+
+    if fixes := session.kept(report.findings, version_of("fixes"), propose):
+        findings = [finding._replace(fix=fix) for finding, fix in zip(report.findings, fixes, strict=True)]
+    return report._replace(
+        findings=tuple(_withdrawn(each, tried) for each in findings), problems=(*report.problems, *problems)
+    )
 
 
 def _withdrawn(finding: Finding, tried: Collection[bool]) -> Finding:

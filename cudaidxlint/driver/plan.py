@@ -70,10 +70,14 @@ class _Rounds:
         hosts = {located for located in self.callers if located[1].kind == "host" and located[1].name != "main"}
         redundant = _redundant(hosts)
         hosts = {located for located in hosts - redundant if _may_act(located[1], self._backend)}
+        # These come after the code that uses them, which may reach them, or use up the budget of their kernels.
+        late = {
+            each for each in hosts if (each[1].instance and each[1].name) or set() < self.callers[each] <= redundant
+        }
         while waiting := {each for each in hosts - self._started if self._is_exposed(each) or self._is_new(each)}:
             # In a cycle nothing is ready, and all run.
             ready = {located for located in waiting if waiting.isdisjoint(self.callers[located])} or waiting
-            self._run(ready, leftovers=bool(self.outcomes))
+            self._run(ready - late or ready, leftovers=bool(self.outcomes))
         for (path, function), callers in self.callers.items():
             covered = {caller.constants for _, caller in callers - redundant}
             files = {path for path, caller in callers - redundant if caller.instance and not caller.name}

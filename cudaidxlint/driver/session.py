@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from cudaidxlint.driver.backend import Machine, ProjectBackend
 from cudaidxlint.driver.dependents import Dependents
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from cudaidxlint.source.places import Location
     from cudaidxlint.trace.site import Site
 
+T = TypeVar("T")
+
 _MOST_MACRO_USERS = 12
 
 
@@ -45,6 +47,8 @@ class Session:
         settings = group.settings
         given = Command(settings.include_dirs, settings.macros)
         self.flags = with_database(given, settings.build_dir, group.root) if settings.build_dir else Flags(given)
+        self._state = ""
+        """Names the files and settings of the last analysis, if it was of the files as they are, and had no failure."""
         self.key = key_of(settings.for_analysis(), self.flags)
 
     @cached_property
@@ -71,10 +75,21 @@ class Session:
                 pass
             case _:
                 report, skipped = self._analyse(paths, tree)
-                if all(problem.kind not in ("file", "context") for problem in report.problems):
+                if _is_whole(report):
                     store.save(key, (tree.unlisted(), tree.state(tree.unlisted()), report, skipped))
+        self._state = key_of(key, tree.state(tree.unlisted())) if _is_whole(report) and not overlay else ""
         self.partly_read.update(skipped, (problem.path for problem in report.problems))
         return report._replace(problems=(*self.group.problems, *report.problems))
+
+    def kept(self, findings: Sequence[Finding], purpose: object, compute: Callable[[], T | None]) -> T | None:
+        """Something that is made of the last analysis's findings and of the files. It stands until any file changes."""
+        tree, store = self.group.tree, self.machine.store
+        key = key_of(self._state, purpose, [(*each.location, each.rule, each.level) for each in findings])
+        value: T | None
+        unlisted, state, value = store.load(key) or ((), "", None)
+        if state != tree.state(unlisted) and (value := compute()) is not None and self._state:
+            store.save(key, (tree.unlisted(), tree.state(tree.unlisted()), value))
+        return value
 
     def _analyse(self, paths: Sequence[str], tree: Index) -> tuple[Report, list[str]]:
         """Also gives the files with code for a target that was not linted for."""
@@ -162,6 +177,11 @@ class Session:
         )
         units = Units(tree, self.flags, settings.library, target, self.machine.store)
         return ProjectBackend(units, options, settings.timeout, self.machine)
+
+
+def _is_whole(report: Report) -> bool:
+    """A failure may pass, so what it has spoilt is not kept."""
+    return all(problem.kind not in ("file", "context") for problem in report.problems)
 
 
 def _macro_users(files: Sequence[str], backend: ProjectBackend) -> list[str]:

@@ -24,7 +24,8 @@ def merge(outcomes: Iterable[Outcome], targets: frozenset[str]) -> Result:
             causes.setdefault(candidate.cause, []).append(candidate)
         for path in targets.intersection(outcome.operations):
             for span, status in outcome.operations[path].items():
-                operations[path, span] = max(operations.get((path, span), status), status, key=gravity)
+                if (known := operations.setdefault((path, span), status)) != status:
+                    operations[path, span] = max(known, status, key=gravity)
         explanations += outcome.explanations
         gaps.update(gap for gap in outcome.gaps if gap.location.path in targets)
     causes = {cause: group for cause, group in causes.items() if not _is_superseded(group[0], operations)}

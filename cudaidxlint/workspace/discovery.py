@@ -69,7 +69,8 @@ def _groups(
     explicit = {path for path in named if not os.path.isdir(path)}
     wanted, others, problems = set(explicit), set(filter(is_script, explicit)), []
     for folder in (path for path in named if path not in explicit):
-        inside = Listing([path for path in listing.files if is_within(path, folder)], listing.unreadable)
+        prefix = os.path.join(folder, "")
+        inside = Listing([path for path in listing.files if path.startswith(prefix)], listing.unreadable)
         if not any(map(is_source, inside.files)) and folder != root:
             inside = walk(folder)  # It is ignored, and yet the user asks for it.
         wanted.update(filter(is_source, inside.files))
@@ -148,8 +149,8 @@ class _Selector:
 
     @cached_property
     def _launching(self) -> set[str]:
-        wrapped = {path for name in self._wrappers for path in self._index.mentions(name)}
-        return wrapped.union(path for path in self._index.files if self._index.scan(path).launches)
+        wrappers, scan = {name.encode() for name in self._wrappers}, self._index.scan
+        return {p for p in self._index.files if scan(p).launches or not wrappers.isdisjoint(scan(p).words.split())}
 
     @cached_property
     def _launchers(self) -> set[bytes]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import stat
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from typing import TypeAlias
@@ -71,10 +72,10 @@ class _Names:
             self._invert()
 
     def _invert(self) -> None:
-        found: dict[bytes, list[str]] = {}
+        found: dict[bytes, list[str]] = defaultdict(list)
         for path, names in self._sets.items():
             for word in names.split():
-                found.setdefault(word, []).append(path)
+                found[word].append(path)
         self._found, self._complete = found, True
 
 

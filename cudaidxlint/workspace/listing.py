@@ -6,13 +6,14 @@ import os
 from typing import TYPE_CHECKING, NamedTuple
 
 from cudaidxlint.errors import LintError
-from cudaidxlint.workspace.unread import may_hold_kernels
+from cudaidxlint.workspace.unread import HOLDERS
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 GPU_SUFFIXES = (".cu", ".cuh", ".hip")
 SUFFIXES = (*GPU_SUFFIXES, ".h", ".hh", ".hpp", ".hxx", ".inl", ".inc", ".ipp", ".tpp", ".c", ".cc", ".cpp", ".cxx")
+_LISTED = (*SUFFIXES, *HOLDERS)
 
 
 class Listing(NamedTuple):
@@ -27,7 +28,7 @@ def is_source(name: str) -> bool:
 
 
 def _is_listed(name: str) -> bool:
-    return is_source(name) or may_hold_kernels(name)
+    return name.lower().endswith(_LISTED)
 
 
 def list_project(root: str) -> Listing:
@@ -65,7 +66,7 @@ def walk(root: str, budget: float = float("inf")) -> Listing:
             if entry.is_dir(follow_symlinks=False):
                 if entry.name != ".git" and not _is_ignored(entry.path + "/", ignores):
                     pending.append((entry.path, ignores))
-            elif _is_listed(entry.name) and not _is_ignored(entry.path, ignores):
+            elif _is_listed(entry.name) and not (ignores and _is_ignored(entry.path, ignores)):
                 found.files.append(entry.path)
     return found
 

@@ -12,12 +12,13 @@ from cudaidxlint.workspace.problems import Problem
 
 _SCRIPTS = (".py", ".pyx", ".ipynb")
 _TEMPLATES = (".in", ".j2", ".jinja", ".jinja2", ".mako", ".template", ".tmpl", ".tpl")
+HOLDERS = _SCRIPTS + _TEMPLATES
 _INDEX = re.compile(rb"Idx[._][xyz]\b")
 _LAUNCH = re.compile(rb"<<<[^<;][^;]{0,400}>>>\s*\(")
 
 
 def may_hold_kernels(name: str) -> bool:
-    return name.lower().endswith(_SCRIPTS + _TEMPLATES)
+    return name.lower().endswith(HOLDERS)
 
 
 def is_script(name: str) -> bool:
