@@ -13,7 +13,7 @@ from cudaidxlint.engine.values import Argument, Cell, CType, Frame, Num, Obj, Or
 from cudaidxlint.ir.integers import BOOL
 from cudaidxlint.ir.nodes import UNKNOWN, Expr, Float, Function, Record, Span, Stmt
 from cudaidxlint.limits import MOST_STATEMENTS
-from cudaidxlint.solver.terms import Terms
+from cudaidxlint.solver.terms import Terms, bits
 from cudaidxlint.trace.records import Path, UseKind
 from cudaidxlint.workspace.inputs import Options
 
@@ -115,10 +115,12 @@ class Machine:
         return span
 
     def use(self, number: Num, kind: UseKind, span: Span) -> None:
-        if not self.launch and kind in ("offset", "counter", "escape") and not span.path.endswith(CUDA_FILES):
-            # A loop for the CPU, in a file that only happens to be near GPU code.
-            return
         record = self.record
+        if not self.launch and kind in ("offset", "counter", "escape") and not span.path.endswith(CUDA_FILES):
+            # A loop for the CPU counts only if it works on the GPU's data, and shows that it expects 64-bit offsets.
+            steps = (record.steps[at] for at in bits(number.steps & record.open))
+            if not (kind == "offset" and record.calls_the_runtime and any(step.wide for step in steps)):
+                return
         record.used |= number.steps
         if self.state.live and number.steps & record.open:
             use = UseDraft(kind, number.term, self.state.path, self.site(span), self.frame, self.launch)

@@ -192,3 +192,13 @@ def test_a_named_header_gets_the_instantiations_of_its_class(project):
     header = f"template <typename place_t>\n{KERNEL}template <typename place_t> struct Op {{\n{method}}};\n"
     project.write({"op.cuh": header, "made/op32.cu": '#include "../op.cuh"\ntemplate struct Op<int>;\n'})
     assert project.found("op.cuh") == [("op.cuh", 3, "narrowed-thread-index")]
+
+
+@pytest.mark.parametrize(
+    ("wait", "found"), [("cudaStreamSynchronize(0);", [("sum.cpp", 3, "host-size-overflow")]), ("", [])]
+)
+def test_host_code_counts_where_it_reads_what_the_gpu_wrote(project, wait, found):
+    loop = "for (int row = 0; row < rows; ++row) {\n  const size_t start = row * columns;\n  *sum += p[start];\n}"
+    project.write({"sum.cpp": f"void add(float* sum, float* p, int rows, int columns) {{ {wait}\n{loop} }}\n"})
+    project.write({"a.cu": clean()})
+    assert project.found() == found
