@@ -9,11 +9,12 @@ from cudaidxlint.errors import LintError
 from cudaidxlint.source.text import read_bytes
 from cudaidxlint.workspace.lexical import Scan
 
-_COMPILES = re.compile(rb"jit(?:\(| as |[ \t]*[\r\n#])")
-_LANGUAGE = re.compile(rb"triton|tl\.")
-_GRID = re.compile(rb"\[\s*(?:\(|lambda|\w*grid)")
-_KERNEL = re.compile(rb"jit\b[^@]{0,400}?\bdef (\w+)|(\w+) = [\w.]*jit\(")
-_WORD = re.compile(rb"\w+")
+# Compiled on first use, which a run on C++ never comes to.
+_COMPILES = rb"jit(?:\(| as |[ \t]*[\r\n#])"
+_LANGUAGE = rb"triton|tl\."
+_GRID = rb"\[\s*(?:\(|lambda|\w*grid)"
+_KERNEL = rb"jit\b[^@]{0,400}?\bdef (\w+)|(\w+) = [\w.]*jit\("
+_WORD = rb"\w+"
 
 
 def is_python(path: str) -> bool:
@@ -37,11 +38,11 @@ def has_triton(path: str) -> bool:
 
 
 def _defines(content: bytes) -> bool:
-    return bool(_COMPILES.search(content) and _LANGUAGE.search(content))
+    return bool(re.search(_COMPILES, content) and re.search(_LANGUAGE, content))
 
 
 def _launches(content: bytes) -> bool:
-    return b"](" in content and (b"triton" in content or bool(_GRID.search(content)))
+    return b"](" in content and (b"triton" in content or bool(re.search(_GRID, content)))
 
 
 def scan(content: bytes) -> Scan:
@@ -50,9 +51,9 @@ def scan(content: bytes) -> Scan:
     defines, launches = _defines(content), _launches(content)
     if not defines and not launches:
         return Scan()
-    kernels = {first or second for first, second in _KERNEL.findall(content)} if defines else ()
+    kernels = {first or second for first, second in re.findall(_KERNEL, content)} if defines else ()
     return Scan(
-        words=b" %s " % b" ".join(set(_WORD.findall(content))),
+        words=b" %s " % b" ".join(set(re.findall(_WORD, content))),
         defines=b" %s " % b" ".join(kernels),
         device=defines,
         launches=launches,
