@@ -173,3 +173,9 @@ def test_real_headers_take_the_place_of_the_stand_ins():
     text = cut(surroundings=Surroundings(has_nvcc=True, frameworks=["torch"]))
     assert "#include <c10/util/Half.h>" in text
     assert "using Half" not in text
+
+
+def test_a_specialisation_with_deduced_arguments_becomes_a_plain_kernel():
+    text = cut(b"template <class T> __global__ void k(T* p) {}\ntemplate <> __global__ void k(int* p) { EACH(i, 1); }")
+    assert "__global__ void k(int* p)" in text
+    assert "template" not in text

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
 from cudaidxlint.validator.extract.declarations import Declaration, Splitter
@@ -44,8 +45,12 @@ class Slicer:
     def cut(self, places: Iterable[tuple[str, int]], also: str) -> Slice:
         """Each kernel is given by a file and a byte in it. `also` is further code whose names must be declared."""
         self._kernels = [self._holder(*place) for place in places]
-        # A specialisation needs its template.
+        # A specialisation needs its template. One whose arguments are deduced has no name but as a plain function.
         for special in [kernel for kernel in self._kernels if self._opens(kernel, "template", "<", ">")]:
+            head = (token.text for token in self._tokens[special.start : special.body])
+            if (*special.names[:1], "(") in pairwise(head):
+                self._kernels[self._kernels.index(special)] = special._replace(start=special.start + 3)
+                continue
             earlier = (d for d in self._declarations if d.names == special.names and d.start < special.start)
             templates = (d for d in earlier if self._opens(d, "template") and not self._opens(d, "template", "<", ">"))
             self._kernels += list(templates)[-1:]
