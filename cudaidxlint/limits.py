@@ -168,6 +168,8 @@ class Shape(NamedTuple):
     """A plain integer that is added to an axis, such as a padding."""
     stride: int
     """One that is given, in whatever unit the code has it."""
+    pitch: int
+    """One that is known to lie between the rows or the elements of a matrix."""
     span: int
     """A stride that the code multiplies together."""
     loaded: int
@@ -175,11 +177,25 @@ class Shape(NamedTuple):
 
 
 EVERYDAY = Shape(
-    rows=1 << 22, inner=(1 << 16) - 1, added=1 << 10, stride=1 << 26, span=1 << 28, loaded=1 << 20, blocks=1 << 27
+    rows=1 << 22,
+    inner=(1 << 16) - 1,
+    added=1 << 10,
+    stride=1 << 26,
+    pitch=1 << 20,
+    span=1 << 28,
+    loaded=1 << 20,
+    blocks=1 << 27,
 )
 """A finding that takes more is unusual: no error, and listed after the others."""
 POSSIBLE = Shape(
-    rows=1 << 40, inner=1 << 22, added=1 << 40, stride=1 << 40, span=1 << 40, loaded=1 << 40, blocks=1 << 40
+    rows=1 << 40,
+    inner=1 << 22,
+    added=1 << 40,
+    stride=1 << 40,
+    pitch=1 << 29,
+    span=1 << 40,
+    loaded=1 << 40,
+    blocks=1 << 40,
 )
 """A finding that takes more is a note."""
 LARGEST_TABLE = 1 << 30
@@ -188,7 +204,7 @@ FREE_ROWS = ((64, 1), (16, 1), (4, 1))
 """The length of a row that a witness leaves free, and the other free sizes. Shorter rows where there are several."""
 SMALL_WORKLOAD, USUAL_WORKLOAD = 10**9, 32 * 10**9
 FREE_SIZES = ((1024, 64), (512, 32), (256, 32), (256, 16), (128, 16), (64, 16), (64, 8), (16, 8), (16, 4), (4, 2))
-"""A witness with the bytes of a small workload gets the first of these instead that keeps it within a usual one."""
+"""A launch that fails on a small workload gets the first of these instead that keeps it within a usual one."""
 UNKNOWN_ELEMENT = 2
 """The bytes of an element whose type we cannot see."""
 MOST_SIZED_ACCESSES = 4

@@ -50,7 +50,7 @@ def measure(inquiry: Inquiry, choice: Choice, question: Question, shapes: Shapes
         return max(touched(tuple(more.items())), _together([Extent(n * UNKNOWN_ELEMENT, n) for n in counts]))
 
     bare = extent(1, 1).bytes
-    is_small = bare < SMALL_WORKLOAD
+    is_small = bare < SMALL_WORKLOAD and not question.released
     most = min(USUAL_WORKLOAD, inquiry.options.device_memory) if is_small else 2 * FREE_ROWS[0][0] * bare
     choices = () if not choice.is_possible else FREE_SIZES if is_small else FREE_ROWS
     chosen = usual = next((pair for pair in choices if extent(*pair).bytes <= most), (1, 1))
@@ -62,7 +62,7 @@ def measure(inquiry: Inquiry, choice: Choice, question: Question, shapes: Shapes
     sizes = (n for symbol, n in values.items() if symbol.kind in (*SIZES, "grid") and not symbol.symbols & shapes.given)
     largest = max(sizes, default=1)
     # What the host reads of a small tensor tells little about the axes that it does not read.
-    seen = touched(tuple(assumed(*chosen).items())).elements if is_small and not question.released else elements
+    seen = touched(tuple(assumed(*chosen).items())).elements if is_small else elements
     if seen < max(min(largest, abs(value)) // 2, 2):
         return Footprint(Needs(max(abs(value), largest)))
     raised = sorted(assumed(*chosen).items(), key=lambda pair: not pair[0].symbols & rows)

@@ -68,7 +68,9 @@ def _no_buffer(workload: Workload) -> str:
     needs, values, question = workload.footprint.needs, workload.values, workload.question
     factors = [symbol for symbol, value in values.items() if value > 1 and symbol.symbols & question.quantity.symbols]
     is_of_tensors = all(symbol.kind == "count" or symbol.position is not None for symbol in factors)
-    is_work = workload.buffers and workload.buffers.gathers and all(symbol.kind in COORDINATES for symbol in factors)
+    kinds = {symbol.kind for symbol in workload.terms.members(question.quantity.symbols)}
+    is_flat = kinds & {"thread", "counter"} and all(symbol.kind in COORDINATES for symbol in factors)
+    is_work = is_flat and workload.buffers and workload.buffers.gathers
     value = Replay(values)(question.quantity)
     is_beyond = (needs.bytes or 0) < (value if question.released else min(value, MARGIN)) * 3 // 4
     is_unseen = needs.bytes is None or (is_beyond and not (is_of_tensors or is_work))

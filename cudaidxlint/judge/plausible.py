@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.shapes import Shapes
 from cudaidxlint.judge.witness import Found, Witnesses
-from cudaidxlint.limits import EVERYDAY, LARGE, PLAUSIBLE_SEARCH, POSSIBLE, Shape
+from cudaidxlint.limits import EVERYDAY, PLAUSIBLE_SEARCH, POSSIBLE, Shape
 from cudaidxlint.solver.network import Network
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.search import Values
@@ -73,10 +73,8 @@ def _caps(found: Found, shapes: Shapes, launch: Launch | None, shape: Shape) -> 
         if symbol.kind == "input" and symbol.symbols & added:
             yield Cap(symbol, shape.added, "an addend of {:,}" + named)
         if symbol.symbols & shapes.given:
-            is_within_a_matrix = symbol.position in (-2, -1)
-            yield Cap(
-                symbol, min(shape.stride, LARGE) if is_within_a_matrix else shape.stride, "a stride of {:,}" + named
-            )
+            most = shape.pitch if symbol.position in (-2, -1) else shape.stride
+            yield Cap(symbol, most, "a stride of {:,}" + named)
         elif symbol.symbols & shapes.inner:
             yield Cap(symbol, shape.inner, "an inner size of {:,}" + named)
         elif symbol.kind == "axis" or (symbol.kind == "input" and symbol.symbols & factors):
