@@ -98,6 +98,8 @@ class Context:
         self.most_choices = limits.KERNEL_CHOICES
         self.takes_all = False
         """Only the possible items of lists matter, so a choice between two lists is both."""
+        self.inner_axes: set[int] = set()
+        """Those of the grid that count heads, channels or the like."""
         self.guesses_the_grid = False
         """The kernel has a launch that we cannot follow."""
         self.spent = 0

@@ -31,7 +31,8 @@ def _builtin(name: str) -> Callable[[Context, Arguments], Value]:
             cx.lose()
             return numbers.vague(cx, I32)
         builtin = ir.Builtin("blockIdx" if name == "blockIdx" else "gridDim", int(axis), cx.span)
-        return Number(ir.Fits(builtin, I32, cx.span, cx.guesses_the_grid), I32)
+        value = ir.Fits(builtin, I32, cx.span, cx.guesses_the_grid)
+        return Number(value, I32, is_within_an_item=name == "blockIdx" and axis in cx.inner_axes)
 
     return read
 
@@ -54,7 +55,7 @@ def _lanes(cx: Context, args: Arguments) -> Value:
             cx.do(ir.Fact(new, numbers.is_power_of_two(cx, size), cx.span))
     local = cx.known[key]
     assert isinstance(local, ir.Local)
-    lane = Number(local._replace(span=cx.span), I32, lanes=frozenset({(local.slot, 0)}), is_in_a_tile=True)
+    lane = Number(local._replace(span=cx.span), I32, lanes=frozenset({(local.slot, 0)}), is_within_an_item=True)
     return lane if start == 0 else numbers.binary(cx, "+", start, lane)
 
 

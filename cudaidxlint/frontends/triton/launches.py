@@ -27,7 +27,6 @@ def launch(cx: Context, launcher: Launcher, args: Arguments) -> Value:
     bound = {name: numbers.hold(cx, value) for name, value in calls.bind(cx, kernel, args).items()}
     given = {*args.keywords, *kernel.keywords, *list(bound)[: len(args.positional)]}
     tuning.supply(cx, kernel, bound, given)
-    lowered = kernels.lower(cx, kernel, bound)
     grid = launcher.grid
 
     def sizes(option: Value) -> Value:
@@ -35,7 +34,9 @@ def launch(cx: Context, launcher: Launcher, args: Arguments) -> Value:
 
     warps = args.keywords.get("num_warps")
     block = ir.Const(_WARP * (warps if type(warps) is int and 0 < warps <= _WARP else _USUAL_WARPS), U32, cx.span)
-    extents = _extents(cx, branches.each(cx, grid, sizes), launcher.span)
+    with cx.using(inner_axes={0, 1, 2}):
+        extents = _extents(cx, branches.each(cx, grid, sizes), launcher.span)
+        lowered = kernels.lower(cx, kernel, bound)
     tensors.note_ranks(cx)
     span = cx.scope.module.span(args.node.func)
     vector = ir.Construct(ir.Named("dim3"), extents, launcher.span)
@@ -62,6 +63,8 @@ def _extents(cx: Context, grid: Value, span: ir.Span) -> tuple[ir.Expr, ...]:
                 symbol.usual = limits.USUAL_HEADS
         for symbol in number.symbols if axis == 0 else ():
             symbol.usual = limits.USUAL_INTEGER if symbol.usual == limits.USUAL_SIZE else symbol.usual
+        if not tensors.is_inner(number, may_be_given=axis > 0):
+            cx.inner_axes.discard(axis)
         value = number.expr
         if axis and not tensors.grows(cx, number):
             value = ir.Usual(value, ir.Const(limits.USUAL_INTEGER, I32, place), place)

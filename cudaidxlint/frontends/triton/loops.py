@@ -67,7 +67,7 @@ def _count(cx: Context, node: ast.For, over: Range) -> Exit:
     value.lanes = TURNS
     if over.is_constant:
         value.expr = ir.Usual(counter, numbers.constant(cx, limits.USUAL_TURNS), span)
-        value.is_in_a_tile = True
+        value.is_within_an_item = True
     advance: ir.Expr = ir.Assign("+", counter, moved, span)
     if wraps:
         value.expr = ir.Usual(counter, numbers.constant(cx, range_of(I32)[1] - 2 * limits.MARGIN), span)

@@ -153,7 +153,7 @@ def binary(cx: Context, op: str, a: Value, b: Value) -> Value:
         result.lanes = frozenset()
     if op == "*" and cx.in_kernel and (x.is_inner or y.is_inner) and not result.is_exact:
         result.expr = ir.Usual(result.expr, constant(cx, limits.USUAL_STRIDE), cx.span)
-    elif op == "*" and (x.is_in_a_tile or y.is_in_a_tile) and not result.is_exact:
+    elif op == "*" and (x.is_within_an_item or y.is_within_an_item) and not result.is_exact:
         result.expr = ir.Usual(result.expr, constant(cx, limits.USUAL_VECTORS), cx.span)
     if op in ("+", "-") and x.address:
         result.address = advance(cx, x.address, op, y)
@@ -200,7 +200,7 @@ def _combine(cx: Context, x: Number, y: Number, op: str, make: Callable[[ir.Expr
     if any(isinstance(side, ir.Const) and side.type == I64 for side in (left, right)):
         return Number(make(ir.Cast(I64, widest(x), cx.span), ir.Cast(I64, widest(y), cx.span)), I64, lanes=lanes)
     result = Number(make(left, right), kind, lanes=lanes, is_guess=x.is_guess or y.is_guess)
-    result.is_in_a_tile = op != "*" and all(n.is_in_a_tile or isinstance(n.expr, ir.Const) for n in (x, y))
+    result.is_within_an_item = all(n.is_within_an_item or (n.is_exact and not n.lanes) for n in (x, y))
     is_free = all(n.wide or n.is_exact for n in (x, y))
     if (x.wide or y.wide) and (op in _KEEP_WIDTH or (op == "+" and is_free)):
         result.wide = make(widest(x), widest(y))

@@ -31,7 +31,7 @@ def dimensions(cx: Context, tensor: Foreign) -> Value:
     if (rank := rank_of(cx, tensor)) is not None:
         return rank
     if shape.dimensions is None:
-        shape.dimensions = cx.symbol(f"{tensor.name}.ndim", "bounded", 0, limits.HIGHEST_RANK)
+        shape.dimensions = cx.symbol(f"{tensor.name}.ndim", "derived", 0, limits.HIGHEST_RANK)
         shape.dimensions.rank_of = shape
     return shape.dimensions
 
@@ -45,6 +45,7 @@ def axis(cx: Context, tensor: Foreign, at: int) -> Value:
     if at not in shape.axes:
         shape.axes[at] = shape.free[at] = cx.symbol(f"{shape.name}.shape[{at}]", "axis", 1)
         shape.free[at].symbols[0].is_first_axis_of = shape if at == 0 or -at == rank else None
+        shape.free[at].symbols[0].is_later_axis = at > 0 or (at == -1 and rank != 1)
     return shape.axes[at]
 
 
@@ -160,6 +161,14 @@ def counts_elements(extent: Number) -> None:
     own = [symbol for symbol in extent.symbols if symbol.kind == "input" and symbol.usual == limits.USUAL_SIZE]
     if len(own) == 1 and extent.is_quotient:
         own[0].usual = None
+
+
+def is_inner(extent: Number, *, may_be_given: bool) -> bool:
+    """Whether it is made of axes other than a tensor's first, or with `may_be_given` also of the caller's integers."""
+    kinds = {symbol.kind for symbol in extent.symbols if not symbol.is_later_axis} - {"bounded", "constant"}
+    return any(symbol.kind in ("axis", "input") for symbol in extent.symbols) and kinds <= (
+        {"input"} if may_be_given else set()
+    )
 
 
 def grows(cx: Context, extent: Number) -> bool:

@@ -41,6 +41,7 @@ class Symbol:
     """The most that it is in an ordinary workload."""
     usual_least: int | None = None
     is_first_axis_of: Shape | None = None
+    is_later_axis: bool = False
     is_named: bool = False
     """It has taken the name of the first variable that held it."""
 
@@ -95,8 +96,8 @@ class Number:
     is_inner: bool = False
     """It is the stride of an axis other than the first."""
     is_quotient: bool = False
-    is_in_a_tile: bool = False
-    """It is a lane or the counter of an unrolled loop, perhaps moved by a literal."""
+    is_within_an_item: bool = False
+    """It moves only with lanes, unrolled loops, and axes of the grid that do not grow with the data."""
     bounds: tuple[ir.Expr, ...] = ()
     """For a mask: the products that it keeps an index below."""
     origin: object = field(default_factory=object)
