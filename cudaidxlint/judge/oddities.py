@@ -64,16 +64,17 @@ def _too_large_a_table(workload: Workload) -> str:
 
 
 def _no_buffer(workload: Workload) -> str:
-    """A value may outgrow the memory if it multiplies a tensor's own sizes, or counts the work of a gather."""
+    """A value may outgrow the memory if it multiplies one tensor's own sizes, or counts the work of a gather."""
     needs, values, question = workload.footprint.needs, workload.values, workload.question
     factors = [symbol for symbol, value in values.items() if value > 1 and symbol.symbols & question.quantity.symbols]
-    is_of_tensors = all(symbol.kind == "count" or symbol.position is not None for symbol in factors)
+    is_of_a_tensor = any(set(factors) <= set(sizes) for sizes in workload.shapes.tensors)
+    is_of_a_tensor &= all(symbol.kind == "count" or symbol.position is not None for symbol in factors)
     kinds = {symbol.kind for symbol in workload.terms.members(question.quantity.symbols)}
     is_flat = kinds & {"thread", "counter"} and all(symbol.kind in COORDINATES for symbol in factors)
     is_work = is_flat and workload.buffers and workload.buffers.gathers
     value = Replay(values)(question.quantity)
     is_beyond = (needs.bytes or 0) < (value if question.released else min(value, MARGIN)) * 3 // 4
-    is_unseen = needs.bytes is None or (is_beyond and not (is_of_tensors or is_work))
+    is_unseen = needs.bytes is None or (is_beyond and not (is_of_a_tensor or is_work))
     return "a size that no visible buffer has" if is_unseen else ""
 
 
