@@ -157,3 +157,21 @@ def test_only_a_usual_shape_blocks(project, body, launch, level):
     start = "@triton.jit\ndef k(x, y, stride):\n    pid, lanes = tl.program_id(0), tl.arange(0, 64)\n"
     project.write({"ops.py": f"{HEAD}{start}    {body}\ndef run(x, y):\n    {launch}\n"})
     assert [finding["level"] for finding in project.report()["findings"]] == [level]
+
+
+@pytest.mark.parametrize(
+    ("choice", "levels"),
+    [("x.nbytes >= 2**31", []), ("x.nbytes >= 2**35", ["warning"]), ("is_large(x)", ["note"]), ("wide", ["note"])],
+)
+def test_a_switch_to_64_bits_is_judged_only_if_it_is_followed(project, choice, levels):
+    body = "pid = tl.program_id(0)\nif WIDE:\n    pid = pid.to(tl.int64)\ntl.store(x + pid * 64 + tl.arange(0, 64), 1)"
+    text = kernel(body, "x, WIDE: tl.constexpr").partition("def run")[0]
+    project.write({"ops.py": f"{text}def run(x, wide):\n    k[(x.numel() // 64,)](x, {choice})\n"})
+    assert [finding["level"] for finding in project.report()["findings"]] == levels
+
+
+@pytest.mark.parametrize(("imports", "level"), [("", "warning"), ("import torch_npu\n", "note")])
+def test_the_limits_of_a_grid_are_those_of_a_gpu(project, imports, level):
+    launch = "def run(x):\n    rows, cols = x.shape\n    k[(1, rows)](x, 1)\n"
+    project.write({"ops.py": imports + HEAD + KERNEL + launch})
+    assert [finding["level"] for finding in project.report()["findings"]] == [level]

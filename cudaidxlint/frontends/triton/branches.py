@@ -168,6 +168,6 @@ def _merge_numbers(cx: Context, test: Number, x: Number, y: Number) -> Number:
     if numbers.is_long(x) == numbers.is_long(y) or short.is_exact or not test.is_exact:
         return numbers.choose(cx, test, x, y)
     if len(cx.forced) < cx.most_choices:
-        raise Split(cx.span)
+        raise Split(cx.span, short is x if test.is_unsure else None)
     long = numbers.hold(cx, numbers.choose(cx, test, x, y))
     return numbers.by_value(cx, long.expr, is_guess=True)

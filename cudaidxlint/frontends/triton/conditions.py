@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
+from cudaidxlint import limits
 from cudaidxlint.frontends.triton import numbers
 from cudaidxlint.frontends.triton.context import Context
 from cudaidxlint.frontends.triton.values import (
@@ -73,6 +75,7 @@ def trait(cx: Context, owner: Foreign, what: object, *learnt: tuple[object, obje
     if ("is", what) not in owner.parts:
         flag = owner.parts["is", what] = cx.flag(f"{owner.name} is {what}")
         flag.if_true += learnt
+        flag.is_unsure = what == "true"
     return _settled(cx, owner.parts["is", what])
 
 
@@ -80,7 +83,7 @@ def negate(cx: Context, test: Truth) -> Truth:
     if isinstance(test, bool):
         return not test
     expr = ir.Unary("!", test.expr, cx.span)
-    return Number(expr, BOOL, test.is_exact, lanes=test.lanes, if_true=test.if_false, if_false=test.if_true)
+    return replace(test, expr=expr, if_true=test.if_false, if_false=test.if_true, bounds=(), origin=object())
 
 
 def both(cx: Context, tests: Iterable[Truth]) -> Truth:
@@ -144,6 +147,9 @@ def compare(cx: Context, op: str, a: Value, b: Value) -> Truth:
     is_long = numbers.is_long(x) or numbers.is_long(y)
     left, right = (n.expr if is_long and not n.wide else numbers.widest(n) for n in (x, y))
     result = Number(ir.Binary(op, left, right, cx.span), BOOL, x.is_exact and y.is_exact, lanes=x.lanes | y.lanes)
+    result.is_unsure = any(symbol.kind in ("opaque", "constant") for symbol in x.symbols + y.symbols)
+    if result.is_unsure and not cx.in_kernel and any(isinstance(n, int) and n >= limits.LARGE for n in (a, b)):
+        cx.guesses_the_grid = True
     if op == "<" and isinstance(right, ir.Binary) and right.op == "*":
         result.bounds = (right,)
     if op == "==" and x.rank_of and isinstance(b, int):

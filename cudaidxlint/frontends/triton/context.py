@@ -23,8 +23,10 @@ class TooLarge(Exception):
 class Split(Exception):
     """A compile-time choice decides a value's width, so the kernel must be lowered once for each side."""
 
-    def __init__(self, choice: object) -> None:
+    def __init__(self, choice: object, doubtful: bool | None) -> None:
         self.choice = choice
+        self.doubtful = doubtful
+        """The narrow side, if we cannot tell at which sizes it is taken."""
 
 
 class Returned(NamedTuple):
@@ -101,7 +103,7 @@ class Context:
         self.inner_axes: set[int] = set()
         """Those of the grid that count heads, channels or the like."""
         self.guesses_the_grid = False
-        """The kernel has a launch that we cannot follow."""
+        """The kernel has a launch, or a test of its sizes, that we cannot follow."""
         self.spent = 0
 
     def eval(self, node: ast.expr) -> Value:
@@ -156,6 +158,7 @@ class Context:
         self.symbols.append(symbol)
         number = Number(ir.Local(symbol.slot, name, self.span), symbol.type, is_exact=True, symbols=(symbol,))
         if kind == "flag":
+            number.is_unsure = True
             number.if_true, number.if_false = ((symbol.slot, True),), ((symbol.slot, False),)
         return number
 

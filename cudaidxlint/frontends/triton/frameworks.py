@@ -168,6 +168,10 @@ def _count(cx: Context, tensor: Foreign, args: Arguments, entry: PythonEntry) ->
     return tensors.count(cx, tensor)
 
 
+def _bytes(cx: Context, tensor: Foreign, args: Arguments, entry: PythonEntry) -> Value:
+    return numbers.binary(cx, "*", _count(cx, tensor, args, entry), _bounded(cx, tensor, args, entry))
+
+
 def _is_contiguous(cx: Context, tensor: Foreign, args: Arguments, entry: PythonEntry) -> Value:
     tensors.shape_of(cx, tensor)
     if args.positional or args.keywords:
@@ -193,6 +197,7 @@ _HANDLERS: dict[str, Handler] = {
     "axis": _measure("axis"),
     "stride": _measure("stride"),
     "count": _count,
+    "bytes": _bytes,
     "rank": lambda cx, tensor, args, entry: tensors.dimensions(cx, tensor),
     "element": lambda cx, tensor, args, entry: tensors.element_of(cx, tensor),
     "is contiguous": _is_contiguous,

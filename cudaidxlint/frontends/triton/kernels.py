@@ -74,8 +74,11 @@ def _copies(cx: Context, kernel: Function, names: dict[str, Value], forced: dict
         with cx.using(scope=scope, out=body, known=dict(cx.known), forced=forced, has_loaded=False, span=span):
             cx.run(kernel.node.body)
     except Split as split:
-        first, second = (tuple(_copies(cx, kernel, names, forced | {split.choice: side})) for side in (True, False))
-        return [ir.If(ir.Input("condition", "flag", BOOL, None, None, span), first, second, span)]
+        sides = []
+        for side in (True, False):
+            with cx.using(guesses_the_grid=cx.guesses_the_grid or side is split.doubtful):
+                sides.append(tuple(_copies(cx, kernel, names, forced | {split.choice: side})))
+        return [ir.If(ir.Input("condition", "flag", BOOL, None, None, span), sides[0], sides[1], span)]
     return body
 
 

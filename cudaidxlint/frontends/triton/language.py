@@ -53,6 +53,7 @@ def _lanes(cx: Context, args: Arguments) -> Value:
         if isinstance(length, Number):
             cx.do(ir.Fact(new, ir.Binary("<=", size, longest, cx.span), cx.span))
             cx.do(ir.Fact(new, numbers.is_power_of_two(cx, size), cx.span))
+            cx.do(ir.Usual(size, numbers.constant(cx, limits.USUAL_LAST_AXIS), cx.span))
     local = cx.known[key]
     assert isinstance(local, ir.Local)
     lane = Number(local._replace(span=cx.span), I32, lanes=frozenset({(local.slot, 0)}), is_within_an_item=True)

@@ -39,9 +39,24 @@ def launch(cx: Context, launcher: Launcher, args: Arguments) -> Value:
         lowered = kernels.lower(cx, kernel, bound)
     tensors.note_ranks(cx)
     span = cx.scope.module.span(args.node.func)
+    skips = _SKIPPED if _is_for_a_gpu(cx) else None
     vector = ir.Construct(ir.Named("dim3"), extents, launcher.span)
-    cx.do(ir.Launch(ir.Lambda(lowered.function, span), vector, block, lowered.args, span, skips_from=_SKIPPED))
+    cx.do(
+        ir.Launch(
+            ir.Lambda(lowered.function, span),
+            vector,
+            block,
+            lowered.args,
+            span,
+            skips_from=skips,
+        )
+    )
     return cx.unknown()
+
+
+def _is_for_a_gpu(cx: Context) -> bool:
+    entries = map(cx.meanings.get, cx.scope.module.imported_words)
+    return not any(entry and entry.means == "other device" for entry in entries)
 
 
 def _extents(cx: Context, grid: Value, span: ir.Span) -> tuple[ir.Expr, ...]:
@@ -66,7 +81,7 @@ def _extents(cx: Context, grid: Value, span: ir.Span) -> tuple[ir.Expr, ...]:
         if not tensors.is_inner(number, may_be_given=axis > 0):
             cx.inner_axes.discard(axis)
         value = number.expr
-        if axis and not tensors.grows(cx, number):
+        if axis and not (tensors.grows(cx, number) and _is_for_a_gpu(cx)):
             value = ir.Usual(value, ir.Const(limits.USUAL_INTEGER, I32, place), place)
         extents[axis] = ir.Cast(U32, ir.Fits(value, I32, place), place)
     return tuple(extents)

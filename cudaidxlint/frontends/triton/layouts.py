@@ -74,7 +74,7 @@ class _Relations:
         for tensor in tensors:
             for (at, is_dense), stride in tensor.free.items():
                 if self._is_live(stride):
-                    ties = list(self._dense(stride.expr, _place(at, rank), axes, rank, count))
+                    ties = list(self._dense(stride.expr, _place(at, rank), axes, rank or stride.symbols[0].rank, count))
                     self._add_stride(tensor, ties, is_dense=is_dense)
                     self._usual_stride(stride.expr, _place(at, rank), axes, length, is_whole=rank is not None)
 

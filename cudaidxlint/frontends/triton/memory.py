@@ -90,7 +90,7 @@ def load(cx: Context, source: Value, mask: Value, other: Value = None) -> Value:
     if kind == BOOL:
         return conditions.unsure(cx)
     kind = I32 if kind.bits < 32 else kind
-    return Number(ir.Fits(local, kind, cx.span), kind, lanes=lanes)
+    return Number(ir.Fits(local, kind, cx.span, cx.guesses_the_grid and kind.bits == 32), kind, lanes=lanes)
 
 
 def tiled(cx: Context, args: Arguments) -> Value:

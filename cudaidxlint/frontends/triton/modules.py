@@ -64,6 +64,11 @@ class Module:
         return [node for node in ast.walk(self.tree) if isinstance(node, Def)]
 
     @cached_property
+    def imported_words(self) -> set[str]:
+        imports = (each for own in self.bindings.values() for each in own if isinstance(each, Import))
+        return {word for each in imports for word in re.split("[._]", f"{each.module}.{each.name}".lower())}
+
+    @cached_property
     def bindings(self) -> dict[str, list[Binding]]:
         found = bindings_of(self.tree.body)
         for names in _GLOBAL.findall(self.content):

@@ -247,6 +247,7 @@ def is_power_of_two(cx: Context, value: ir.Expr) -> ir.Expr:
 
 def logical(cx: Context, op: str, x: Number, y: Number) -> Number:
     result = Number(ir.Binary(op, x.expr, y.expr, cx.span), BOOL, x.is_exact and y.is_exact, lanes=x.lanes | y.lanes)
+    result.is_unsure = x.is_unsure or y.is_unsure
     if op == "&&":
         result.if_true, result.bounds = x.if_true + y.if_true, x.bounds + y.bounds
     else:
@@ -260,7 +261,8 @@ def choose(cx: Context, condition: Number, x: Number, y: Number) -> Number:
 
     if x.type == y.type == BOOL:
         is_exact = x.is_exact and y.is_exact and condition.is_exact
-        return Number(pick(x.expr, y.expr), BOOL, is_exact, lanes=x.lanes | y.lanes | condition.lanes)
+        lanes, is_unsure = x.lanes | y.lanes | condition.lanes, any(n.is_unsure for n in (x, y, condition))
+        return Number(pick(x.expr, y.expr), BOOL, is_exact, lanes=lanes, is_unsure=is_unsure)
     if x.is_exact and y.is_exact and not condition.is_exact:
         x = Number(narrow(x), I32)
     result = _combine(cx, x, y, "min", pick)

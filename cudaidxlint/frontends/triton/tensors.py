@@ -71,6 +71,7 @@ def _stride(cx: Context, tensor: Foreign, at: int) -> Value:
         return product(cx, (axis(cx, tensor, later) for later in range(at + 1, 0 if at < 0 else rank or 0)))
     if (at, dense) not in tensor.free:
         tensor.free[at, dense] = cx.symbol(f"{tensor.name}.stride({at})", "stride", int(dense))
+        tensor.free[at, dense].symbols[0].rank = rank
     return tensor.free[at, dense]
 
 

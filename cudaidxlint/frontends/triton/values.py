@@ -42,6 +42,8 @@ class Symbol:
     usual_least: int | None = None
     is_first_axis_of: Shape | None = None
     is_later_axis: bool = False
+    rank: int | None = None
+    """For a stride: its tensor's, where the code asked for it."""
     is_named: bool = False
     """It has taken the name of the first variable that held it."""
 
@@ -96,6 +98,8 @@ class Number:
     is_inner: bool = False
     """It is the stride of an axis other than the first."""
     is_quotient: bool = False
+    is_unsure: bool = False
+    """For a condition: it rests on a value that we did not follow, or on a caller's choice."""
     is_within_an_item: bool = False
     """It moves only with lanes, unrolled loops, and axes of the grid that do not grow with the data."""
     bounds: tuple[ir.Expr, ...] = ()
