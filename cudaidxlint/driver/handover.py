@@ -63,14 +63,16 @@ def hand_over(group: Linted) -> tuple[list[Subject], Project]:
 
 def _fixed(traced: Session, findings: list[Finding], roots: set[str]) -> tuple[dict[str, bytes], list[Finding]]:
     """The files with every fix for the findings' kernels, as one size often breaks several lines, and what is left."""
-    # `--fix` edits only the files that it is given, and a kernel's header need not be among them.
-    files = tuple(sorted(roots))
-    session = Session(traced.group._replace(files=files), traced.machine)
-    kernels = {name for finding in findings for name in finding.kernels}
-    report = session.analyse(files, {})
     assert traced.sites is not None
+    kernels = {name for finding in findings for name in finding.kernels}
     places = {finding.location for finding in findings}
-    places.update(key[0] for key, own in traced.sites.items() if any(site.step and site.step.launch for site in own))
+    for (place, _), sites in traced.sites.items():
+        if any(site.step and site.step.launch and site.step.launch.name in kernels for site in sites):
+            places.add(place)
+    # `--fix` edits only the files that it is given, and the headers of a kernel's helpers need not be among them.
+    files = tuple(sorted(roots.union(place.path for place in places)))
+    session = Session(traced.group._replace(files=files), traced.machine)
+    report = session.analyse(files, {})
     own = tuple(each for each in report.findings if each.location in places and not kernels.isdisjoint(each.kernels))
     edited = {path: new for path, (_, new) in mend([Linted(session, report._replace(findings=own))], True).items()}
     return edited, session.lint(files, edited)[0] if edited else []

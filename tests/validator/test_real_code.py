@@ -190,3 +190,18 @@ def test_without_a_gpu_a_kernel_is_listed_with_that_reason(toolkit, tmp_path, ca
     (tmp_path / "k.cu").write_text(TABLE)
     assert main(["validate", "--jobs=1", f"{tmp_path / 'k.cu'}:3"]) == 2
     assert "k.cu:3 [narrowed-thread-index]: cannot run: needs an NVIDIA GPU" in capsys.readouterr().out
+
+
+def test_one_line_is_tried_with_the_fixes_of_its_kernels_helpers(toolkit, tmp_path):
+    (tmp_path / "at.cuh").write_text("inline __device__ float& at(float* p, int row, int n) { return p[row * n]; }\n")
+    (tmp_path / "k.cu").write_text("""#include "at.cuh"
+__global__ void k(float* p, float* q, int n) {
+  const int row = blockIdx.x;
+  at(p, row, n) = q[row * n];
+}
+void run(float* p, float* q, int rows, int n) { k<<<rows, 1>>>(p, q, n); }
+""")
+    flags = ["--compile-only", "--jobs=1", "--keep", str(tmp_path / "kept")]
+    assert main(["validate", *flags, f"{tmp_path / 'k.cu'}:4"]) == 0
+    [fixed] = (tmp_path / "kept").glob("*/fixed.cu")
+    assert "[row * n]" not in fixed.read_text()

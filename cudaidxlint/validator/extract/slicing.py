@@ -48,7 +48,7 @@ class Slicer:
         # A specialisation needs its template. One whose arguments are deduced has no name but as a plain function.
         for special in [kernel for kernel in self._kernels if self._opens(kernel, "template", "<", ">")]:
             head = (token.text for token in self._tokens[special.start : special.body])
-            if (*special.names[:1], "(") in pairwise(head):
+            if any(name in special.names and after == "(" for name, after in pairwise(head)):
                 self._kernels[self._kernels.index(special)] = special._replace(start=special.start + 3)
                 continue
             earlier = (d for d in self._declarations if d.names == special.names and d.start < special.start)
