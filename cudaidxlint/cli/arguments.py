@@ -119,6 +119,7 @@ def analysis_options(arguments: argparse.Namespace) -> list[str]:
         "-p": [arguments.build_dir and os.path.relpath(arguments.build_dir)],
         "--config": [arguments.config],
         "--max-elements": [arguments.max_elements],
+        "--device-memory": [arguments.device_memory and f"{arguments.device_memory}B"],
     }
     return [word for flag, values in given.items() for value in values or () if value for word in (flag, str(value))]
 
