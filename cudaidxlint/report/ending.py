@@ -18,7 +18,7 @@ def ending(findings: Sequence[Finding], options: Sequence[str] = ()) -> str:
     if len(findings) <= NEAREST or not ranked:
         return ""
     rows = [
-        (f"{shown(each.location.path)}:{each.location.line}", each.level, each.rule, str(each.needs))
+        (f"{shown(each.location.path)}:{each.location.line}", each.level, each.rule, f"{each.needs}{_mark(each)}")
         for each in ranked[:NEAREST]
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -39,3 +39,7 @@ def next_command(finding: Finding, options: Sequence[str] = ()) -> str:
     else:
         words = ["why", f"{path}:{finding.location.line}"]
     return shlex.join(["cudaidxlint", *words, *options])
+
+
+def _mark(finding: Finding) -> str:
+    return " (unusual)" if finding.unusual else ""
