@@ -39,11 +39,16 @@ def begin_total(m: Machine, update: Update, cell: Cell) -> Total | None:
     span = update.assignments[0].span
     so_far = m.terms.symbol(f"the growth of {cell.name}", "derived", 0, m.options.max_elements, m.site(span))
     total = Num(m.terms.make("add", old.term, so_far), old.type, old.steps, old.flags | FOREIGN)
-    statement, m.statement = m.statement, Statement(span)
-    value = arithmetic.folded(m, total, old.type, span, "+")
-    m.record.steps[-1].name, m.statement = cell.name, statement
+    value = _carried_step(m, cell, total, old.type, span, "+")
     m.state.write(cell, value)
     return Total(cell, so_far, value.term, m.record.steps[-1])
+
+
+def _carried_step(m: Machine, cell: Cell, so_far: Num, kind: ir.Int, span: ir.Span, op: str) -> Num:
+    statement, m.statement = m.statement, Statement(span)
+    value = arithmetic.folded(m, so_far, kind, span, op)
+    m.record.steps[-1].name, m.statement = cell.name, statement
+    return value
 
 
 def end_total(m: Machine, total: Total, turn: Term, counter: Symbol | None, way: Exit | None) -> None:
@@ -112,8 +117,8 @@ def narrow_down(m: Machine, low: Cell, high: Cell, span: ir.Span) -> bool:
     return True
 
 
-def forget(m: Machine, update: Update, cell: Cell) -> Symbol | None:
-    """Give the variable the value that it may have at the start of any turn."""
+def forget(m: Machine, update: Update, cell: Cell, *, is_checked: bool) -> Symbol | None:
+    """Give the variable the value that it may have at the start of any turn. `is_checked`: the loop has tests."""
     old = cell.value
     if update.follows and isinstance(old, Num):
         m.eval(update.assignments[0])
@@ -139,6 +144,11 @@ def forget(m: Machine, update: Update, cell: Cell) -> Symbol | None:
         symbol.kind, symbol.degree, symbol.hi = "count", 1, min(symbol.hi, m.options.max_elements)
         m.record.totals |= symbol.symbols
         symbol.span = m.site(update.assignments[0].span)
+        if not is_checked and term.op == "const" and isinstance(old.type, ir.Int) and old.type.bits == 32:
+            symbol.hi = m.options.max_elements
+            so_far = Num(symbol, old.type, 0, old.flags | FOREIGN)
+            m.state.write(cell, _carried_step(m, cell, so_far, old.type, update.assignments[0].span, "*"))
+            return None
     if term.op == "const":
         m.state.write(cell, Num(symbol, old.type, 0, old.flags | FOREIGN))
         return symbol

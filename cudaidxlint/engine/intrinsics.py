@@ -9,7 +9,7 @@ from functools import reduce
 from cudaidxlint.engine import arithmetic, atomics, builtins, conversions, memory, templates
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import holder_of, last_name
-from cudaidxlint.engine.values import Argument, Class, Indirect, Num, Obj, Ptr, Value
+from cudaidxlint.engine.values import Argument, Class, Closure, Indirect, Num, Obj, Ptr, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import I32, I64, U32, U64, limits
 from cudaidxlint.limits import HIGHEST_RANK, MOST_ITEMS
@@ -188,13 +188,22 @@ def _fold(m: Machine, args: Sequence[Argument], span: ir.Span) -> Value | None:
         return None
     owner = sequence.target if isinstance(sequence, Ptr) else sequence
     element, name = memory.element_type(owner.type), args[0].cell.name or owner.origin.name
-    if start.term is m.terms.zero and len(args) == 3 and isinstance(element, ir.Int) and element.bits == 64:
+    is_wide = isinstance(element, ir.Int) and element.bits == 64 if len(args) == 3 else _adds_in_64_bits(m, args[3])
+    if start.term is m.terms.zero and is_wide:
         total = memory.size(m, owner, "count", None, I64, f"the sum of {name}", m.site(span))
         return arithmetic.folded(m, total, start.type, args[2].span._replace(start=span.start), "+")
     if start.term is not m.terms.one or len(args) < 4:
         return None
     total = memory.size(m, owner, "count", None, I64, f"the product of {name}", m.site(span))
     return arithmetic.folded(m, total, start.type, args[2].span._replace(start=span.start))
+
+
+def _adds_in_64_bits(m: Machine, operation: Argument) -> bool:
+    """A lambda that takes the sum so far in 64 bits expects a large one."""
+    closure = operation.cell.value
+    params = closure.function.params if isinstance(closure, Closure) else ()
+    kind = templates.resolve(m, params[0].type) if len(params) == 2 else None
+    return isinstance(kind, ir.Int) and kind.bits == 64
 
 
 def method(m: Machine, obj: Obj, name: str, args: Sequence[Argument], span: ir.Span) -> Value | None:

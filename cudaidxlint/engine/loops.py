@@ -135,7 +135,12 @@ def _any_turn(
         if carried.narrow_down(m, low, high, node.span):
             others = [(update, cell) for update, cell in others if cell not in (low, high)]
     totals = {cell: total for update, cell in others if (total := carried.begin_total(m, update, cell))}
-    fresh = [symbol for update, cell in others if cell not in totals and (symbol := carried.forget(m, update, cell))]
+    is_checked = bool(others) and m.program.derived(node, syntax.has_tests)
+    fresh = [
+        symbol
+        for update, cell in others
+        if cell not in totals and (symbol := carried.forget(m, update, cell, is_checked=is_checked))
+    ]
     test = terms.one
     if condition is not None and node.test_first:
         tested = arithmetic.truth(m, m.eval(condition))

@@ -395,6 +395,9 @@ def as_number(m: Machine, obj: Obj, kind: Int | None = None) -> Num:
     """An object of unknown type, now that the code treats it as an integer."""
     origin = obj.origin
     if obj is m.data:
+        if m.launch and kind and kind.bits >= 32:
+            # A coordinate that was computed in floating point is data, like an index that is loaded.
+            return unwritten_number(m, kind, Origin("a rounded value", "memory", m.statement.span))
         return Num(opaque(m, kind, "data"), kind, 0, FOREIGN)
     key = "bool" if kind == BOOL else "#"
     known = origin.made.get(key)

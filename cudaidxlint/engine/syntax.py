@@ -151,3 +151,7 @@ def effects(function: ir.Function) -> tuple[tuple[int, ...], tuple[str, ...]]:
         ):
             positions.append(at)
     return tuple(positions), tuple(dict.fromkeys(str(key[1]) for key in keys if key[0] == "this" and key[1:]))
+
+
+def has_tests(loop: ir.Loop) -> bool:
+    return any(isinstance(node, ir.Guard | ir.If) for node in walk(loop.body))

@@ -33,6 +33,7 @@ from cudaidxlint.trace.imprecision import Reason
 _DEBUG_ONLY = re.compile("DEBUG|DCHECK")
 _READS_INPUT = re.compile(r"f?read|[fs]?scanf|ato(i|ll?)|s(tr)?to(i|u?ll?)")
 """The functions of C and C++ by which a program reads its input."""
+_WITHIN_A_WARP = re.compile("(?i)ballot|vote|match_a|lane|warp|popc")
 _PROPERTY = re.compile(
     r"(?i)(sm|cu|core|device|gpu|comm|warp)s?_?count|(num|n)_?(sms?|cus|cores|devices?|gpus?|warps?)|multi_?processor"
     r"|compute_?units|occupancy|active_?blocks|max_?threads|threads_?per|(world|comm|warp|block|tile|dtype|type|item"
@@ -126,9 +127,19 @@ def _origin(m: Machine, call: Call, reach: _Reach, name: str) -> Origin:
     is_query = call.name != "?" and tells_of_data(call.name, call.this)
     if inputs and is_query and not (m.launch or call.seen or origin.depends):
         origin.source, origin.root = "outside", inputs
+    elif m.launch and not call.seen and call.name != "?" and _finds_a_position(m, call, reach):
+        origin.source = "memory"
     elif _reads_input(m, call):
         origin.source, origin.root, origin.depends = "outside", m.new_root(), 0
     return origin
+
+
+def _finds_a_position(m: Machine, call: Call, reach: _Reach) -> bool:
+    """What a kernel works out from a block's index or reads through a pointer is like an index that it loads."""
+    if not tells_of_data(call.name, call.this) or _WITHIN_A_WARP.search(call.name):
+        return False
+    has_block = any(symbol.kind == "block" for symbol in m.terms.members(reach.symbols))
+    return has_block or any(isinstance(cell.value, Ptr) and _is_memory(cell.value) for cell, _ in call.args)
 
 
 def tells_of_data(name: str, this: Obj | None) -> bool:

@@ -89,7 +89,16 @@ def does_not_grow(inquiry: Inquiry, step: Step, use: Use) -> bool:
     if step.kind != "arithmetic" or use.kind != "offset" or _is_in_a_lone_helper(step):
         return False
     is_wide_stride = step.wide and is_product(step) and grows(inquiry.terms, use.value)
-    return not (step.flags & BLOCK or grows(inquiry.terms, step.node) or is_wide_stride)
+    return not (step.flags & BLOCK or grows(inquiry.terms, step.node) or is_wide_stride or _spans_a_buffer(step))
+
+
+def _spans_a_buffer(step: Step) -> bool:
+    """A product of sizes on the host, or in a kernel one that has a factor by which the grid grows."""
+    products = [op.term for op in culprits(step) if op.op == "*" and op.term.degree > 1] if is_product(step) else []
+    if step.launch is None:
+        return bool(products)
+    rows = exact(step.launch.grid[0].term)
+    return isinstance(rows, Symbol) and any(product.symbols & rows.symbols for product in products)
 
 
 def _is_expected_to_be_large(inquiry: Inquiry, step: Step) -> bool:

@@ -13,7 +13,6 @@ from cudaidxlint.limits import (
     GUESSED_OTHER,
     GUESSED_TILE,
     LARGE,
-    LARGEST_ELEMENT,
     LARGEST_FACTOR,
     MARGIN,
     MOST_SOLVING,
@@ -27,7 +26,7 @@ from cudaidxlint.solver.bounds import Prover
 from cudaidxlint.solver.network import Network
 from cudaidxlint.solver.operators import FAR, Number
 from cudaidxlint.solver.replay import Replay
-from cudaidxlint.solver.search import Search, Values
+from cudaidxlint.solver.search import Search, Values, is_power_of_two
 from cudaidxlint.solver.terms import Symbol, Term, exact, subterms
 from cudaidxlint.trace.conditions import relevant
 from cudaidxlint.trace.records import Condition, Path
@@ -172,7 +171,7 @@ def _judge(question: Question, truths: Sequence[Term], doubtful: int) -> Callabl
     checks = [known.term for known in question.path if _is_a_check(known) and known.term in truths]
 
     def accept(values: Values) -> bool:
-        if any(value & value - 1 for symbol, value in values.items() if _is_power_of_two(symbol)):
+        if any(value & value - 1 for symbol, value in values.items() if is_power_of_two(symbol)):
             return False
         exact = Replay(values)
         exact(question.quantity)
@@ -196,11 +195,6 @@ def _is_a_check(known: Condition) -> bool:
     """It ends in an error, or it is there to test whether a conversion kept the value."""
     term = known.term
     return known.is_loud or (term.op == "eq" and exact(term.args[0]) is exact(term.args[1]))
-
-
-def _is_power_of_two(symbol: Symbol) -> bool:
-    """The size of an element, or a tile's."""
-    return (symbol.kind == "bounded" and (symbol.lo, symbol.hi) == (1, LARGEST_ELEMENT)) or symbol.kind == "constant"
 
 
 def _depends_on(term: Term, released: Sequence[Term]) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from cudaidxlint.limits import LARGEST_ELEMENT
 from cudaidxlint.solver.network import Network
 from cudaidxlint.solver.terms import SIZES, Symbol, Term
 
@@ -11,6 +12,11 @@ _ORDER = {"constant": 0, "bounded": 0, "threads": 0, "opaque": 1, "count": 4, "g
 _ORDER |= {"counter": 7, "turn": 8, "block": 9, "thread": 10, "flag": 11}
 _FINE_STEPS = 4
 _COORDINATES = frozenset({"counter", "turn", "block", "thread"})
+
+
+def is_power_of_two(symbol: Symbol) -> bool:
+    """The size of an element, or a tile's."""
+    return (symbol.kind == "bounded" and (symbol.lo, symbol.hi) == (1, LARGEST_ELEMENT)) or symbol.kind == "constant"
 
 
 class Search:
@@ -25,6 +31,7 @@ class Search:
         """The symbols for which a power of ten is a better guess than a power of two."""
         self._last = last
         """Try the last thread and the last turn of each loop first, not the first that will do."""
+        self._raising = goal.symbols & ~goal.inverse
         self._factors = 0
         degree = 2
         for term in net.terms:
@@ -98,6 +105,11 @@ class Search:
             yield hi if self._last else max(lo, min(hi, 0))
             yield hi
             yield self._smallest(at)
+            return
+        if is_power_of_two(symbol):
+            powers = [1 << exponent for exponent in range(int(hi).bit_length())]
+            yield from (4,) if kind == "bounded" else powers[-1:] if symbol.symbols & self._raising else ()
+            yield from powers
             return
         if kind == "threads":
             wanted = 256 if symbol.name.endswith("x") else 1
