@@ -42,7 +42,8 @@ def fill_in(
     if not any(map(_is_unknown, (*grid, *block))):
         return grid, block
     legal, size = builtins.any_launch(m), largest_size(m, args)
-    if any(map(_is_unknown, block)):
+    # A block size from which the grid was computed must stay the same value in both.
+    if any(map(_is_unknown, block)) and not any(b.term.symbols & g.term.symbols for b in block for g in grid):
         block = [free if _is_unknown(own) else own for own, free in zip(block, legal.block, strict=True)]
         threads = reduce(lambda a, b: m.terms.make("mul", a, b), (extent.term for extent in block))
         m.state.assume(m.terms.make("le", threads, m.terms.const(max(MOST_THREADS, threads.lo))), None, "example")

@@ -165,6 +165,12 @@ def _any_turn(
     if m.state.live and counter and condition is not None:
         _test_again(m, node, condition, _tested(inductions).cell)
     last = m.state.leave(mark) if m.state.live else None
+    if last is None:
+        # The body always leaves the loop, so there is no second turn.
+        if isinstance(turn, Symbol) and turn is not counter:
+            turn.facts.append(terms.make("eq", turn, terms.zero))
+        if counter:
+            counter.facts.append(terms.make("eq", counter, _tested(inductions).first.term))
     for total in totals.values():
         # Where the total itself ends the loop, the condition bounds the turns.
         ends = not counter and test.symbols & total.so_far.symbols

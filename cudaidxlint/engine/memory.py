@@ -25,7 +25,7 @@ from cudaidxlint.engine.values import (
 )
 from cudaidxlint.ir.integers import BOOL, I32, U32, limits
 from cudaidxlint.ir.nodes import UNKNOWN, Float, Int, Span, Special
-from cudaidxlint.limits import HIGHEST_RANK, LARGEST_TILE, MOST_CASES, MOST_CHOICES, MOST_OFFSETS, SMALL
+from cudaidxlint.limits import HIGHEST_RANK, LARGEST_TILE, MOST_CASES, MOST_CHOICES, MOST_ITEMS, MOST_OFFSETS, SMALL
 from cudaidxlint.solver.terms import Kind, Symbol, Term
 from cudaidxlint.trace.flags import FOREIGN
 from cudaidxlint.trace.hardware import MOST_BLOCKS
@@ -275,6 +275,8 @@ def element(m: Machine, obj: Obj, at: Term, span: Span | None) -> Cell:
         at = m.memo.get("any row") or m.memo.setdefault("any row", m.terms.symbol("row", "opaque", 0, 1))
         if at in obj.cells:
             return obj.cells[at]
+    if at.op != "const" and origin.is_list and (entry := _one_of_the_constants(m, obj, label, at)):
+        return m.temporary(entry, kind)
     written = [cell.value for cell in obj.cells.values() if isinstance(cell.value, Num) and cell.value.steps]
     if written and at.op != "const":
         return m.temporary(_any_of(m, written), kind)
@@ -297,6 +299,17 @@ def element(m: Machine, obj: Obj, at: Term, span: Span | None) -> Cell:
 def is_cache(obj: Obj) -> bool:
     """A map holds what the program has worked out before, such as an occupancy, and no size from outside."""
     return isinstance(obj.type, Class) and obj.type.record is None and obj.type.name.lower().endswith("map")
+
+
+def _one_of_the_constants(m: Machine, table: Obj, name: str, at: Term) -> Num | None:
+    """An entry of a table that the code writes out, and does not use to gather sums."""
+    entries = [cell.value for cell in table.cells.values()]
+    values = [int(entry.term.lo) for entry in entries if isinstance(entry, Num) and entry.term.op == "const"]
+    kind = element_type(table.type)
+    if not (1 < len(values) == len(entries) < MOST_ITEMS and isinstance(kind, Int) and min(values) < max(values)):
+        return None
+    known = table.origin.made.setdefault(at, Num(m.terms.symbol(name, "bounded", min(values), max(values)), kind))
+    return known if isinstance(known, Num) else None
 
 
 def _any_of(m: Machine, numbers: list[Num]) -> Value:
