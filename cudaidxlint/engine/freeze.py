@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cache
 
-from cudaidxlint.engine import memory, templates
+from cudaidxlint.engine import memory, syntax, templates
 from cudaidxlint.engine.machine import CUDA_FILES, Machine
 from cudaidxlint.engine.recorder import LaunchDraft, StepDraft
 from cudaidxlint.engine.values import (
@@ -98,7 +98,9 @@ class _Freezer:
         )
 
     def _call(self, frame: Frame) -> Call:
-        return Call(frame.function, self.call(frame.caller) if frame.caller else None, frame.call)
+        caller = self.call(frame.caller) if frame.caller else None
+        is_offered = caller and caller.caller and self._m.program.derived(frame.function, syntax.is_offered)
+        return Call(frame.function, caller, frame.call, bool(caller and (caller.is_covered or is_offered)))
 
     def _launch(self, draft: LaunchDraft) -> Launch:
         bound = draft.scope.names if draft.scope else {}

@@ -31,7 +31,11 @@ def judge(inquiry: Inquiry, tried: Tried) -> Iterator[Verdict]:
         step = trace.steps[position]
         if not step.bit & trace.used:
             # Its use may be among what was left out.
-            if step.name and (doubt := doubts.omission(inquiry, step._replace(statement=step.call.function.span))):
+            if (
+                step.name
+                and not step.call.is_covered
+                and (doubt := doubts.omission(inquiry, step._replace(statement=step.call.function.span)))
+            ):
                 yield Verdict(step, "undecided", None, doubt)
             continue
         if step.kind == "untyped" and not step.uses:
@@ -41,11 +45,12 @@ def judge(inquiry: Inquiry, tried: Tried) -> Iterator[Verdict]:
             verdict = Verdict(step, "undecided", None, doubt)
         if verdict.status == "reported":
             reported |= step.bit
-        yield verdict
+        if not (verdict.doubt and step.call.is_covered):
+            yield verdict
 
 
 def _in_context(inquiry: Inquiry, step: Step, tried: Tried, reported: int) -> Verdict:
-    key = (step.operations[-1].span, step.type, step.launch and step.launch.name)
+    key = (step.operations[-1].span, step.type, step.launch and step.launch.name, step.call.is_covered)
     status, doubt, contexts = tried.get(key, ("undecided", None, 0))
     if contexts >= MOST_DOUBTS:
         return Verdict(step, status, None, doubt)

@@ -61,6 +61,8 @@ class Call:
     function: Function
     caller: Call | None
     site: Span
+    is_covered: bool = False
+    """It lies within a call of a function that is also judged on its own, for any arguments."""
 
 
 class LoopRun(Node):
