@@ -7,6 +7,7 @@ import os
 from cudaidxlint.driver.tasks import Task
 from cudaidxlint.engine.entries import entries, link
 from cudaidxlint.engine.execute import execute
+from cudaidxlint.engine.index_types import narrow_by_convention
 from cudaidxlint.findings.model import Label
 from cudaidxlint.judge.check import Findings
 from cudaidxlint.judge.inquiry import Inquiry
@@ -39,6 +40,8 @@ def run_task(task: Task, sources: Sources, options: Options) -> Outcome:
                 trace, options, sources, has_unseen_launch=span.start in task.mentioned, stands_in=stands_in
             )
             findings.add(inquiry)
+            if not stands_in and (narrow := narrow_by_convention(program, entry)):
+                findings.add_guess(Inquiry(execute(program, options, *entry, narrow), options, sources), narrow)
         except Exception as error:
             if os.environ.get("CUDAIDXLINT_DEBUG"):
                 raise

@@ -29,6 +29,7 @@ from cudaidxlint.engine.program import Program, last_name
 from cudaidxlint.engine.readings import noting
 from cudaidxlint.engine.values import Argument, Binding, Cell, Class, Scope
 from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.integers import I32
 from cudaidxlint.limits import LARGE_KERNEL
 from cudaidxlint.trace.imprecision import Reason
 from cudaidxlint.trace.records import Trace
@@ -87,8 +88,9 @@ def execute(
     entry: ir.Function,
     owner: ir.Record | None,
     instances: Sequence[ir.Instantiation],
+    narrow: Sequence[str] = (),
 ) -> Trace:
-    """Its parameters come from outside. Device code gets any legal launch."""
+    """Its parameters come from outside. Device code gets any legal launch. `narrow` types are taken for `int`."""
     tables = (noting(_HANDLERS), noting(_PLACES)) if options.keeps_traces else (_HANDLERS, _PLACES)
     m = Machine(program, options, entry, *tables)
     m.limit_of_field, m.run_handed = invariants.limit_of_field, runners.run_handed
@@ -97,6 +99,8 @@ def execute(
     scope = Scope(entry.span.path, entry.scope, holder.scope if holder else None)
     if instance and isinstance(instance.of, ir.Global):
         templates.bind(entry.template, given, scope)
+    for each in filter(None, (scope, scope.parent)):
+        each.names.update(dict.fromkeys(narrow, I32))
     for param in entry.template if entry.kind == "kernel" else ():
         if param.type is None:
             # Nothing shows that anyone launches it with the default.

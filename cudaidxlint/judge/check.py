@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from cudaidxlint.findings.explanation import Explanation
 from cudaidxlint.ir.integers import I32, limits
@@ -39,7 +39,23 @@ class Findings:
             if verdict.step.operations[-1].span.path == self._explains:
                 witness = candidate.finding.witness if candidate else None
                 self.explanations.append(explain(inquiry, verdict, str(witness or "")))
-        for each in found if inquiry.stands_in else _with_launches(inquiry, found, reported):
+        self._keep(inquiry, found if inquiry.stands_in else _with_launches(inquiry, found, reported))
+
+    def add_guess(self, inquiry: Inquiry, narrow: Sequence[str]) -> None:
+        """A trace in which some types were taken for `int`. It proves nothing, and what only it finds is a note."""
+        proviso = f", if {' and '.join(f'`{name}`' for name in narrow)} can be `int`, as elsewhere in the project"
+        for verdict in verdicts.judge(inquiry, {}) if inquiry.trace.is_gpu_code else ():
+            path, start, end, _ = verdict.step.operations[-1].span
+            is_new = self.operations.get(path, {}).get((start, end)) != "reported"
+            if verdict.failure and is_new and not verdict.failure.found.remote:
+                found = step_finding.failed(inquiry, verdict.failure)
+                if found.finding.level != "note":
+                    finding = found.finding._replace(level="note", message=found.finding.message + proviso)
+                    self._keep(inquiry, [found._replace(finding=finding)])
+                    self._count(verdict)
+
+    def _keep(self, inquiry: Inquiry, candidates: Iterable[Candidate]) -> None:
+        for each in candidates:
             finding = each.finding
             key = (finding.location, finding.rule, finding.level, finding.kernels, finding.related)
             if key not in self.candidates:

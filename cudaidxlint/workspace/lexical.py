@@ -25,6 +25,7 @@ _TESTED = re.compile(rb"\#[ \t]*(?:el)?if\w*(.*)")
 _INDEXES = re.compile(rb"[bB]lockIdx|[gG]ridDim|<<<")
 _QUOTED_KERNEL = re.compile(rb'R"(\w{0,16})\((?:(?!\)\1")(?s:.)){0,20000}?__global__')
 _PRIVATE = re.compile(rb"static|__global__|(?i:device)_*\s")
+_NARROW_TYPE = re.compile(rb"(?:typename|class|using) +(\w+) *= *(?:std::)?(?:int|u?int32_t|unsigned(?: int)?) *[,>;]")
 _KEYWORDS = frozenset(b"if for while switch catch constexpr decltype noexcept requires alignas __attribute__".split())
 _DEVICE = frozenset(
     [
@@ -73,6 +74,11 @@ def includes(content: bytes) -> tuple[str, ...]:
     return tuple(found)
 
 
+def as_narrow_type(name: str) -> str:
+    """What a file defines if it makes a type of this name a 32-bit integer, by an alias or by a parameter's default."""
+    return name + "=int32"
+
+
 def scan(content: bytes) -> Scan:
     # Without its zeros, a UTF-16 file with device code is selected, and so gets its error message.
     content = content.replace(b"\0", b"")
@@ -86,6 +92,7 @@ def scan(content: bytes) -> Scan:
             if not head.rpartition(b"\n")[2][:1].isspace() and not _PRIVATE.search(head):
                 exports.add(name)
     defines.update(_CONSTRUCTOR.findall(code))
+    defines.update(as_narrow_type(name.decode()).encode() for name in _NARROW_TYPE.findall(code))
     for head in _RECORD.findall(code):
         defines.update(head.replace(b" final", b"").translate(_SPACES).split()[-1:])
     provided = [(found.start(), found[found.lastindex or 0]) for found in _PROVIDED.finditer(b"\n" + code)]

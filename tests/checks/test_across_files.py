@@ -143,3 +143,15 @@ def test_a_small_limit_on_a_tensor_in_the_binding(lint):
     binding = "void clear_rows(at::Tensor t);\nvoid checked(at::Tensor t) {\n  %s\n  clear_rows(t);\n}\n"
     assert lint({"clear.cu": launcher, "api.cpp": binding % ""})
     assert not lint({"clear.cu": launcher, "api.cpp": binding % "TORCH_CHECK(t.size(0) <= 512 && t.size(1) == 4096);"})
+
+
+def test_an_index_type_that_the_project_makes_32_bits_elsewhere(lint):
+    library = "template <typename IdxT> __global__ void zero(float* p, IdxT cols) {\n"
+    library += "  const IdxT row = blockIdx.x;\n  p[row * cols] = 0;\n}\n"
+    library += (
+        "template <typename IdxT> void zero_rows(float* p, int rows, IdxT cols) { zero<<<rows, 1>>>(p, cols); }\n"
+    )
+    files = {"clear.cu": "", "clear.cuh": library}
+    assert not lint({**files, "other.cuh": "template <typename IdxT = int64_t> struct Rows {};\n"})
+    [finding] = lint({**files, "other.cuh": "template <typename IdxT = int> struct Rows {};\n"})
+    assert finding[:4] == ("clear.cuh", 3, "offset-overflow", "note")
