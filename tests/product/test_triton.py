@@ -151,10 +151,11 @@ def test_no_safe_fix_changes_a_random_number_a_hash_or_a_block_offset(project, u
         ("tl.store(x + lanes, tl.load(y + pid * stride) * 0.5)", "k[(len(x),)](x, y, y.stride(0))", "note"),
         ("tl.store(x + tl.load(y) * stride + lanes, 0.5)", "k[(1,)](x, y, x.stride(0))", "note"),
         ("tl.store(x + tl.load(y) * stride + lanes, 0.5)", "k[(1,)](x, y.int(), x.stride(0))", "warning"),
+        ("tl.store(x + tl.load(y) * stride + lanes, 0.5)", "k[(1,)](x, y.int(), x.stride(1), x.shape[2])", "warning"),
     ],
 )
 def test_only_a_usual_shape_blocks(project, body, launch, level):
-    start = "@triton.jit\ndef k(x, y, stride):\n    pid, lanes = tl.program_id(0), tl.arange(0, 64)\n"
+    start = "@triton.jit\ndef k(x, y, stride, n=0):\n    pid, lanes = tl.program_id(0), tl.arange(0, 64)\n"
     project.write({"ops.py": f"{HEAD}{start}    {body}\ndef run(x, y):\n    {launch}\n"})
     assert [finding["level"] for finding in project.report()["findings"]] == [level]
 

@@ -86,11 +86,13 @@ def load(cx: Context, source: Value, mask: Value, other: Value = None) -> Value:
         pointer.buffer.loads.append(local.slot)
     lanes = frozenset((0, at) for _, at in pointer.lanes)
     if kind is None:
-        return replace(numbers.by_value(cx, local, is_guess=True), lanes=lanes)
+        return replace(numbers.by_value(cx, local, is_guess=True), lanes=lanes, is_loaded=True)
     if kind == BOOL:
         return conditions.unsure(cx)
     kind = I32 if kind.bits < 32 else kind
-    return Number(ir.Fits(local, kind, cx.span, cx.guesses_the_grid and kind.bits == 32), kind, lanes=lanes)
+    return Number(
+        ir.Fits(local, kind, cx.span, cx.guesses_the_grid and kind.bits == 32), kind, lanes=lanes, is_loaded=True
+    )
 
 
 def tiled(cx: Context, args: Arguments) -> Value:

@@ -151,7 +151,7 @@ def binary(cx: Context, op: str, a: Value, b: Value) -> Value:
     if op in ("//", ">>") and b != 1:
         # Many lanes share each quotient, so it spans no dimension of a buffer.
         result.lanes = frozenset()
-    if op == "*" and cx.in_kernel and (x.is_inner or y.is_inner) and not result.is_exact:
+    if op == "*" and cx.in_kernel and (x.is_inner or y.is_inner) and not (result.is_exact or result.is_loaded):
         result.expr = ir.Usual(result.expr, constant(cx, limits.USUAL_STRIDE), cx.span)
     elif op == "*" and (x.is_within_an_item or y.is_within_an_item) and not result.is_exact:
         result.expr = ir.Usual(result.expr, constant(cx, limits.USUAL_VECTORS), cx.span)
@@ -201,6 +201,7 @@ def _combine(cx: Context, x: Number, y: Number, op: str, make: Callable[[ir.Expr
         return Number(make(ir.Cast(I64, widest(x), cx.span), ir.Cast(I64, widest(y), cx.span)), I64, lanes=lanes)
     result = Number(make(left, right), kind, lanes=lanes, is_guess=x.is_guess or y.is_guess)
     result.is_within_an_item = all(n.is_within_an_item or (n.is_exact and not n.lanes) for n in (x, y))
+    result.is_loaded = x.is_loaded or y.is_loaded
     is_free = all(n.wide or n.is_exact for n in (x, y))
     if (x.wide or y.wide) and (op in _KEEP_WIDTH or (op == "+" and is_free)):
         result.wide = make(widest(x), widest(y))
@@ -285,8 +286,10 @@ def cast(cx: Context, value: Value, kind: ir.Int) -> Value:
         return vague(cx, I32, range_of(kind)[1])
     operand = ir.Cast(I64, source.wide, source.wide.span) if source.wide else source.expr
     if kind.bits == 32 and (source.is_exact or (source.wide and source.is_guess)):
-        return Number(ir.Fits(operand, kind, cx.span), kind, lanes=source.lanes)
-    return Number(ir.Cast(kind, operand, cx.span), kind, lanes=source.lanes, address=source.address)
+        return Number(ir.Fits(operand, kind, cx.span), kind, lanes=source.lanes, is_loaded=source.is_loaded)
+    return Number(
+        ir.Cast(kind, operand, cx.span), kind, lanes=source.lanes, address=source.address, is_loaded=source.is_loaded
+    )
 
 
 def hold(cx: Context, value: Value, name: str = "") -> Value:

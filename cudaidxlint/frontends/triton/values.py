@@ -98,6 +98,8 @@ class Number:
     is_inner: bool = False
     """It is the stride of an axis other than the first."""
     is_quotient: bool = False
+    is_loaded: bool = False
+    """It comes from a table. A packed batch is long on whichever axis such an index runs along."""
     is_unsure: bool = False
     """For a condition: it rests on a value that we did not follow, or on a caller's choice."""
     is_within_an_item: bool = False
