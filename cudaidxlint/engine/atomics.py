@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cudaidxlint.engine import arithmetic, memory
+from cudaidxlint.engine import fitting, memory
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.values import Num, Ptr, Value
 from cudaidxlint.ir.nodes import Int, Span
@@ -25,7 +25,7 @@ def slot(m: Machine, counter: Ptr, amount: Value, span: Span) -> Num | None:
     # Where one thread adds for many, the amount is for them all.
     is_shared = any(known.term.op == "eq" for known in m.state.path[len(m.launch.path) if m.launch else 0 :])
     each = amount.term if amount.term.op == "const" and not is_shared else terms.one
-    total = arithmetic.folded(m, Num(terms.make("mul", item, each), kind, 0, FOREIGN), kind, span, "*")
+    total = fitting.folded(m, Num(terms.make("mul", item, each), kind, 0, FOREIGN), kind, span, "*")
     other = Num(memory.opaque(m, kind, "slot", 0), kind, 0, FOREIGN)
     either = memory.merge(m, terms.symbol("in order", "flag", 0, 1), total, other)
     return either if isinstance(either, Num) else None

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from cudaidxlint.engine import (
-    arithmetic,
     assumptions,
+    comparing,
     contexts,
     control,
     conventions,
     conversions,
+    fitting,
     frameworks,
     intrinsics,
     jumps,
@@ -164,7 +165,7 @@ def _method_call(m: Machine, node: ir.Call, callee: ir.Member) -> Value:
     if name in obj.cells or memory.field_type(m, obj.type, name) is not None:
         return call_value(m, memory.field(m, obj, name).value, args, node.span, result)
     if name in ("value", "value_or") and (inside := operators.held(m, obj)):
-        return memory.merge(m, arithmetic.flag(m).term, inside, args[0].cell.value) if args else inside
+        return memory.merge(m, comparing.flag(m).term, inside, args[0].cell.value) if args else inside
     result = conventions.asked_type(m, callee) or result
     known = intrinsics.method(m, obj, name, args, node.span) or frameworks.method(m, name, obj, args, node.span, result)
     if known:
@@ -389,7 +390,7 @@ def initialise(m: Machine, init: ir.Expr, kind: CType, name: str = "") -> Value:
 def construct(m: Machine, kind: CType, args: list[Argument], span: ir.Span, fields: Sequence[str] = ()) -> Value:
     first = args[0].cell.value if args else None
     if isinstance(kind, ir.Int | ir.Float) or (isinstance(kind, Indirect) and not kind.array):
-        return conversions.convert(m, first or arithmetic.literal(m, 0), kind, span)
+        return conversions.convert(m, first or fitting.literal(m, 0), kind, span)
     if len(args) == 1 and isinstance(first, Obj) and isinstance(kind, Class):
         is_same = isinstance(first.type, Class) and first.type.name == kind.name
         if is_same or (kind is DIM3 and first.type == ir.UNKNOWN and first.origin.source == "opaque"):
@@ -416,10 +417,6 @@ def construct(m: Machine, kind: CType, args: list[Argument], span: ir.Span, fiel
         value = received(m, cell.value, element if element != ir.UNKNOWN else ir.AUTO, where, "")
         items.cells[fields[at] if at < len(fields) else m.terms.const(at)] = m.cell(value, element)
     return items
-
-
-def _is_a_length(value: Value | None) -> bool:
-    return isinstance(value, Num) and not isinstance(value.type, ir.Float)
 
 
 def _construct_record(

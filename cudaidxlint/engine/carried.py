@@ -6,7 +6,7 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
-from cudaidxlint.engine import arithmetic, memory
+from cudaidxlint.engine import fitting, memory
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.recorder import Statement, StepDraft
 from cudaidxlint.engine.values import Cell, Exit, Num, Ptr
@@ -46,7 +46,7 @@ def begin_total(m: Machine, update: Update, cell: Cell) -> Total | None:
 
 def _carried_step(m: Machine, cell: Cell, so_far: Num, kind: ir.Int, span: ir.Span, op: str) -> Num:
     statement, m.statement = m.statement, Statement(span)
-    value = arithmetic.folded(m, so_far, kind, span, op)
+    value = fitting.folded(m, so_far, kind, span, op)
     m.record.steps[-1].name, m.statement = cell.name, statement
     return value
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from math import log2
 from typing import NamedTuple
 
-from cudaidxlint.engine import arithmetic, inlining, memory
+from cudaidxlint.engine import fitting, inlining, memory
 from cudaidxlint.engine.generalise import Generaliser
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.overloading import Callee
@@ -45,7 +45,7 @@ def postpone(m: Machine, callee: Callee, values: Sequence[Value], resume: Resume
 
 def _as_it_is_now(m: Machine, value: Value) -> Value:
     if isinstance(value, Num):
-        return arithmetic.settle(m, value)
+        return fitting.settle(m, value)
     if isinstance(value, Ptr) and value.target.origin.fast and isinstance(twin := memory.copy(value.target, 0), Obj):
         return Ptr(twin, value.offset)
     # The variables of a lambda move on. It is run on its own, as for code that we do not see.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from cudaidxlint.engine import memory
-from cudaidxlint.engine.arithmetic import settle
+from cudaidxlint.engine.fitting import settle
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.values import Either, Exit, Mark, Num, Value
 from cudaidxlint.ir.nodes import Span

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from cudaidxlint.engine import arithmetic, templates
+from cudaidxlint.engine import fitting, templates
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.values import Argument, CType, Num, Obj, Value
 from cudaidxlint.ir import nodes as ir
@@ -33,7 +33,7 @@ def rounded_up(m: Machine, name: str, args: Sequence[Argument], result: CType) -
     values = [arg.cell.value for arg in args]
     if not found or len(values) != 2 or not all(isinstance(value, Num | Obj) for value in values):
         return None
-    terms, (size, unit) = m.terms, (arithmetic.settled(m, value) for value in values)
+    terms, (size, unit) = m.terms, (fitting.settled(m, value) for value in values)
     if isinstance(size.type, ir.Float) or isinstance(unit.type, ir.Float) or unit.term.hi < 1:
         return None
     divisor = terms.within(unit.term, 1, unit.term.hi)

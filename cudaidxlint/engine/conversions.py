@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cudaidxlint.engine import arithmetic, memory
+from cudaidxlint.engine import comparing, fitting, floating, memory
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.templates import DIM3, identity
 from cudaidxlint.engine.values import Cell, Class, CType, Indirect, Num, Obj, Ptr, Value
@@ -14,14 +14,12 @@ def convert(m: Machine, value: Value, to: CType, span: Span) -> Value:
     """A number may come back unsettled. Constructors of classes that we can see are `calls.initialise`'s business."""
     if isinstance(to, Int):
         if to == BOOL:
-            return arithmetic.truth(m, value)
+            return comparing.truth(m, value)
         # What an unseen function gives may be wider than the variable, and that is for `to_int` to record.
         is_result = isinstance(value, Obj) and value.origin.source == "outside" and value.origin.name.endswith(")")
-        return arithmetic.to_int(
-            m, arithmetic.number_of(m, value, None if is_result and not m.launch else to), to, span
-        )
+        return fitting.to_int(m, fitting.number_of(m, value, None if is_result and not m.launch else to), to, span)
     if isinstance(to, Float):
-        return arithmetic.to_float(m, value, to, span) if isinstance(value, Num) else m.data
+        return floating.to_float(m, value, to, span) if isinstance(value, Num) else m.data
     if isinstance(to, Indirect):
         return value if to.array and isinstance(value, Obj) else _to_pointer(m, value, to, span)
     if to is DIM3 and not (isinstance(value, Obj) and value.type is DIM3):
@@ -31,7 +29,7 @@ def convert(m: Machine, value: Value, to: CType, span: Span) -> Value:
     if isinstance(value, Num) and to != AUTO:
         if isinstance(value.type, Float):
             return m.data
-        number = arithmetic.settle(m, value)
+        number = fitting.settle(m, value)
         return Num(number.term, None, number.steps, number.flags)
     if isinstance(value, Obj) and isinstance(to, Class) and value.type == UNKNOWN and not value.cells:
         return Obj(to, value.origin, value.born)
@@ -43,7 +41,7 @@ def stored(m: Machine, value: Value, to: CType, span: Span, name: str = "") -> V
     before = len(m.record.steps)
     value = convert(m, value, to, span)
     if isinstance(value, Num):
-        value = arithmetic.settle(m, value)
+        value = fitting.settle(m, value)
         if m.record.steps and (len(m.record.steps) > before or m.record.steps[-1].statement is m.statement):
             step = m.record.steps[-1]
             if step.node is value.term and not step.name:
@@ -54,13 +52,13 @@ def stored(m: Machine, value: Value, to: CType, span: Span, name: str = "") -> V
 def make_dim3(m: Machine, extents: list[tuple[Value, Span]]) -> Obj:
     result = m.fresh(DIM3, "dim3", "opaque")
     for at, axis in enumerate("xyz"):
-        number = extent(m, *extents[at]) if at < len(extents) else arithmetic.literal(m, 1, U32)
+        number = extent(m, *extents[at]) if at < len(extents) else fitting.literal(m, 1, U32)
         result.cells[axis] = Cell(number, U32, m.state.clock, axis)
     return result
 
 
 def extent(m: Machine, value: Value, span: Span) -> Num:
-    number = arithmetic.settle(m, arithmetic.to_int(m, arithmetic.number_of(m, value, U32), U32, span))
+    number = fitting.settle(m, fitting.to_int(m, fitting.number_of(m, value, U32), U32, span))
     result = Num(number.term, U32, number.steps, number.flags)
     result.site = (value.site if isinstance(value, Num) else None) or m.site(span)
     return result
@@ -69,7 +67,7 @@ def extent(m: Machine, value: Value, span: Span) -> Num:
 def _to_pointer(m: Machine, value: Value, to: Indirect, span: Span) -> Value:
     zero = m.terms.zero
     if isinstance(value, Num):
-        number = arithmetic.settle(m, value)
+        number = fitting.settle(m, value)
         if number.term is zero:
             return Ptr(m.fresh(Indirect(to.to), "nullptr", "zero"), zero)
         return Ptr(m.fresh(Indirect(to.to), "buffer", "memory"), zero, ((number, span),) if number.steps else ())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from cudaidxlint.engine import arithmetic, conversions, memory
+from cudaidxlint.engine import conversions, fast_division, fitting, memory
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.values import Argument, Class, Num, Obj, Ptr, Value
 from cudaidxlint.ir import nodes as ir
@@ -18,7 +18,7 @@ _DIVISOR = "divisor"
 
 
 def function(m: Machine, divider: DividerEntry, dividend: Argument, span: ir.Span) -> Value:
-    return arithmetic.divide_fast(m, _word(m, dividend), None, divider.max, m.site(span))
+    return fast_division.divide_fast(m, _word(m, dividend), None, divider.max, m.site(span))
 
 
 def method(m: Machine, name: str, obj: Obj, args: Sequence[Argument], span: ir.Span) -> Value | None:
@@ -33,7 +33,7 @@ def method(m: Machine, name: str, obj: Obj, args: Sequence[Argument], span: ir.S
 def construct(m: Machine, kind: Class, args: Sequence[Argument]) -> Value | None:
     if (divider := _divider(m, kind)) and args:
         obj = m.fresh(kind, kind.name, "opaque")
-        divisor = _word(m, args[0]) if _is_narrow(kind, divider) else arithmetic.settled(m, args[0].cell.value)
+        divisor = _word(m, args[0]) if _is_narrow(kind, divider) else fitting.settled(m, args[0].cell.value)
         m.use(divisor, "divider", args[0].span)
         obj.cells[_DIVISOR] = m.cell(divisor, ir.UNKNOWN)
         return obj
@@ -51,18 +51,18 @@ def _is_narrow(kind: Class, divider: DividerEntry) -> bool:
 
 
 def _word(m: Machine, arg: Argument) -> Num:
-    return arithmetic.settled(m, conversions.convert(m, arg.cell.value, U32, arg.span))
+    return fitting.settled(m, conversions.convert(m, arg.cell.value, U32, arg.span))
 
 
 def _divide(m: Machine, obj: Obj, divider: DividerEntry, arg: Argument, span: ir.Span) -> tuple[Num, Num]:
     assert isinstance(obj.type, Class)
     terms = m.terms
-    divisor = terms.within(arithmetic.settled(m, memory.field(m, obj, _DIVISOR).value).term, 1, 1 << 63)
+    divisor = terms.within(fitting.settled(m, memory.field(m, obj, _DIVISOR).value).term, 1, 1 << 63)
     if _is_narrow(obj.type, divider):
         dividend = _word(m, arg)
-        quotient = arithmetic.divide_fast(m, dividend, divisor, divider.max, m.site(span))
+        quotient = fast_division.divide_fast(m, dividend, divisor, divider.max, m.site(span))
     else:
-        dividend = arithmetic.settled(m, arg.cell.value)
+        dividend = fitting.settled(m, arg.cell.value)
         quotient = Num(terms.make("div", dividend.term, divisor), dividend.type, dividend.steps, FOREIGN)
     return quotient, Num(terms.make("mod", dividend.term, divisor), quotient.type, dividend.steps, FOREIGN)
 

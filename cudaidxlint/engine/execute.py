@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cudaidxlint.engine import (
+    assigning,
     builtins,
     calls,
     contexts,
@@ -45,7 +46,7 @@ _HANDLERS: dict[type, Callable[[Machine, Any], Any]] = {
     ir.Index: expressions.index,
     ir.Unary: expressions.unary,
     ir.Binary: expressions.binary,
-    ir.Assign: expressions.assign,
+    ir.Assign: assigning.assign,
     ir.Choice: expressions.choice,
     ir.Cast: expressions.cast,
     ir.Construct: expressions.construct,

@@ -1,4 +1,4 @@
-"""Evaluates the expressions that are not calls."""
+"""Evaluates the expressions that are neither calls nor assignments."""
 
 from __future__ import annotations
 
@@ -8,25 +8,24 @@ from cudaidxlint.engine import (
     arithmetic,
     builtins,
     calls,
+    comparing,
     control,
     conversions,
     dividers,
+    fitting,
     memory,
     operators,
     overloading,
-    scans,
     templates,
     unseen,
 )
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.names import global_variable
-from cudaidxlint.engine.program import last_name
 from cudaidxlint.engine.templates import DIM3, resolve
 from cudaidxlint.engine.values import Argument, Cell, Class, Closure, Either, Indirect, Num, Obj, Overloads, Ptr, Value
 from cudaidxlint.ir import nodes as ir
-from cudaidxlint.ir.integers import BOOL, U32, U64, common, promote, wrap
+from cudaidxlint.ir.integers import BOOL, U64, common, promote, wrap
 from cudaidxlint.limits import LARGEST_ELEMENT, MOST_OFFSETS
-from cudaidxlint.trace.conditions import is_position
 
 
 def const(m: Machine, node: ir.Const) -> Value:
@@ -78,7 +77,7 @@ def member(m: Machine, node: ir.Member) -> Value:
     return member_cell(m, node).value
 
 
-def _indexed(m: Machine, node: ir.Index) -> Ptr | Cell:
+def indexed(m: Machine, node: ir.Index) -> Ptr | Cell:
     """The address of an element, or the result of an `operator[]`."""
     base = m.eval(node.base)
     if isinstance(base, Obj) and len(subscripts := _subscripts(node.offset)) > 1:
@@ -100,7 +99,7 @@ def _subscripts(node: ir.Expr) -> list[ir.Expr]:
 
 
 def index_cell(m: Machine, node: ir.Index) -> Cell:
-    found = _indexed(m, node)
+    found = indexed(m, node)
     if isinstance(found, Ptr):
         return memory.element(m, found.target, found.offset, m.site(node.span))
     return found
@@ -118,7 +117,7 @@ def _pointer(m: Machine, value: Value, span: ir.Span) -> Ptr:
 
 
 def _advance(m: Machine, pointer: Ptr, op: str, amount: Value, span: ir.Span) -> Ptr:
-    number = arithmetic.settled(m, operators.as_integer(m, amount, span))
+    number = fitting.settled(m, operators.as_integer(m, amount, span))
     if isinstance(number.type, ir.Float):
         return pointer
     offset = m.terms.make("add" if op == "+" else "sub", pointer.offset, number.term)
@@ -127,11 +126,11 @@ def _advance(m: Machine, pointer: Ptr, op: str, amount: Value, span: ir.Span) ->
 
 
 def unary_cell(m: Machine, node: ir.Unary) -> Cell:
-    found = _dereferenced(m, node) if node.op == "*" else m.temporary(unary(m, node))
+    found = dereferenced(m, node) if node.op == "*" else m.temporary(unary(m, node))
     return memory.element(m, found.target, found.offset, m.site(node.span)) if isinstance(found, Ptr) else found
 
 
-def _dereferenced(m: Machine, node: ir.Unary) -> Ptr | Cell:
+def dereferenced(m: Machine, node: ir.Unary) -> Ptr | Cell:
     """The address, or the result of an `operator*`."""
     value = m.eval(node.operand)
     if isinstance(value, Obj) and not isinstance(value.type, Indirect):
@@ -151,7 +150,7 @@ def unary(m: Machine, node: ir.Unary) -> Value:
         return _address(m, operand)
     value = m.eval(operand)
     if op == "!":
-        truth = arithmetic.truth(m, value)
+        truth = comparing.truth(m, value)
         return Num(m.terms.negate(truth.term), BOOL, truth.steps, truth.flags)
     if not isinstance(value, Num) or op == "+":
         return value if op == "+" or value is m.data else m.unknown()
@@ -200,8 +199,8 @@ def binary(m: Machine, node: ir.Binary) -> Value:
         unseen.extract(m, m.place(node.right), m.site(node.span))
         return left
     if op in ("&&", "||"):
-        return _logical(m, node, arithmetic.truth(m, left))
-    return _operate(m, op, left, m.eval(node.right), node.span, (node.left.span, node.right.span))
+        return _logical(m, node, comparing.truth(m, left))
+    return operate(m, op, left, m.eval(node.right), node.span, (node.left.span, node.right.span))
 
 
 def _is_a_stream(m: Machine, value: Value) -> bool:
@@ -212,9 +211,9 @@ def _is_a_stream(m: Machine, value: Value) -> bool:
 
 def _fold(m: Machine, op: str, values: list[Value], span: ir.Span) -> Value:
     if op in ("&&", "||"):
-        truths = (arithmetic.truth(m, value).term for value in values)
+        truths = (comparing.truth(m, value).term for value in values)
         return Num(reduce(m.terms.both if op == "&&" else m.terms.either, truths), BOOL)
-    return values[-1] if op == "," else reduce(lambda a, b: _operate(m, op, a, b, span, (span, span)), values)
+    return values[-1] if op == "," else reduce(lambda a, b: operate(m, op, a, b, span, (span, span)), values)
 
 
 def _logical(m: Machine, node: ir.Binary, left: Num) -> Value:
@@ -224,13 +223,13 @@ def _logical(m: Machine, node: ir.Binary, left: Num) -> Value:
         return left
     path = m.state.path
     m.state.assume(needed, node.left.span)
-    right = arithmetic.truth(m, m.eval(node.right))
+    right = comparing.truth(m, m.eval(node.right))
     m.state.path, m.state.live = path, True
     term = (terms.both if node.op == "&&" else terms.either)(left.term, right.term)
     return Num(term, BOOL, left.steps | right.steps, left.flags | right.flags)
 
 
-def _operate(m: Machine, op: str, a: Value, b: Value, span: ir.Span, spans: tuple[ir.Span, ir.Span]) -> Value:
+def operate(m: Machine, op: str, a: Value, b: Value, span: ir.Span, spans: tuple[ir.Span, ir.Span]) -> Value:
     if isinstance(a, Num) and isinstance(b, Num):
         return arithmetic.binary(m, op, a, b, span, spans)
     if isinstance(a, Obj) and (result := calls.operator(m, a, op, [Argument(m.cell(b, ir.UNKNOWN), spans[1])], span)):
@@ -243,12 +242,12 @@ def _operate(m: Machine, op: str, a: Value, b: Value, span: ir.Span, spans: tupl
         return result
     a, b = operators.as_integer(m, a, spans[0]), operators.as_integer(m, b, spans[1])
     pointers = [_pointer(m, v, span) for v in (a, b) if isinstance(v, Ptr) or _is_array(v)]
-    if op in arithmetic.COMPARISONS and pointers:
+    if op in comparing.COMPARISONS and pointers:
         tested = [value for value in (a, b) if not _is_null(m, value)]
         if op in ("==", "!=") and len(tested) < 2:
-            truth = arithmetic.truth(m, tested[0]).term if tested else m.terms.zero
+            truth = comparing.truth(m, tested[0]).term if tested else m.terms.zero
             return Num(truth if op == "!=" else m.terms.negate(truth), BOOL)
-        return arithmetic.flag(m)
+        return comparing.flag(m)
     if pointers:
         if len(pointers) == 2:
             return memory.distance(m, pointers[1], pointers[0], span)
@@ -256,8 +255,8 @@ def _operate(m: Machine, op: str, a: Value, b: Value, span: ir.Span, spans: tupl
             return Num(memory.opaque(m, ir.Int(64, True), "distance", 0), ir.Int(64, True))
         return _advance(m, pointers[0], op, b if isinstance(a, Ptr) or _is_array(a) else a, span)
     if not all(isinstance(v, Num) or _may_be_integer(m, v) for v in (a, b)) or not any(map(_is_known, (a, b))):
-        return arithmetic.flag(m) if op in arithmetic.COMPARISONS else m.data if m.data in (a, b) else m.unknown()
-    return arithmetic.binary(m, op, arithmetic.number_of(m, a), arithmetic.number_of(m, b), span, spans)
+        return comparing.flag(m) if op in comparing.COMPARISONS else m.data if m.data in (a, b) else m.unknown()
+    return arithmetic.binary(m, op, fitting.number_of(m, a), fitting.number_of(m, b), span, spans)
 
 
 def _is_null(m: Machine, value: Value) -> bool:
@@ -288,79 +287,8 @@ def _is_known(value: Value) -> bool:
     return isinstance(value, Num) and not isinstance(value.type, ir.Float)
 
 
-def assign(m: Machine, node: ir.Assign) -> Value:
-    value = m.eval(node.value)
-    target = node.target
-    if isinstance(target, ir.Call) and isinstance(target.callee, ir.Global) and last_name(target.callee.name) == "tie":
-        return _unpack_into(m, target, value)
-    m.referents = []
-    if isinstance(target, ir.Index):
-        found = _indexed(m, target)
-    else:
-        found = _dereferenced(m, target) if isinstance(target, ir.Unary) and target.op == "*" else m.place(target)
-    pointer = found if isinstance(found, Ptr) else None
-    cell = memory.element(m, found.target, found.offset, target.span) if isinstance(found, Ptr) else found
-    others = [other for other in calls.alternatives(m, target) if other is not cell] if pointer is None else []
-    old = cell.value
-    value = scans.next_entry(m, node, pointer, value) if pointer else value
-    if node.op:
-        if isinstance(old, Obj) and _overloaded_assignment(m, node, old, value):
-            return old
-        value = _operate(m, node.op, old, value, node.span, (target.span, node.value.span))
-    kind = cell.type if cell.type not in (ir.AUTO, ir.UNKNOWN) or isinstance(old, Num) else ir.AUTO
-    span = node.span if node.op else node.value.span
-    if kind == U32 and isinstance(target, ir.Member) and target.name in "xyz" and not m.launch:
-        value = conversions.extent(m, value, span)
-    else:
-        value = memory.copy(calls.received(m, value, kind, span, cell.name), cell.born)
-    if not isinstance(target, ir.Local):
-        _keep(m, value, cell, pointer, node.span)
-    for other in others:
-        m.state.write(other, memory.merge(m, arithmetic.flag(m).term, value, other.value))
-    if pointer is None:
-        m.state.write(cell, value)
-    elif not m.launch or pointer.target.origin.fast or pointer.target.origin.source not in ("outside", "memory"):
-        if pointer.offset.op == "const" and memory.ANY_ELEMENT not in pointer.target.cells:
-            if pointer.target.origin.sizes:
-                # Until now the table said what it holds.
-                cell.born = pointer.target.born
-                cell = pointer.target.cells.setdefault(pointer.offset, cell)
-            m.state.write(cell, value)
-        elif value is not m.data:
-            memory.store_anywhere(m, pointer.target, value)
-    return old if node.postfix else value
-
-
-def _keep(m: Machine, value: Value, cell: Cell, pointer: Ptr | None, span: ir.Span) -> None:
-    """What is stored where we do not follow it is as good as used."""
-    is_kept = cell.born == 0 and not (pointer and pointer.target.origin.fast)
-    if isinstance(value, Ptr) and (is_kept or (pointer and not m.launch)):
-        memory.escape(m, value)
-    elif isinstance(value, Num) and value.steps and (is_kept or (pointer and not m.launch)):
-        if not m.launch:
-            m.use(value, "stored" if is_kept and not pointer else "escape", span)
-        elif is_position(m.terms, value.term):
-            m.use(value, "escape", span)
-
-
-def _unpack_into(m: Machine, tie: ir.Call, value: Value) -> Value:
-    whole = calls.receiver(m, value, tie.span)
-    for at, (cell, span) in enumerate(calls.evaluate(m, tie.args)):
-        part = memory.element(m, whole, m.terms.const(at), span).value
-        m.state.write(cell, memory.copy(conversions.stored(m, part, cell.type, span, cell.name), cell.born))
-    return value
-
-
-def _overloaded_assignment(m: Machine, node: ir.Assign, old: Obj, value: Value) -> bool:
-    operand = Argument(m.cell(value, ir.UNKNOWN), node.value.span)
-    is_increment = isinstance(value, Num) and value.term is m.terms.one and node.op in "+-"
-    if is_increment and calls.operator(m, old, node.op * 2, [], node.span):
-        return True
-    return calls.operator(m, old, node.op + "=", [operand], node.span) is not None
-
-
 def choice(m: Machine, node: ir.Choice) -> Value:
-    condition = arithmetic.truth(m, m.eval(node.condition))
+    condition = comparing.truth(m, m.eval(node.condition))
     kinds: list[ir.Int | ir.Float | None] = []
 
     def arm(expr: ir.Expr) -> Value:
@@ -403,14 +331,14 @@ def size_of(m: Machine, node: ir.SizeOf) -> Value:
     kind = resolve(m, node.of)
     known = templates.size_of(kind)
     if known is not None:
-        return arithmetic.literal(m, known, U64)
+        return fitting.literal(m, known, U64)
     if kind is DIM3 or (isinstance(kind, Class) and kind.record) or isinstance(kind, Indirect):
         return Num(templates.constant(m, f"sizeof({getattr(kind, 'name', '…')})", U64).term, U64)
     return memory.bounded(m, f"sizeof({getattr(node.of, 'name', 'T')})", 1, LARGEST_ELEMENT, U64)
 
 
 def guard(m: Machine, node: ir.Guard) -> Value:
-    truth = arithmetic.truth(m, m.eval(node.condition))
+    truth = comparing.truth(m, m.eval(node.condition))
     if node.is_guess:
         m.state.assume(truth.term if truth.term.symbols else m.terms.one, m.site(node.span), "example")
         return m.data

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from cudaidxlint.engine import arithmetic, conventions, dividers, memory, scans, syntax, templates
+from cudaidxlint.engine import conventions, dividers, fitting, memory, scans, syntax, templates
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import holder_of, last_name, owners_of
 from cudaidxlint.engine.values import Argument, Class, CType, Num, Obj, Ptr, Value, symbol_of
@@ -126,7 +126,7 @@ def _call(
         return memory.library_value(m, obj, name, text.replace("%s", ""), ir.UNKNOWN, m.site(span), is_field=False)
     if entry.kind in ("axis", "stride") and not args:
         return None
-    at = arithmetic.settled(m, args[0].cell.value).term if args else None
+    at = fitting.settled(m, args[0].cell.value).term if args else None
     accessor = library.accessor.get(obj.type.name) if isinstance(obj.type, Class) else None
     kind = result if isinstance(result, ir.Int) else ir.Int(accessor.bits if accessor else entry.bits, entry.signed)
     shown = "" if at is None else str(at.lo) if at.op == "const" else "…"
@@ -217,7 +217,7 @@ def _resize(m: Machine, tensor: Obj, args: Sequence[Argument], span: ir.Span) ->
 
 
 def _as(m: Machine, number: Num, kind: ir.Int, span: ir.Span) -> Num:
-    return arithmetic.settle(m, arithmetic.to_int(m, number, kind, span)) if isinstance(number.type, ir.Int) else number
+    return fitting.settle(m, fitting.to_int(m, number, kind, span)) if isinstance(number.type, ir.Int) else number
 
 
 def construct(m: Machine, kind: Class, args: Sequence[Argument], span: ir.Span) -> Value | None:

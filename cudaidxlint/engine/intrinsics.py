@@ -6,7 +6,17 @@ import re
 from collections.abc import Sequence
 from functools import reduce
 
-from cudaidxlint.engine import arithmetic, atomics, builtins, conversions, memory, templates
+from cudaidxlint.engine import (
+    arithmetic,
+    atomics,
+    builtins,
+    conversions,
+    fast_division,
+    fitting,
+    floating,
+    memory,
+    templates,
+)
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import holder_of, last_name
 from cudaidxlint.engine.values import Argument, Class, Closure, Indirect, Num, Obj, Ptr, Value
@@ -51,7 +61,7 @@ def call(m: Machine, callee: ir.Global, args: Sequence[Argument], node: ir.Call)
         return _extreme(m, callee, name.lower(), args)
     if _PASSING.fullmatch(name):
         first = args[1].cell.value if name.endswith("_sync") and len(args) > 1 else first
-        return arithmetic.settle(m, first) if isinstance(first, Num) and first.chain and name[0] == "_" else first
+        return fitting.settle(m, first) if isinstance(first, Num) and first.chain and name[0] == "_" else first
     if name in ("swap", "exchange") and len(args) == 2:
         (one, _), (other, where) = args
         m.state.write(one, memory.copy(conversions.stored(m, other.value, one.type, where), one.born))
@@ -66,14 +76,14 @@ def call(m: Machine, callee: ir.Global, args: Sequence[Argument], node: ir.Call)
         if name.startswith("atomicAdd") and len(args) == 2 and m.statement.span != span:
             return atomics.slot(m, first, args[1].cell.value, span)
     elif name in ("__umulhi", "__mulhi") and len(args) == 2:
-        a, b = (arithmetic.settled(m, conversions.convert(m, c.value, U32, where)) for c, where in args)
-        return arithmetic.high_product(m, a, b, U32)
+        a, b = (fitting.settled(m, conversions.convert(m, c.value, U32, where)) for c, where in args)
+        return fast_division.high_product(m, a, b, U32)
     elif name in ("__umul24", "__mul24") and len(args) == 2:
         return _product_of_24_bits(m, args, ir.Int(32, name == "__mul24"), span)
     elif _BIT_COUNTS.fullmatch(name):
         return Num(memory.opaque(m, I32, name, 0, 64), I32, 0, FOREIGN)
     elif name in ("abs", "labs", "llabs") and isinstance(first, Num) and isinstance(first.type, ir.Int):
-        number = arithmetic.settle(m, first)
+        number = fitting.settle(m, first)
         negative = m.terms.make("sub", m.terms.zero, number.term)
         return Num(m.terms.make("max", number.term, negative), number.type, number.steps, number.flags)
     elif match := _ROUNDING.fullmatch(name):
@@ -130,7 +140,7 @@ def _without_arguments(m: Machine, callee: ir.Global, name: str) -> Value | None
         if isinstance(owner, Class) and owner.name == "numeric_limits" and owner.args:
             kind = owner.args[0]
             if isinstance(kind, ir.Int):
-                return arithmetic.literal(m, limits(kind)[name == "max"], kind)
+                return fitting.literal(m, limits(kind)[name == "max"], kind)
             if name == "max" and not isinstance(kind, ir.Float):
                 return Num(m.terms.symbol("the type's maximum", "bounded", limits(I32)[1], limits(I64)[1]), None)
             return m.data
@@ -151,7 +161,7 @@ def _extreme(m: Machine, callee: ir.Global, name: str, args: Sequence[Argument])
     result, span = items[0]
     for at, (value, where) in enumerate(items[1:]):
         is_max = at == 0 if name == "clamp" else name.endswith("max")
-        a, b = arithmetic.number_of(m, result), arithmetic.number_of(m, value)
+        a, b = fitting.number_of(m, result), fitting.number_of(m, value)
         result = arithmetic.extreme(m, "max" if is_max else "min", a, b, (span, where))
     return result
 
@@ -159,8 +169,8 @@ def _extreme(m: Machine, callee: ir.Global, name: str, args: Sequence[Argument])
 def _product_of_24_bits(m: Machine, args: Sequence[Argument], kind: ir.Int, span: ir.Span) -> Value:
     factors = []
     for cell, where in args:
-        word = arithmetic.settled(m, conversions.convert(m, cell.value, kind, where))
-        factors.append(arithmetic.to_int(m, arithmetic.cut_to(m, word, kind._replace(bits=24), where), kind, where))
+        word = fitting.settled(m, conversions.convert(m, cell.value, kind, where))
+        factors.append(fitting.to_int(m, fitting.cut_to(m, word, kind._replace(bits=24), where), kind, where))
     return arithmetic.binary(m, "*", factors[0], factors[1], span, (args[0].span, args[1].span))
 
 
@@ -169,7 +179,7 @@ def _round(m: Machine, op: str, is_single: bool, arg: Argument) -> Value:
     if not isinstance(value, Num):
         return m.data
     kind = ir.Float(32) if is_single else value.type if isinstance(value.type, ir.Float) else ir.Float(64)
-    real = arithmetic.to_float(m, value, kind, arg.span)
+    real = floating.to_float(m, value, kind, arg.span)
     if not isinstance(real, Num):
         return real
     term = real.term
@@ -191,11 +201,11 @@ def _fold(m: Machine, args: Sequence[Argument], span: ir.Span) -> Value | None:
     is_wide = isinstance(element, ir.Int) and element.bits == 64 if len(args) == 3 else _adds_in_64_bits(m, args[3])
     if start.term is m.terms.zero and is_wide:
         total = memory.size(m, owner, "count", None, I64, f"the sum of {name}", m.site(span))
-        return arithmetic.folded(m, total, start.type, args[2].span._replace(start=span.start), "+")
+        return fitting.folded(m, total, start.type, args[2].span._replace(start=span.start), "+")
     if start.term is not m.terms.one or len(args) < 4:
         return None
     total = memory.size(m, owner, "count", None, I64, f"the product of {name}", m.site(span))
-    return arithmetic.folded(m, total, start.type, args[2].span._replace(start=span.start))
+    return fitting.folded(m, total, start.type, args[2].span._replace(start=span.start))
 
 
 def _adds_in_64_bits(m: Machine, operation: Argument) -> bool:
@@ -212,7 +222,7 @@ def method(m: Machine, obj: Obj, name: str, args: Sequence[Argument], span: ir.S
     if isinstance(kind, Class) and (kind.name in _GROUPS.values() or kind.name == "thread_block_tile"):
         return _group(m, kind, name, span)
     if name in ("at", "front", "back") and len(args) == (name == "at"):
-        at = arithmetic.settled(m, args[0].cell.value).term if args else m.terms.const(-(name == "back"))
+        at = fitting.settled(m, args[0].cell.value).term if args else m.terms.const(-(name == "back"))
         return memory.element(m, obj, at, m.site(span)).value
     if name in ("push_back", "emplace_back") and len(args) == 1:
         cell, where = args[0]
@@ -227,7 +237,7 @@ def method(m: Machine, obj: Obj, name: str, args: Sequence[Argument], span: ir.S
         if obj.origin.sizes:
             return memory.bounded(m, f"{obj.origin.name}.size()", 1, HIGHEST_RANK, None)
         if _is_written_out(obj):
-            return arithmetic.literal(m, len(obj.cells), U64)
+            return fitting.literal(m, len(obj.cells), U64)
         element = memory.element_type(kind)
         if isinstance(element, ir.Float) or (isinstance(element, ir.Int) and element.bits < 32):
             return memory.size(m, obj, "count", None, U64, f"{obj.origin.name}.size()", m.site(span))
@@ -250,10 +260,10 @@ def _is_written_out(obj: Obj) -> bool:
 
 def _group(m: Machine, kind: Class, name: str, span: ir.Span) -> Value | None:
     def operate(op: str, a: Num, b: Num) -> Num:
-        return arithmetic.number_of(m, arithmetic.binary(m, op, a, b, span, (span, span)))
+        return fitting.number_of(m, arithmetic.binary(m, op, a, b, span, (span, span)))
 
     def axes(builtin: str, width: ir.Int) -> list[Num]:
-        return [arithmetic.to_int(m, builtins.read(m, builtin, axis), width, span) for axis in range(3)]
+        return [fitting.to_int(m, builtins.read(m, builtin, axis), width, span) for axis in range(3)]
 
     def volume(builtin: str, width: ir.Int) -> Num:
         return reduce(lambda a, b: operate("*", a, b), axes(builtin, width))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from operator import is_
 from typing import Any
 
-from cudaidxlint.engine import arithmetic, control, memory
+from cudaidxlint.engine import comparing, control, memory
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.values import Cell, Target
 from cudaidxlint.ir import nodes as ir
@@ -102,7 +102,7 @@ def attempt(m: Machine, node: ir.Try) -> None:
             chain = (ir.If(ir.Opaque((), node.span), handler, chain, node.span),)
         m.run(chain)
 
-    control.fork(m, arithmetic.flag(m, "no exception").term, None, (body, handlers))
+    control.fork(m, comparing.flag(m, "no exception").term, None, (body, handlers))
 
 
 def _assigned(m: Machine, block: Sequence[ir.Stmt], span: ir.Span) -> list[Cell]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from cudaidxlint.engine import (
-    arithmetic,
     builtins,
     calls,
     contexts,
     control,
     conversions,
+    fitting,
     grids,
     inlining,
     memory,
@@ -34,7 +34,7 @@ def launch(m: Machine, node: ir.Launch) -> Value:
     kernel = overloading.overloads(m, node.kernel) if isinstance(node.kernel, ir.Global) else None
     path = m.state.path
     if node.shared and isinstance(shared := m.eval(node.shared), Num) and isinstance(shared.type, ir.Int):
-        fits = m.terms.make("le", arithmetic.settle(m, shared).term, m.terms.const(MOST_SHARED_BYTES))
+        fits = m.terms.make("le", fitting.settle(m, shared).term, m.terms.const(MOST_SHARED_BYTES))
         m.state.assume(fits if fits.hi else m.terms.one, m.site(node.span))
     _start(m, kernel if kernel and kernel.candidates else m.eval(node.kernel), grid, block, args, node)
     m.state.path = path
@@ -64,7 +64,7 @@ def unpacked(m: Machine, value: Value, span: ir.Span) -> list[Argument] | None:
 
 def _extents(m: Machine, value: Value, span: ir.Span) -> list[Num]:
     if isinstance(value, Obj) and value.type is not DIM3 and value.origin.source != "opaque" and not value.cells:
-        value = arithmetic.number_of(m, value)
+        value = fitting.number_of(m, value)
     vector = calls.received(m, value, DIM3, span, "")
     assert isinstance(vector, Obj)
     return [conversions.extent(m, memory.field(m, vector, axis).value, span) for axis in "xyz"]
@@ -113,7 +113,7 @@ def _run(
     if callee is None:
         for cell, where in args or ():
             if isinstance(cell.value, Num):
-                m.use(arithmetic.settle(m, cell.value), "stored", where)
+                m.use(fitting.settle(m, cell.value), "stored", where)
     kernel = callee and (callee.function.span[:2], inlining.widths(callee.scope))
     is_followed = m.budget.may_repeat((node.span[:2], kernel), m.state.path)
     if is_followed:
@@ -151,7 +151,7 @@ def _postpone(
     in_loop = m.loop_depth > 0
 
     def resume(joined: overloading.Callee, values: list[Value]) -> None:
-        numbers = [arithmetic.number_of(m, value) for value in values[: len(extents)]]
+        numbers = [fitting.number_of(m, value) for value in values[: len(extents)]]
         given = [Argument(m.cell(v, type_of(v)), arg.span) for v, arg in zip(values[len(extents) :], args, strict=True)]
         launched = _record(m, joined, numbers[:3], numbers[3:], node)
         launched.in_loop = in_loop

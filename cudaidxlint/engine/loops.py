@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cudaidxlint.engine import arithmetic, calls, carried, control, memory, statements, syntax
+from cudaidxlint.engine import calls, carried, comparing, control, fitting, memory, statements, syntax
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.templates import resolve, type_of
 from cudaidxlint.engine.values import Cell, Exit, Mark, Num, Obj, Target
@@ -69,7 +69,7 @@ def for_each(m: Machine, node: ir.ForEach) -> None:
     if len(items) > MOST_CHOICES:
         items = [item, m.unknown(variable.name)]
     for other in items[1:]:
-        item = memory.merge(m, arithmetic.flag(m).term, other, item)
+        item = memory.merge(m, comparing.flag(m).term, other, item)
     kind = resolve(m, variable.type)
     item = calls.received(m, item, kind, span, variable.name)
     statements.bind(m, variable, m.cell(item, type_of(item), variable.name))
@@ -103,7 +103,7 @@ def _iterate(m: Machine, node: ir.Loop, given: list[Induction] | None, own: dict
     terms, condition = m.terms, node.condition
     entry = terms.one
     if condition is not None and _is_plain(m, node) and node.test_first:
-        entry = control.decide(m, arithmetic.truth(m, m.eval(condition)), condition.span, ends_a_loop=True)
+        entry = control.decide(m, comparing.truth(m, m.eval(condition)), condition.span, ends_a_loop=True)
         if entry is terms.zero:
             return
     exits, moved, unseen = _any_turn(m, node, given, own, entry, ())
@@ -143,14 +143,14 @@ def _any_turn(
     ]
     test = terms.one
     if condition is not None and node.test_first:
-        tested = arithmetic.truth(m, m.eval(condition))
+        tested = comparing.truth(m, m.eval(condition))
         test = _bounded(m, tested.term, counter, inductions)
         if counter and m.launch and _tested(inductions).amount.term.hi > 1:
             m.use(Num(tested.term, tested.type, _narrowed_counts(m, tested)), "bound", condition.span)
         _tighten(test, [*fresh, *([counter] if counter else [])])
         m.state.assume(test, m.site(condition.span))
     elif counter and condition is not None:
-        again = arithmetic.truth(m, m.eval(condition)).term
+        again = comparing.truth(m, m.eval(condition)).term
         m.state.assume(
             terms.either(terms.make("eq", counter, _tested(inductions).first.term), again), m.site(condition.span)
         )
@@ -197,7 +197,7 @@ def _leave(m: Machine, node: ir.Loop, ways: _Ways, inductions: list[Induction]) 
         updates: list[Update] = m.program.derived(node, updates_of)
         written = {key[0] for update in updates if (key := place_key(update.target))}
         if written and slots((condition,)) == written:
-            m.state.assume(terms.negate(arithmetic.truth(m, m.eval(condition)).term), None)
+            m.state.assume(terms.negate(comparing.truth(m, m.eval(condition)).term), None)
             m.state.live = True
     for truth in filter(tests_a_limit, guarded):
         # The loop checked one element at a time, and later code reads the same elements under other symbols.
@@ -223,7 +223,7 @@ def _test_again(m: Machine, node: ir.Loop, condition: ir.Expr, counter: Cell) ->
         return
     last = m.record.steps[moved.steps.bit_length() - 1]
     last.counts = last.node is moved.term
-    again = arithmetic.truth(m, m.eval(condition))
+    again = comparing.truth(m, m.eval(condition))
     path = m.state.path
     m.state.assume(again.term, None)
     m.use(moved, "counter", node.span)
@@ -260,9 +260,9 @@ def _classify(
         cell = m.place(update.target)
         old = cell.value
         if isinstance(old, Obj) and old is not m.data and not old.cells and update.step:
-            old = arithmetic.number_of(m, old)
+            old = fitting.number_of(m, old)
         if update.step and isinstance(old, Num) and not isinstance(old.type, ir.Float):
-            amount = arithmetic.settled(m, m.eval(update.step[1]))
+            amount = fitting.settled(m, m.eval(update.step[1]))
             if not isinstance(amount.type, ir.Float):
                 term = amount.term if update.step[0] == "+" else m.terms.make("sub", m.terms.zero, amount.term)
                 key = place_key(update.target)
@@ -314,7 +314,7 @@ def _advance(m: Machine, node: ir.Loop, inductions: list[Induction], entry: Term
                 value.chain = (Operation("+" if amount.term.op == "const" else "*", span, term),)
                 statement = m.statement
                 statements.begin(m, span)
-                value = arithmetic.settle(m, value)
+                value = fitting.settle(m, value)
                 m.record.steps[-1].name = cell.name
                 m.statement = statement
             m.state.write(cell, value)

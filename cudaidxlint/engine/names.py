@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cudaidxlint.engine import arithmetic, calls, memory, overloading, statics, templates
+from cudaidxlint.engine import calls, fitting, memory, overloading, statics, templates
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import last_name, owners_of
 from cudaidxlint.engine.templates import resolve
@@ -67,9 +67,9 @@ def _trait(m: Machine, name: str, owner: object, node: ir.Global) -> Value | Non
     if name in ("integral_constant", "bool_constant") and args and isinstance(args[-1], Num):
         return args[-1]
     if name == "is_same" and len(args) == 2 and all(isinstance(arg, ir.Int | ir.Float) for arg in args):
-        return arithmetic.literal(m, int(templates.identity(args[0]) == templates.identity(args[1])), BOOL)
+        return fitting.literal(m, int(templates.identity(args[0]) == templates.identity(args[1])), BOOL)
     if name in ("is_signed", "is_unsigned") and args and isinstance(args[0], ir.Int):
-        return arithmetic.literal(m, int(args[0].signed == (name == "is_signed")), BOOL)
+        return fitting.literal(m, int(args[0].signed == (name == "is_signed")), BOOL)
     if name.startswith("is_"):
         return templates.constant(m, f"{name}{[templates.identity(arg) for arg in args]}", BOOL)
     return None

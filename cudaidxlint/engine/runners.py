@@ -10,7 +10,7 @@ import re
 from collections.abc import Sequence
 from itertools import dropwhile
 
-from cudaidxlint.engine import arithmetic, builtins, calls, control, grids, launches, overloading
+from cudaidxlint.engine import arithmetic, builtins, calls, control, fitting, grids, launches, overloading
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.templates import DIM3, type_of
 from cudaidxlint.engine.values import Argument, Closure, Either, Num, Obj, Overloads, Ptr, Value
@@ -148,7 +148,7 @@ def _count(m: Machine, args: Sequence[Argument], span: ir.Span) -> Term | None:
     for cell, _ in args:
         value = cell.value
         if isinstance(value, Num) and not isinstance(value.type, ir.Float) and value.term.hi > 1:
-            number = arithmetic.settle(m, value)
+            number = fitting.settle(m, value)
             m.use(number, "allocation", span)
             return number.term
     return None
@@ -165,7 +165,7 @@ def _run_over_count(m: Machine, functor: Argument, args: Sequence[Argument], spa
     is_index = isinstance(function.params[0].type, ir.Int) or not args[2:]
     if not is_for_device or not is_index or is_after_items or not (count := _count(m, numbers[::-1], span)):
         return False
-    _run_over(m, arithmetic.literal(m, 0, None), count, None, functor, span)
+    _run_over(m, fitting.literal(m, 0, None), count, None, functor, span)
     return True
 
 
@@ -197,14 +197,14 @@ def _run_over(
             item = _apply(m, functor.cell.value, [m.unknown(), item][not is_second :], span)
         if isinstance(item, Num) and item is not index:
             # What is computed from an index may be an offset, as in a gather.
-            m.use(arithmetic.settle(m, item), "stored", span)
+            m.use(fitting.settle(m, item), "stored", span)
 
     m.record.launches.append(launched := builtins.any_launch(m))
     launches.run_device_code(m, launched, body)
 
 
 def _typed_as(m: Machine, index: Num, first: Num, span: ir.Span) -> Num:
-    return arithmetic.to_int(m, index, first.type, span) if isinstance(first.type, ir.Int) else index
+    return fitting.to_int(m, index, first.type, span) if isinstance(first.type, ir.Int) else index
 
 
 def _item(m: Machine, iterator: Value, index: Num, span: ir.Span) -> Value:

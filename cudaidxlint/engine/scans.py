@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from cudaidxlint.engine import arithmetic, memory
+from cudaidxlint.engine import fitting, memory
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.values import Argument, Num, Obj, Ptr, Value
 from cudaidxlint.ir import nodes as ir
@@ -46,7 +46,7 @@ def _total(m: Machine, entries: Obj, count: Term, each: Term, span: ir.Span) -> 
     kind = memory.element_type(entries.type)
     if not isinstance(kind, ir.Int) or kind.bits != 32:
         return None
-    return arithmetic.folded(m, Num(m.terms.make("mul", count, each), kind, 0, FOREIGN), kind, span, "+")
+    return fitting.folded(m, Num(m.terms.make("mul", count, each), kind, 0, FOREIGN), kind, span, "+")
 
 
 def copy_into_variable(m: Machine, args: Sequence[Argument], span: ir.Span) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from cudaidxlint.engine import arithmetic, assumptions, memory
+from cudaidxlint.engine import assumptions, comparing, fitting, memory
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.templates import resolve
 from cudaidxlint.engine.values import Num, Ptr, Value
@@ -21,13 +21,13 @@ def new_input(m: Machine, node: ir.Input) -> Value:
     if node.kind == "buffer":
         pointer = resolve(m, node.type)
         return memory.initial(m, pointer, m.fresh(pointer, node.name, "outside", node.span).origin, 0)
-    least, most = (arithmetic.settled(m, m.eval(end)).term if end else None for end in (node.least, node.most))
+    least, most = (fitting.settled(m, m.eval(end)).term if end else None for end in (node.least, node.most))
     lo, hi = limits(kind or I64)
     if node.kind != "opaque":
         lo, hi = 0, min(hi, m.options.max_elements)
     lo, hi = int(least.lo) if least else lo, min(hi, int(most.hi)) if most else hi
     if lo == hi:
-        return arithmetic.literal(m, lo, kind)
+        return fitting.literal(m, lo, kind)
     symbol = terms.symbol(node.name, node.kind, lo, hi, node.span)
     symbol.wraps, symbol.root = kind, m.new_root() if node.kind in SIZES else 0
     symbol.facts += [terms.make("le", least, symbol)] if least and least.symbols else []
@@ -39,7 +39,7 @@ def new_input(m: Machine, node: ir.Input) -> Value:
 
 
 def fits(m: Machine, node: ir.Fits) -> Value:
-    number = arithmetic.settled(m, m.eval(node.operand))
+    number = fitting.settled(m, m.eval(node.operand))
     term = m.terms.within(number.term, *limits(node.type)) if node.type else number.term
     result = Num(term, node.type, number.steps, number.flags | GUESSED * node.is_guess)
     result.site = number.site
@@ -57,15 +57,15 @@ def offset_of(m: Machine, node: ir.OffsetOf) -> Value:
 
 
 def fact(m: Machine, node: ir.Fact) -> Value:
-    about = arithmetic.settled(m, m.eval(node.about)).term
-    truth = arithmetic.truth(m, m.eval(node.condition)).term
+    about = fitting.settled(m, m.eval(node.about)).term
+    truth = comparing.truth(m, m.eval(node.condition)).term
     for symbol in m.terms.members(about.symbols if truth.symbols else 0):
         symbol.facts.append(truth)
     return m.data
 
 
 def assume(m: Machine, node: ir.Assume) -> Value:
-    truth, path = arithmetic.truth(m, m.eval(node.condition)).term, m.state.path
+    truth, path = comparing.truth(m, m.eval(node.condition)).term, m.state.path
     if truth.symbols and truth.hi:
         m.state.assume(truth, None)
     if node.within is None:
@@ -76,7 +76,7 @@ def assume(m: Machine, node: ir.Assume) -> Value:
 
 
 def usual(m: Machine, node: ir.Usual) -> Value:
-    value, most = m.eval(node.operand), arithmetic.settled(m, m.eval(node.most)).term
+    value, most = m.eval(node.operand), fitting.settled(m, m.eval(node.most)).term
     term = value.offset if isinstance(value, Ptr) else value.term if isinstance(value, Num) else most
     if term is not most and most.lo < m.options.max_elements and term.symbols | most.symbols:
         m.record.usual[m.terms.make("le", term, most, fold=False)] = None

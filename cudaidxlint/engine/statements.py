@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cudaidxlint.engine import arithmetic, assumptions, calls, control, memory, statics, syntax
+from cudaidxlint.engine import assumptions, calls, comparing, control, fitting, memory, statics, syntax
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.recorder import Statement
 from cudaidxlint.engine.templates import resolve, type_of
@@ -101,7 +101,7 @@ def evaluate(m: Machine, node: ir.Eval) -> None:
 def branch(m: Machine, node: ir.If) -> None:
     span = node.condition.span
     begin(m, span)
-    truth = arithmetic.truth(m, m.eval(node.condition))
+    truth = comparing.truth(m, m.eval(node.condition))
     condition = control.decide(m, truth, span)
     role: Role = "branch"
     if condition.op != "const":
@@ -121,7 +121,7 @@ def branch(m: Machine, node: ir.If) -> None:
 def switch(m: Machine, node: ir.Switch) -> None:
     begin(m, node.value.span)
     terms = m.terms
-    value = arithmetic.settled(m, m.eval(node.value)).term
+    value = fitting.settled(m, m.eval(node.value)).term
     tests = []
     for case in node.cases:
         test = terms.zero
@@ -129,14 +129,14 @@ def switch(m: Machine, node: ir.Switch) -> None:
             if label is not None:
                 known = m.eval(label)
                 is_number = isinstance(known, Num) and known.term.op == "const"
-                equal = terms.make("eq", value, arithmetic.settled(m, known).term) if is_number else None
+                equal = terms.make("eq", value, fitting.settled(m, known).term) if is_number else None
                 if equal is None or (equal is terms.zero and value.symbols):
-                    equal = arithmetic.flag(m).term
+                    equal = comparing.flag(m).term
                 test = terms.either(test, equal)
         tests.append(test)
     unmatched = terms.all(map(terms.negate, tests))
     if len(tests) > MOST_CASES and unmatched.symbols:
-        unmatched = arithmetic.flag(m).term
+        unmatched = comparing.flag(m).term
     mark = m.state.mark()
     outer, m.frame.breaks = m.frame.breaks, Target(mark, [])
     exits, returned = m.frame.breaks.exits, len(m.frame.returns.exits)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cudaidxlint.engine import arithmetic, memory, syntax
+from cudaidxlint.engine import fitting, memory, syntax
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.program import functions_of, last_name
 from cudaidxlint.engine.values import CType, Num, Value
@@ -30,7 +30,7 @@ def earlier_value(m: Machine, declared: ir.Variable, kind: CType) -> Value | Non
     fed = [assignment for function, assignment in writes if assignment and _takes_a_parameter(function, assignment)]
     if fed and fed[0].op == "+" and isinstance(kind, ir.Int):
         total = m.terms.symbol(declared.name, "count", 0, m.options.max_elements, span)
-        return arithmetic.folded(m, Num(total, kind, 0, FOREIGN), kind, fed[0].span, "+")
+        return fitting.folded(m, Num(total, kind, 0, FOREIGN), kind, fed[0].span, "+")
     is_free = any(assignment in fed and not _has_checks(function) for function, assignment in writes)
     return memory.initial(m, kind, m.fresh(kind, declared.name, "outside" if is_free else "opaque", span).origin, 0)
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeGuard
 
-from cudaidxlint.engine import arithmetic, memory
+from cudaidxlint.engine import fitting, memory
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.templates import DIM3
 from cudaidxlint.engine.values import (
@@ -164,7 +164,7 @@ def _hand_over_offsets(m: Machine, call: Call) -> None:
         value = cell.value
         for item in (item.value for item in value.cells.values()) if _is_braced(value) else (value,):
             if isinstance(item, Num) and (item.chain or item.steps):
-                m.use(arithmetic.settle(m, item), "escape", where)
+                m.use(fitting.settle(m, item), "escape", where)
 
 
 def _is_memory(value: Value | None) -> bool:

@@ -52,7 +52,7 @@ class Num:
     """A number. Its type is None if we do not know it.
 
     Sums and products of 32-bit integers are modular, so only the end of a run of them decides whether the value is
-    right. `chain` holds the run so far, and `arithmetic.settle` ends it and makes it a step.
+    right. `chain` holds the run so far, and `fitting.settle` ends it and makes it a step.
     """
 
     __slots__ = ("chain", "flags", "high_of", "site", "steps", "term", "type")
