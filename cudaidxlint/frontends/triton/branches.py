@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -54,7 +54,21 @@ def _sides(cx: Context, test: Number, *arms: Callable[[], Any]) -> tuple[Number,
     scope.names = names
     if sides[0].code or sides[1].code:
         cx.out.append(ir.If(test.expr, tuple(sides[0].code), tuple(sides[1].code), cx.span))
+    for side, other in zip(sides, (ir.Unary("!", test.expr, cx.span), test.expr), strict=True):
+        # The engine joins a side's guards into one condition, and gives that up when it grows tangled.
+        guards = list(_guards(side.code)) if not cx.in_kernel and side.result is not DEAD else []
+        for guard in guards if len(guards) > 1 else ():
+            cx.do(ir.Guard(ir.Binary("||", other, guard.condition, guard.span), guard.span))
     return test, sides[0], sides[1]
+
+
+def _guards(code: list[ir.Stmt]) -> Iterator[ir.Guard]:
+    for statement in code:
+        match statement:
+            case ir.Eval(expr=ir.Guard() as guard):
+                yield guard
+            case ir.If(condition=condition, then=[*_, ir.Eval(expr=ir.Abort())], span=span):
+                yield ir.Guard(ir.Unary("!", condition, span), span)
 
 
 def pick(cx: Context, test: Truth, first: Callable[[], Value], second: Callable[[], Value]) -> Value:

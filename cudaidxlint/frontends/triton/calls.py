@@ -43,6 +43,25 @@ from cudaidxlint.workspace.library import PythonEntry
 
 
 def call(cx: Context, callee: Value, args: Arguments) -> Value:
+    if (query := _query(cx, callee, args)) is None:
+        return _call(cx, callee, args)
+    if query not in cx.answers:
+        with cx.using(out=cx.prologue, known={}):
+            cx.answers[query] = numbers.hold(cx, _call(cx, callee, args))
+    return cx.answers[query]
+
+
+def _query(cx: Context, callee: Value, args: Arguments) -> object:
+    """A global function that takes nothing and only gives a result asks about the machine. It has one answer."""
+    if cx.in_kernel or cx.takes_all or args.positional or args.keywords or args.is_open:
+        return None
+    if not isinstance(callee, Function) or callee.scope.parent or callee.args or callee.keywords:
+        return callee if isinstance(callee, External) and not cx.meaning(callee.name) and "." in callee.name else None
+    traits = syntax.traits(callee.node)
+    return callee.node if traits.has_result and not (traits.checks or callee.node in cx.record.launchers) else None
+
+
+def _call(cx: Context, callee: Value, args: Arguments) -> Value:
     match callee:
         case External(name) if name in python.FUNCTIONS:
             return python.FUNCTIONS[name](cx, args)

@@ -82,6 +82,7 @@ class Context:
         self.out: list[ir.Stmt] = []
         self.prologue: list[ir.Stmt] = []
         """Computes the globals."""
+        self.answers: dict[object, Value] = {}
         self.symbols: list[Symbol] = []
         self.known: dict[object, object] = {}
         """The truth of conditions, and the ranks, layouts and types of tensors, and the lane of each length."""

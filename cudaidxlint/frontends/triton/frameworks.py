@@ -91,7 +91,10 @@ def _contiguous(cx: Context, tensor: Foreign, args: Arguments, entry: PythonEntr
 def _reshape(cx: Context, tensor: Foreign, args: Arguments, entry: PythonEntry) -> Value:
     """The result is taken to be contiguous."""
     if any(isinstance(value, Element | ElementOf) for value in args.positional):
-        return fresh(cx, args, entry)
+        # As another type, it keeps all its axes but the last.
+        *leading, _ = tensors.listed(cx, Sizes(tensor, "axis")) or (None,)
+        kind = _given_type(args, entry, None)
+        return tensors.made(cx, (*leading, None) if leading else None, kind, is_contiguous=tensors.is_dense(cx, tensor))
     extents = _extents(cx, args.positional)
     if extents == (-1,):
         extents = (tensors.count(cx, tensor),)
