@@ -1,17 +1,12 @@
 """No value leaves its range, nothing that is proved safe fails, and every witness really fails."""
 
 import random
-from types import SimpleNamespace
 
 import pytest
 from generated_kernels import FIRST_LINE, SIZES, Kernel
+from tracing import trace_of_last_function
 
 from cudaidxlint import lint_source
-from cudaidxlint.engine.entries import link
-from cudaidxlint.engine.execute import execute
-from cudaidxlint.frontends.cpp.api import ParseOptions, lower
-from cudaidxlint.workspace.inputs import Options
-from cudaidxlint.workspace.library import load_library
 
 SEEDS = range(40)
 
@@ -57,11 +52,7 @@ def test_every_witness_really_fails(linted):
 
 def ranges(text, path):
     """The interval of each 32-bit operation, by its text, and that of the offset."""
-    library = load_library()
-    unit = lower(path, text.encode(), ParseOptions(), library)
-    sources = SimpleNamespace(unit=lambda _: unit, definers=lambda _: (), facts=lambda _: ())
-    options = Options(library)
-    trace = execute(link(sources, options), options, unit.functions[-1], None, ())
+    trace = trace_of_last_function(text, path)
     operations = (op for step in trace.steps for op in step.operations if op.op != "=")
     terms = {text[op.span.start : op.span.end]: op.term for op in operations}
     for pointer, _ in trace.launches[0].accesses:

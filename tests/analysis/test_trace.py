@@ -1,16 +1,11 @@
 """What the engine hands to the judge."""
 
 from dataclasses import FrozenInstanceError
-from types import SimpleNamespace
 
 import pytest
+from tracing import trace_of_last_function
 
-from cudaidxlint.engine.entries import link
-from cudaidxlint.engine.execute import execute
-from cudaidxlint.frontends.cpp.api import ParseOptions, lower
 from cudaidxlint.trace.printer import show
-from cudaidxlint.workspace.inputs import Options
-from cudaidxlint.workspace.library import load_library
 
 PROGRAM = """\
 int pitch_for(int cols);
@@ -27,10 +22,7 @@ void run(float* p, int rows, int cols) {
 
 @pytest.fixture
 def trace(tmp_path):
-    options = Options(load_library())
-    unit = lower(str(tmp_path / "a.cu"), PROGRAM.encode(), ParseOptions(), options.library)
-    sources = SimpleNamespace(unit=lambda _: unit, definers=lambda _: (), facts=lambda _: ())
-    return execute(link(sources, options), options, unit.functions[-1], None, ())
+    return trace_of_last_function(PROGRAM, str(tmp_path / "a.cu"))
 
 
 def test_it_prints_steps_uses_launches_and_imprecisions(trace):

@@ -14,7 +14,12 @@ from samples import bug
 
 REPOSITORY = Path(__file__).parents[2]
 ACTION = yaml.safe_load((REPOSITORY / "action.yml").read_text())
-FIRST_ON_NODE_24 = {"actions/setup-python": 6, "actions/checkout": 5, "github/codeql-action/upload-sarif": 4}
+FIRST_ON_NODE_24 = {
+    "actions/setup-python": 6,
+    "actions/checkout": 5,
+    "actions/upload-artifact": 6,
+    "github/codeql-action/upload-sarif": 4,
+}
 # A hosted Python is linked against a shared libpython, which the loader finds only by LD_LIBRARY_PATH.
 HOSTED_PYTHON = """#!/bin/sh
 case ":$LD_LIBRARY_PATH:" in *:{lib}:*) ;; *) echo "error while loading shared libraries" >&2; exit 127 ;; esac
