@@ -267,7 +267,25 @@ def invoke(
         return unknown_call(m, function.name, args, result, span, this, seen=how != "abandon", writes=positions)
     if m.program.derived(function, syntax.traits).is_formula:
         return m.budget.work_out(execute, m, callee, parameters(m, callee, args), span, this, outer)
+    if this and not (args or outer or m.launch) and function.result != ir.VOID and m.state.live:
+        return _get(m, callee, span, this)
     return execute(m, callee, parameters(m, callee, args), span, this, outer)
+
+
+def _get(m: Machine, getter: Callee, span: ir.Span, this: Obj) -> Value:
+    """A getter that always fails does so because we missed what filled its object, so its value comes from outside."""
+    mark = m.state.mark()
+    value = execute(m, getter, parameters(m, getter, []), span, this)
+    if m.state.live:
+        return value
+    m.state.rewind(mark)
+    m.state.aborts = mark.aborts
+    name = f"{this.origin.name}.{getter.function.name}()"
+    if name not in this.origin.made:
+        with templates.inside(m, getter.scope):
+            kind = resolve(m, getter.function.result)
+        this.origin.made[name] = memory.initial(m, kind, m.fresh(kind, name, "outside", m.site(span)).origin, 0)
+    return this.origin.made[name]
 
 
 def _postpone(m: Machine, callee: Callee, args: Sequence[Argument], span: ir.Span, this: Obj | None) -> None:

@@ -42,7 +42,7 @@ def declare(m: Machine, node: ir.Variable) -> None:
     if isinstance(value, Obj) and value.origin.source != "outside" and value is not m.data and node.init is None:
         value.origin.name = node.name
         value.origin.fast |= bool(m.launch)
-    elif isinstance(value, Obj) and value.origin.name.endswith("(…)"):
+    elif isinstance(value, Obj) and (value.origin.name.endswith("(…)") or _is_named_after_its_class(value)):
         value.origin.name = node.name
     size = symbol_of(value)
     if size and size.kind in SIZES and size.wraps is None and isinstance(kind, ir.Int) and kind.bits > 32:
@@ -51,6 +51,10 @@ def declare(m: Machine, node: ir.Variable) -> None:
     if node.storage == "constant":
         value = _as_constant(m, node.name, value)
     bind(m, node, m.cell(value, type_of(value) if kind == ir.AUTO else kind, node.name))
+
+
+def _is_named_after_its_class(obj: Obj) -> bool:
+    return isinstance(obj.type, Class) and obj.type.record is not None and obj.origin.name == obj.type.name
 
 
 def _as_constant(m: Machine, name: str, value: Value) -> Value:

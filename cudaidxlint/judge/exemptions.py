@@ -119,7 +119,11 @@ def needs_absurd_data(inquiry: Inquiry, failure: Failure) -> bool:
 
 
 def guesses_the_grid(inquiry: Inquiry, failure: Failure) -> bool:
-    """The kernel has a launcher that was not followed, and shows no sign that it expects a large grid."""
+    """The kernel has a launcher that was not followed, and only a guess at its grid makes this thread index wrap."""
+    return needs_an_unseen_grid(inquiry, failure) and exact(failure.step.node).degree < 2
+
+
+def needs_an_unseen_grid(inquiry: Inquiry, failure: Failure) -> bool:
     step = failure.step
     if not (inquiry.has_unseen_launch and step.launch and step.launch.span is None) or step.wide:
         return False

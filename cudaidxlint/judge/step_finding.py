@@ -9,6 +9,7 @@ from cudaidxlint.ir.nodes import Span
 from cudaidxlint.judge import describe, reach
 from cudaidxlint.judge.claim import Claim, Fault
 from cudaidxlint.judge.doubts import Doubt
+from cudaidxlint.judge.exemptions import needs_an_unseen_grid
 from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.outcomes import Candidate
 from cudaidxlint.judge.rules import (
@@ -71,6 +72,7 @@ def failed(inquiry: Inquiry, failure: Failure) -> Candidate:
     source = exact(step.node)
     is_per_element = isinstance(source, Symbol) and source.kind == "count"
     level = "note" if claim.rule == "dim3-narrowing" and not is_per_element else _level(failure)
+    level = "note" if needs_an_unseen_grid(inquiry, failure) else level
     sized = (
         each for each in inquiry.trace.launches if use.kind == "launch" and use.value in (n.term for n in each.grid)
     )

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import or_
 from typing import Literal, NamedTuple
 
 from cudaidxlint.ir.integers import I32, limits
@@ -219,8 +221,12 @@ def _caps(inquiry: Inquiry, question: Question, net: Network, *, remote: bool) -
             caps += [(at, 1, FAR) for at in others if net.lo[at] == 0 < net.hi[at]]
     if not remote:
         caps += _real_shape(inquiry, question, net)
+    # A constant that the code divides, such as a row's length by a vector's, is no small one.
+    divided = reduce(or_, (term.args[0].symbols for term in net.terms if term.op == "div" and not term.degree), 0)
     for term, at in net.place.items():
         least, most = -FAR, elements
+        if isinstance(term, Symbol) and term.kind == "constant" and term.symbols & divided:
+            continue
         if isinstance(term, Symbol) and term.kind in ("opaque", "constant"):
             is_factor = term.symbols & question.quantity.symbols
             least = min(0, term.hi)
