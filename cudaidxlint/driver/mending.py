@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
-from os.path import basename
 from typing import TYPE_CHECKING
 
 from cudaidxlint.driver.failures import describe
@@ -72,7 +72,7 @@ class _Workspace:
 
     def is_included(self, path: str) -> bool:
         self.asked.add(("is_included", path))
-        return basename(path) in _included_names(self._session.group.tree)
+        return os.path.basename(path) in _included_names(self._session.group.tree)
 
     def answers(self, asked: Sequence[tuple[str, str]]) -> list[object]:
         ask = {
@@ -86,7 +86,7 @@ class _Workspace:
 
 @lru_cache(maxsize=1)
 def _included_names(tree: Index) -> set[str]:
-    return {basename(name[1:]) for path in tree.files for name in tree.scan(path).includes}
+    return {os.path.basename(name[1:]) for path in tree.files for name in tree.scan(path).includes}
 
 
 def with_fixes(group: Linted, tried: Collection[bool] = ()) -> Report:
@@ -168,6 +168,8 @@ def write_all(changes: Changes) -> None:
     for path, (old, _) in changes.items():
         if read_bytes(path) != old:
             raise LintError(f"{shown(path)}: changed while it was being linted, so nothing was fixed")
+        if not os.access(path, os.W_OK) or not os.stat(path).st_mode & 0o222:
+            raise LintError(f"{shown(path)}: the file is read-only, so nothing was fixed")
     for path, (_, new) in changes.items():
         write(path, new)
 

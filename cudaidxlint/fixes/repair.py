@@ -71,7 +71,8 @@ def repair(
         else:
             break
         marks = {mark for goal in wanted for mark in _marks(goal)}
-        wanted = {Goal.of(each) for each in after[0] if not marks.isdisjoint(_marks(_mapped(each, edited)))}
+        left = ((each, _mapped(each, edited)) for each in after[0])
+        wanted = {Goal.of(each) for each, old in left if not marks.isdisjoint(_marks(old)) or attempt.defers(old)}
         contents, analysis = overlay, after
         for path in sorted({span.path for span in attempt.costs}):
             cost = cost_of([span for span in attempt.costs if span.path == path], code)
@@ -139,7 +140,7 @@ class _Pass:
             goal = _mapped(finding, edited)
             marks = _marks(goal)
             own = [owners[mark] for mark in marks if mark in owners]
-            if not own and not self._known.isdisjoint(marks):
+            if not own and (not self._known.isdisjoint(marks) or self.defers(goal)):
                 continue
             context = [_back(label.location, edited) for label in (*finding.flow, *finding.related)]
             for job in own[:1] or self._suspects(goal, context):
@@ -153,6 +154,12 @@ class _Pass:
         for job in failed:
             job.give_up()
         return not failed and not extended
+
+    def defers(self, goal: Goal) -> bool:
+        """A size that no longer wraps can ask for 2^31 blocks, where it failed before too. That is no reason to drop
+        the edit, and a check for it must quote the edited code, so it waits for the next pass."""
+        is_new = self._known.isdisjoint(_marks(goal))
+        return is_new and goal.is_remote and goal.rule in ("launch-limit", "dim3-narrowing")
 
     def _garbled(self, edited: Mapping[str, Edited], code: Code) -> Iterator[_Job]:
         """The jobs in whose functions the front end now finds less."""

@@ -109,3 +109,10 @@ def test_a_signature_that_other_code_depends_on_stays(mender, other):
 def test_no_stride_loop_in_a_kernel_that_has_another_grid(mender):
     source = CAPPED % (WIDE, "  if (i < n) p[i] = 0;") + "void head(float* p, int64_t n) { k<<<1, 32>>>(p, n); }\n"
     assert mender.fixed(source, unsafe=True) == source
+
+
+def test_a_grid_that_no_longer_wraps_is_kept_and_then_checked(mender):
+    source = FILL + "void run(float* p, int a, int b) {\n  fill<<<(a * b + 255) / 256, 256>>>(p, 256);\n}\n"
+    blocks = "(static_cast<int64_t>(a) * b + 255) / 256"
+    assert f"{{\n  fill<<<{blocks}, 256>>>" in mender.fixed(source)
+    assert f"  if ({blocks} > INT32_MAX) throw" in mender.cleaned(source, unsafe=True)

@@ -2,6 +2,9 @@
 
 import pytest
 
+from cudaidxlint.driver.mending import mend
+from cudaidxlint.driver.run import Linted
+
 INDEX = "blockIdx.x * blockDim.x + threadIdx.x"
 WIDE = "static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x"
 
@@ -177,3 +180,24 @@ def test_an_atomic_counter_is_not_mended_by_a_wider_copy(mender):
     (finding,) = mender.findings(source)
     assert finding.fix.edits == ()
     assert "give the counter 64 bits" in finding.fix.description
+
+
+def test_a_product_that_a_macro_divides_twice_is_widened(mender):
+    source = """#define BLOCKS(m, n) ((m) / (n) + ((m) % (n) > 0))
+__global__ void k(float* p) { p[blockIdx.x] = 0; }
+void run(float* p, int a, int b, int c) { k<<<BLOCKS(a * b * c, 512), 512>>>(p); }
+"""
+    assert "BLOCKS(static_cast<int64_t>(a) * b * c, 512)" in mender.fixed(source)
+
+
+def test_a_finding_that_shows_up_far_from_the_edits_does_not_drop_them(mender, monkeypatch):
+    source = """__global__ void k(float* p) { int i = blockIdx.x * blockDim.x; p[i] = 0; }
+__global__ void far(float* p, long n) { p[long(float(n) * 0.5f)] = 0; }
+"""
+    session, report = mender.linted(source)
+    near, far = report.findings
+    assert far.rule == "float-index"
+    lint = session.lint
+    monkeypatch.setattr(session, "lint", lambda paths, edited: lint(paths, edited) if edited else ([near], []))
+    [(_, fixed)] = mend([Linted(session, report._replace(findings=(near,)))], False).values()
+    assert b"int64_t i = static_cast<int64_t>(blockIdx.x) * blockDim.x" in fixed

@@ -105,3 +105,27 @@ def test_a_c_file_gets_the_c_header(tmp_path):
     assert main(["make.c", "--fix"]) == 0
     assert (tmp_path / "make.c").read_text().startswith("#include <stdint.h>\n")
     assert "int64_t n = (int64_t)r * c;" in (tmp_path / "make.c").read_text()
+
+
+def test_a_read_only_file_stops_the_run_before_any_is_written(tmp_path, capsys):
+    contents = {"a.cu": BAD, "b.cu": BAD.replace(b"void k", b"void other")}
+    for name, content in contents.items():
+        (tmp_path / name).write_bytes(content)
+    (tmp_path / "b.cu").chmod(0o444)
+    assert main(["--fix"]) == 2
+    assert "b.cu: the file is read-only, so nothing was fixed" in capsys.readouterr().err
+    assert {name: (tmp_path / name).read_bytes() for name in contents} == contents
+
+
+def test_a_loops_bound_is_not_widened_without_its_counter(tmp_path, capsys):
+    loop = "for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < (n); i += blockDim.x * gridDim.x)"
+    (tmp_path / "loop.h").write_text(f"#define EACH(i, n) {loop}\n")
+    kernel = '#include "loop.h"\n__global__ void k(float* p, int m, int c) { EACH(at, m * c) p[at] = 0; }\n'
+    kernel += "void run(float* p, int m, int c) { k<<<(long{m} * c + 511) / 512, 512>>>(p, m, c); }\n"
+    (tmp_path / "k.cu").write_text(kernel)
+    main(["k.cu"])
+    assert "unsafe fix: cast `m` to int64_t, declare `at` as int64_t" in capsys.readouterr().out
+    assert main(["k.cu", "--fix", "--unsafe-fixes"]) == 1
+    assert (tmp_path / "k.cu").read_text() == kernel
+    assert main(["k.cu", "loop.h", "--fix", "--unsafe-fixes"]) == 0
+    assert "for (int64_t i = " in (tmp_path / "loop.h").read_text()

@@ -115,8 +115,13 @@ class Fates:
         return Fate.DATA
 
     def of_result(self, operation: ir.Binary | ir.Assign, body: Body) -> Fate:
+        """A macro that repeats its argument uses one value in several ways, as with a variable."""
         if isinstance(operation, ir.Binary):
-            return self.of(operation, body)
+            fate, span = self.of(operation, body), operation.span
+            for copy in () if span.macro else body.at(span.start, span.end):
+                if isinstance(copy, ir.Binary) and copy.span == span and copy.op == operation.op:
+                    fate |= self.of(copy, body)
+            return fate
         self._open = {}
         return self._assigned(operation, body)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cudaidxlint.fixes.body import Body
-from cudaidxlint.fixes.cpp import bounds, conversions, divisions, overloads
+from cudaidxlint.fixes.cpp import bounds, conversions, counters, divisions, overloads
 from cudaidxlint.fixes.cpp.fates import Fate
 from cudaidxlint.fixes.cpp.signs import Negative, is_tested_for_sign
 from cudaidxlint.fixes.cpp.sources import GROWING, carry_sign
@@ -29,6 +29,8 @@ def binary(w: Widening, value: Value, parent: ir.Binary) -> None:
         return None
     if op == ",":
         return w.flow(parent, body, reach, w.is_signed(node, body))
+    if op in COMPARISONS:
+        counters.widen_for_bound(w, value, other)
     if not computes(w, value, parent) or op in COMPARISONS:
         return None
     signed = w.is_signed(node, body)
