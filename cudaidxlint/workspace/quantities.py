@@ -28,6 +28,8 @@ def parse_size(text: str) -> int:
         size *= (1024 if binary else 1000) ** (1 + _PREFIXES.lower().index(prefix.lower()))
     if not 1 <= size <= _LARGEST:
         raise LintError(f"{text!r} is not from 1 to 2^62")
+    if size.denominator > 1 and not prefix:
+        raise LintError(f"{text!r} is not a whole number; give the unit, as in 1.5G")
     return int(size)
 
 

@@ -21,7 +21,7 @@ def test_sizes_read_as_people_write_them(text, size):
     assert parse_size(text) == parse_memory(text) == size
 
 
-@pytest.mark.parametrize("text", ["", "0", "-8G", "8 apples", "2^99", "1e99", "1,5G", "80"])
+@pytest.mark.parametrize("text", ["", "0", "-8G", "8 apples", "2^99", "1e99", "1,5G", "2048.5", "80"])
 def test_other_sizes_are_refused(text):
     with pytest.raises(LintError, match=r"is not|give the unit"):
         parse_memory(text)

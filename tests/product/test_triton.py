@@ -9,6 +9,7 @@ KERNEL = "@triton.jit\ndef k(x, stride):\n    tl.store(x + tl.program_id(0) * st
 LAUNCH = "def run(x):\n    k[(len(x),)](x, x.stride(0))\n"
 SMALL = "def run(x):\n    k[(8,)](x, 64)\n"
 BUG = HEAD + KERNEL + LAUNCH
+ACCENTED = BUG.replace("\n\n", "\n", 1).replace("tl.store", '"déjà"; tl.store')
 FOUND = [("ops.py", 7, "offset-overflow")]
 BY_A_CONSTANT = [("ops.py", 7, "narrowed-thread-index")]
 
@@ -27,7 +28,13 @@ def test_a_folder_has_both_languages_and_no_code_is_run(project):
 
 
 @pytest.mark.parametrize(
-    "saved", [codecs.BOM_UTF8 + BUG.encode(), BUG.replace("\n", "\r\n"), BUG.replace("    ", "\t")]
+    "saved",
+    [
+        codecs.BOM_UTF8 + BUG.encode(),
+        BUG.replace("\n", "\r\n"),
+        BUG.replace("    ", "\t"),
+        *(f"# coding: {name}\n{ACCENTED}".encode(name) for name in ("utf-8", "latin-1", "gbk")),
+    ],
 )
 def test_a_file_as_people_save_it_is_found_and_mended_alike(project, saved):
     project.write({"ops.py": saved})

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import os
 import re
+import sys
 import warnings
 from bisect import bisect_right
 from codecs import BOM_UTF8
@@ -15,7 +16,7 @@ from typing import NamedTuple
 
 from cudaidxlint.errors import LintError
 from cudaidxlint.ir.nodes import Span
-from cudaidxlint.source.text import read_bytes
+from cudaidxlint.source.text import decode, read_bytes
 
 _SOURCE_FOLDERS = ("", "src", "python")
 _LONGEST_NAME = 32
@@ -40,9 +41,11 @@ class Module:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                self.tree = ast.parse(content)
+                # `ast` counts columns in UTF-8, so each byte of another encoding must stay one byte.
+                self.tree = ast.parse(re.sub("[\udc80-\udcff]", "_", decode(content)))
         except SyntaxError as error:
-            raise LintError(f"not Python that this interpreter can read: line {error.lineno}: {error.msg}") from None
+            python = f"Python {sys.version_info.major}.{sys.version_info.minor}"
+            raise LintError(f"{python}, which runs the linter, cannot read line {error.lineno}: {error.msg}") from None
         self.content = content
         self._starts = [0, *accumulate(map(len, content.splitlines(keepends=True)))]
         self._starts[0] = len(BOM_UTF8) if content.startswith(BOM_UTF8) else 0
