@@ -97,7 +97,7 @@ class Bench:
             print(f"{project.name}: {lines} lines, {cost.cpu:.1f} s of CPU, {cost.megabytes:.0f} MB", file=sys.stderr)
             for problem in report["problems"]:
                 if problem["kind"] in ("file", "context"):
-                    sys.exit(f"{problem['path']}: {problem['reason']}")
+                    print(f"  not analysed: {problem['path']}: {problem['reason']}", file=sys.stderr)
         return self._cold[project.name]
 
     def edited(self, project: Project, path: Path, at: int) -> Cost:

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 _RECURSION_LIMIT = 20_000
 _STACK_BYTES = 256 * 2**20
 _MEMORY_LIMIT = 4 * 2**30
-_UNITS_KEPT = 150
+_UNITS_KEPT = 400
 _IDLE_FACTOR = 10
 """A job that waits, and so uses no CPU, is ended after this many times its limit."""
 
