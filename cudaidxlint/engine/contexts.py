@@ -7,7 +7,7 @@ from math import log2
 from typing import NamedTuple
 
 from cudaidxlint.engine import fitting, inlining, memory
-from cudaidxlint.engine.generalise import Generaliser
+from cudaidxlint.engine.generalise import Generaliser, template_of
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.overloading import Callee
 from cudaidxlint.engine.values import Binding, Class, Closure, Frame, Num, Obj, Overloads, Ptr, Scope, Value
@@ -31,7 +31,7 @@ def postpone(m: Machine, callee: Callee, values: Sequence[Value], resume: Resume
     if not m.state.live:
         return
     owner = callee.scope.parent and callee.scope.parent.owner
-    named = tuple(value.name for value in (*values, *callee.scope.names.values()) if isinstance(value, Overloads))
+    named = tuple(template_of(v) for v in (*values, *callee.scope.names.values()) if isinstance(v, Overloads))
     key = (
         callee.function.span,
         inlining.widths(callee.scope),
@@ -71,7 +71,8 @@ def magnitude(bindings: Iterable[Binding]) -> float:
 
 
 def _magnitude(context: Context) -> float:
-    return magnitude((*context.values, *context.callee.scope.names.values()))
+    handed = (arg for value in context.values if isinstance(value, Overloads) for arg in value.args)
+    return magnitude((*context.values, *handed, *context.callee.scope.names.values()))
 
 
 def _run(m: Machine, group: list[Context]) -> None:

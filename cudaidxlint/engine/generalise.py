@@ -9,14 +9,20 @@ from operator import or_
 
 from cudaidxlint.engine import memory, templates
 from cudaidxlint.engine.machine import Machine
-from cudaidxlint.engine.values import TYPES, Binding, Cell, Indirect, Num, Obj, Pack, Ptr, Value
-from cudaidxlint.ir.nodes import UNKNOWN, Float
+from cudaidxlint.engine.values import TYPES, Binding, Cell, Either, Indirect, Num, Obj, Overloads, Pack, Ptr, Value
+from cudaidxlint.ir.nodes import UNKNOWN, Float, Int
 from cudaidxlint.limits import DEEPEST_TYPE, MOST_ALTERNATIVES
 from cudaidxlint.solver.terms import Term
 from cudaidxlint.trace.imprecision import Reason
 from cudaidxlint.trace.records import Condition, Path
 
 _WIDEST = 1 << 64
+
+
+def template_of(function: Overloads) -> object:
+    """The same for two names that differ only in constants, or in types that are no index's."""
+    widths = tuple(arg if isinstance(arg, Int) and arg.bits >= 32 else None for arg in function.args)
+    return function.name, tuple(map(id, function.candidates)), function.owner, widths
 
 
 class Generaliser:
@@ -101,7 +107,20 @@ class Generaliser:
         packs = [value.values for value in values if isinstance(value, Pack)]
         if len(packs) == len(values) and len(set(map(len, packs))) == 1:
             return Pack(tuple(map(self.binding, zip(*packs, strict=True))))
+        if any(isinstance(value, Overloads | Either) for value in values):
+            return self._function(values)
         return m.unknown()
+
+    def _function(self, values: Sequence[Value]) -> Value:
+        """Each must still be called. The instances of one template share a run, as when they are called by name."""
+        first, *others = values
+        named = [value for value in values if isinstance(value, Overloads)]
+        if len(named) == len(values) and len(set(map(template_of, named))) == 1:
+            return named[0]._replace(args=tuple(map(self.binding, zip(*(each.args for each in named), strict=True))))
+        *rest, other = {id(value): value for value in others}.values()
+        for value in rest:
+            other = Either(self._m.terms.symbol("another call", "flag", 0, 1), value, other)
+        return Either(self._choice(), first, other)
 
     def _object(self, objects: Sequence[Obj], depth: int) -> Value:
         m, first = self._m, objects[0]
