@@ -1,7 +1,7 @@
 """Tells which of the tables' guards and aborts a project defines for itself, as macros that we can see through.
 
-Those are expanded like any other macro. One that ends in code which we cannot see, or in a class whose destructor
-stops the program, keeps the table's meaning.
+Those are expanded like any other macro. One that ends in code which we cannot see, or in a class named like a
+failure, keeps the table's meaning.
 """
 
 from __future__ import annotations

@@ -11,6 +11,7 @@ from cudaidxlint.frontends.cpp.shapes import Head, is_name, looks_like_macro, wo
 
 _CLASS_KEYS = ("struct", "class", "union", "enum")
 _DROPPED = words("typename struct class union enum virtual explicit friend register thread_local consteval constinit")
+_FAILURES = frozenset({"throw", "abort", "exit", "_Exit", "terminate"})
 _INLINE = words("inline __inline __inline__ __forceinline__ constexpr")
 _EXPORT = re.compile(r'"C"|"default"|dllexport|[A-Z\d_]*(?:EXPORT|_API|_DLL|_PUBLIC|EXTERN_C)[A-Z\d_]*')
 _HIDDEN = re.compile(r'"hidden"|"internal"|[A-Z\d_]+_(?:HIDDEN|NO_EXPORT|LOCAL)[A-Z\d_]*')
@@ -248,6 +249,17 @@ def _is_function(editor: Editor, head: Head, end: int, place: repair.Place, type
     return returns_nothing or (typed and defined) or texts[head.start - 1] == ">"
 
 
+def _always_fails(editor: Editor, body: int) -> bool:
+    """Whether a block throws or ends the program outside any branch, and has no way out before that."""
+    tokens, texts, end = editor.tokens, editor.texts, editor.tokens.after(body)
+    at = end if "return" in texts[body:end] else body + 1
+    while at < end:
+        if texts[at] in _FAILURES and texts[at - 1 - 2 * (texts[at - 2 : at] == ["std", "::"])] in ("{", ";", "}"):
+            return True
+        at = tokens.after(at)
+    return False
+
+
 def _function(editor: Editor, head: Head, end: int, place: repair.Place) -> int:
     tokens, texts, keywords = editor.tokens, editor.texts, head.keywords
     *qualifiers, name = shapes.components(tokens, *head.names[-1])
@@ -266,6 +278,10 @@ def _function(editor: Editor, head: Head, end: int, place: repair.Place) -> int:
     if in_class and not defined and scope:
         changes = "static" not in keywords and "const" not in texts[tail:stop] and name[0] != "~"
         editor.names.prototypes.setdefault(scope[-1], []).append(Prototype(name, result, changes))
+    if name[0] == "~":
+        is_marked = "noreturn" in "".join(texts[head.start : stop]).lower()
+        if is_marked or (defined and _always_fails(editor, body)):
+            editor.names.declared.setdefault(name, []).append(Declared("noreturn", scope[:-1]))
     if not typeless and not qualifiers and place.kind != "block":
         role: Kind = "method" if in_class and "static" not in keywords else "function"
         returns = "noreturn" not in "".join(texts[head.start : head.names[-1][0]]).lower()

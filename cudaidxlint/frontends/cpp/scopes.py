@@ -276,3 +276,10 @@ class Scope:
         if entries and all(entry.kind == "noreturn" for _, entry in entries):
             return None
         return self._agreed(parts[-1].name, entries, "function")
+
+    def is_fatal(self, name: str) -> bool:
+        """Whether it is a class whose destructor never returns, as in a logger's `Fatal().stream() << why;`."""
+        *qualifiers, last = map(Part, name.split("::"))
+        fatal = {entry.scope for _, entry in self._headers.declared("~" + last.name)}
+        classes = [entry for _, entry in self._entries([*qualifiers, last]) if entry.kind == "class"] if fatal else []
+        return bool(classes) and all(entry.scope in fatal for entry in classes)

@@ -75,7 +75,19 @@ def _evaluate(context: Context, cursor: Cursor) -> Body:
             return (ir.Return(result, value.span._replace(macro=None)),)
         case ir.Binary(",", ir.Assign("", ir.Global("__return"), first), result):
             return ir.Eval(first), ir.Return(result, value.span)
-    return (ir.Eval(value),)
+    return (ir.Eval(ir.Abort(value.span) if _ends_fatally(context, value) else value),)
+
+
+def _ends_fatally(context: Context, value: ir.Expr) -> bool:
+    """The statement writes a message to a temporary whose destructor then stops the program."""
+    match value:
+        case ir.Construct(ir.Named(name)) | ir.Cast(ir.Named(name)) | ir.Call(ir.Global(name)):
+            return context.scope.is_fatal(name)
+        case ir.Binary("&", ir.Construct(args=()) | ir.Call(args=()), inner):
+            return _ends_fatally(context, inner)
+        case ir.Binary("<<", inner) | ir.Member(inner) | ir.Call(ir.Member(inner)):
+            return _ends_fatally(context, inner)
+    return False
 
 
 def _declarations(context: Context, cursor: Cursor) -> Body:
