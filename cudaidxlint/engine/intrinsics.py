@@ -28,7 +28,7 @@ from cudaidxlint.trace.hardware import MOST_THREADS
 
 _PASSING = re.compile(
     r"forward|move|as_const|c?ref|proclaim_\w+|\w+_pointer_cast|\w*CHECK_NOTNULL|"
-    r"__shfl(_sync)?|__builtin_expect|__builtin_amdgcn_readfirstlane"
+    r"__shfl(_sync)?|__builtin_expect|__builtin_amdgcn_read(first)?lane"
 )
 _TYPED_EXTREMES = {"u": U32, "ll": I64, "ull": U64}
 _LOADING = re.compile(r"__ld(g|ca|cg|cs|lu|cv)|__builtin_nontemporal_load")
