@@ -40,6 +40,8 @@ MOST_ALTERNATIVES = 3
 """Unlike values that a join keeps apart. The rest give way to their interval."""
 MOST_WRAPPERS = 16
 """Functions that only instantiate one template. Of more, three are run, and the template with any constants."""
+LONG_TABLE = 32
+"""A function with so many rows of constants gives any value of each column, unless all its arguments are constants."""
 MOST_OVERLOADS = 12
 MOST_DEFINERS = 6
 """Files that are searched for a definition which no include leads to."""

@@ -19,6 +19,7 @@ from cudaidxlint.engine import (
     operators,
     scans,
     syntax,
+    tables,
     templates,
     unseen,
 )
@@ -265,6 +266,8 @@ def invoke(
         for cell in [memory.field(m, this, name) for name in fields] if this else ():
             memory.forget(m, cell, Reason.UNKNOWN_CALL)
         return unknown_call(m, function.name, args, result, span, this, seen=how != "abandon", writes=positions)
+    if not all(isinstance(cell.value, Num) and cell.value.term.op == "const" for cell, _ in args):
+        callee = Callee(m.program.derived(function, tables.for_any_key), scope)
     if m.program.derived(function, syntax.traits).is_formula:
         return m.budget.work_out(execute, m, callee, parameters(m, callee, args), span, this, outer)
     if this and not (args or outer or m.launch) and function.result != ir.VOID and m.state.live:
