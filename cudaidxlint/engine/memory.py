@@ -491,7 +491,7 @@ def merge(m: Machine, condition: Term, first: Value, second: Value) -> Value:
         own = first.type or second.type
         symbol = opaque(m, own, "one of many values", term.lo, term.hi)
         symbol.depends = m.roots(term.symbols) if not m.launch else 0
-        return Num(symbol, own, 0, first.flags | second.flags)
+        return Num(symbol, own, first.steps | second.steps, first.flags | second.flags)
     merged = Num(term, first.type or second.type, first.steps | second.steps, first.flags | second.flags)
     merged.site = first.site if first.term.hi >= second.term.hi else second.site
     return merged

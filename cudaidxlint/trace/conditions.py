@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from cudaidxlint.limits import LARGE, SMALL
+from cudaidxlint.limits import LARGE, LARGEST_ALLOCATION, SMALL
 from cudaidxlint.solver.terms import SIZES, Term, Terms, exact
 
 
@@ -78,12 +78,12 @@ def capped(terms: Terms, truth: Term) -> int:
 
 
 def limit_comparisons(truth: Term) -> Iterator[Term]:
-    """The comparisons in a condition that are with a large constant, in either direction."""
+    """The comparisons in a condition with a large constant, in either direction. One beyond any memory is no limit."""
     stack, seen = [truth], {truth}
     while stack:
         term = stack.pop()
         if term.op == "le":
-            if any(side.lo >= LARGE for side in term.args):
+            if any(LARGE <= side.lo < LARGEST_ALLOCATION for side in term.args):
                 yield term
         elif term.op in ("not", "and", "or", "ite", "eq"):
             stack += [arg for arg in term.args if arg not in seen]
