@@ -24,7 +24,7 @@ from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import I32, I64, U32, U64, limits
 from cudaidxlint.limits import HIGHEST_RANK, MOST_ITEMS
 from cudaidxlint.trace.flags import FOREIGN
-from cudaidxlint.trace.hardware import MOST_THREADS
+from cudaidxlint.trace.hardware import MOST_BLOCKS_IN_A_CLUSTER, MOST_THREADS
 
 _PASSING = re.compile(
     r"forward|move|as_const|c?ref|proclaim_\w+|\w+_pointer_cast|\w*CHECK_NOTNULL|"
@@ -44,7 +44,12 @@ _REGISTERS = {
     **{"workitem_id": "threadIdx", "workgroup_size": "blockDim", "workgroup_id": "blockIdx"},
     **{"tid": "threadIdx", "ntid": "blockDim", "ctaid": "blockIdx", "nctaid": "gridDim"},
 }
-_GROUPS = {"this_thread_block": "thread_block", "this_grid": "grid_group", "tiled_partition": "tile"}
+_GROUPS = {
+    "this_thread_block": "thread_block",
+    "this_grid": "grid_group",
+    "this_cluster": "cluster_group",
+    "tiled_partition": "tile",
+}
 
 
 def is_universal(name: str, count: int) -> bool:
@@ -287,6 +292,9 @@ def _group(m: Machine, kind: Class, name: str, span: ir.Span) -> Value | None:
             "size": whole,
             "num_threads": whole,
         }.get(name)
+    if kind.name == "cluster_group":
+        ranges = {"num_blocks": (1, MOST_BLOCKS_IN_A_CLUSTER), "block_rank": (0, MOST_BLOCKS_IN_A_CLUSTER - 1)}
+        return memory.bounded(m, f"cluster.{name}()", *ranges[name], U32) if name in ranges else None
     vector = {
         "group_index": "blockIdx",
         "thread_index": "threadIdx",

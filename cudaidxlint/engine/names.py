@@ -71,7 +71,7 @@ def _trait(m: Machine, name: str, owner: object, node: ir.Global) -> Value | Non
     if name in ("is_signed", "is_unsigned") and args and isinstance(args[0], ir.Int):
         return fitting.literal(m, int(args[0].signed == (name == "is_signed")), BOOL)
     if name.startswith("is_"):
-        return templates.constant(m, f"{name}{[templates.identity(arg) for arg in args]}", BOOL)
+        return templates.constant(m, f"{name}<…>", BOOL, tuple(map(templates.identity, args)))
     return None
 
 

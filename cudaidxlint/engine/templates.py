@@ -318,9 +318,9 @@ def complete(m: Machine, params: Sequence[TemplateParam], scope: Scope) -> None:
                 scope.names[param.name] = constant(m, param.name, kind)
 
 
-def constant(m: Machine, name: str, kind: Int | None) -> Num:
+def constant(m: Machine, name: str, kind: Int | None, args: object = ()) -> Num:
     """A compile-time value that we cannot see. It is taken to be a tile size or the like."""
-    key = ("constant", name, kind)
+    key = ("constant", name, kind, args)
     if key not in m.memo:
         is_flag = kind == integers.BOOL
         symbol = m.terms.symbol(name, "flag", 0, 1) if is_flag else m.terms.symbol(name, "constant", 1, LARGEST_TILE)

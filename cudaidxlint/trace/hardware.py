@@ -3,6 +3,7 @@
 from collections.abc import Container
 
 MOST_BLOCKS = (2**31 - 1, 65535, 65535)
+MOST_BLOCKS_IN_A_CLUSTER = 16
 MOST_THREADS = 1024
 HIP_THREADS = 2**32 - 1
 """On one axis of a launch."""
