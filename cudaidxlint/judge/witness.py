@@ -138,12 +138,12 @@ def _solve(inquiry: Inquiry, question: Question, net: Network, truths: list[Term
     accept = _judge(question, truths, _doubtful(question, net))
     open_ended = net.save()
 
-    def search(remote: bool, budget: int) -> Found | None:
+    def search(remote: bool, budget: int, *, anew: bool = False) -> Found | None:
         values = None
         if not wants or remote in out_of_reach or not net.restrict(_caps(inquiry, question, net, remote=remote)):
             out_of_reach.add(remote)
         else:
-            values = _search(question, net, accept, budget)
+            values = _search(question, net, accept, budget, anew=anew)
         net.restore(open_ended)
         return Found(values, remote, question, tuple(truths)) if values is not None else None
 
@@ -152,13 +152,15 @@ def _solve(inquiry: Inquiry, question: Question, net: Network, truths: list[Term
     small, large = (question.most, question.quantity) if question.below else (question.quantity, question.most)
     if Prover(net).at_most(small, large):
         return "proved"
-    found = search(False, THOROUGH_SEARCH)
+    found = search(False, THOROUGH_SEARCH, anew=True)
     # Where the search within reach was in vain, and not merely impossible, larger sizes almost never help.
     return found or (search(True, THOROUGH_SEARCH) if False in out_of_reach else None) or "undecided"
 
 
-def _search(question: Question, net: Network, accept: Callable[[Values], bool], budget: int) -> Values | None:
-    search = Search(net, question.quantity, accept, question.divisors, last=question.last)
+def _search(
+    question: Question, net: Network, accept: Callable[[Values], bool], budget: int, *, anew: bool = False
+) -> Values | None:
+    search = Search(net, question.quantity, accept, question.divisors, last=question.last, anew=anew)
     return search.run(budget + 8 * len(net.terms))
 
 

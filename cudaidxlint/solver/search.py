@@ -20,10 +20,20 @@ def is_power_of_two(symbol: Symbol) -> bool:
 
 
 class Search:
-    """Depth first, with a budget of propagation steps. `accept` has the last word on each full assignment."""
+    """Depth first, with a budget of propagation steps. `accept` has the last word on each full assignment.
+
+    A bad early choice is rarely undone, so a search that is made `anew` takes the sizes in the opposite order.
+    """
 
     def __init__(
-        self, net: Network, goal: Term, accept: Callable[[Values], bool], odd: int = 0, *, last: bool = False
+        self,
+        net: Network,
+        goal: Term,
+        accept: Callable[[Values], bool],
+        odd: int = 0,
+        *,
+        last: bool = False,
+        anew: bool = False,
     ) -> None:
         self._net = net
         self._accept = accept
@@ -45,7 +55,8 @@ class Search:
         def rank(symbol: Symbol) -> tuple[int, int]:
             if symbol.kind in _ORDER:
                 return _ORDER[symbol.kind], symbol.id
-            return 1 if symbol.symbols & odd else 2 if symbol.symbols & goal.symbols else 3, -symbol.id
+            tier = 1 if symbol.symbols & odd else 2 if symbol.symbols & goal.symbols else 3
+            return tier, symbol.id if anew else -symbol.id
 
         self._symbols = sorted((term for term in net.terms if isinstance(term, Symbol)), key=rank)
         self._stop = self._refusal_cost = 0
