@@ -9,7 +9,7 @@ LEVELS = ("error", "warning", "note")
 
 
 def count(root, report) -> Counter:
-    counts = Counter(report["operations"])
+    counts = Counter({outcome: report["operations"][outcome] for outcome in ("proved", "reported", "undecided")})
     counts["files"] = len(report["files"])
     counts["failed"] = sum(problem["kind"] == "file" for problem in report["problems"])
     counts["lines"] = sum(len((root / path).read_bytes().splitlines()) for path in report["files"])
