@@ -61,6 +61,9 @@ def lint_arguments(words: list[str]) -> argparse.Namespace:
     add("--write-baseline", type=os.path.realpath, metavar="FILE", help="record today's findings")
     add("--changed-since", metavar="REV", help="only the findings that are new since a git revision")
     arguments = parser.parse(words)
+    for word in arguments.paths[:1]:
+        if word in ("explain", "server", "validate", "why") and not os.path.exists(word):
+            parser.error(f"`{word}` must come before the options")
     _check_combinations(arguments)
     return arguments
 

@@ -15,7 +15,9 @@ from cudaidxlint.engine.program import last_name
 from cudaidxlint.engine.values import Argument, Cell, Num, Obj, Ptr, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import U32
+from cudaidxlint.ir.updates import adds
 from cudaidxlint.trace.conditions import is_position
+from cudaidxlint.trace.imprecision import Reason
 
 
 def assign(m: Machine, node: ir.Assign) -> Value:
@@ -47,6 +49,10 @@ def assign(m: Machine, node: ir.Assign) -> Value:
         _keep(m, value, cell, pointer, node.span)
     for other in others:
         m.state.write(other, memory.merge(m, comparing.flag(m).term, value, other.value))
+    if pointer and (whole := memory.unviewed(pointer)) is not pointer:
+        memory.forget_elements(m, whole.target, Reason.UNKNOWN_VALUE)
+    if m.loop_depth:
+        m.additions[cell] = node.span if adds(node) else None
     if pointer is None:
         m.state.write(cell, value)
     elif not m.launch or pointer.target.origin.fast or pointer.target.origin.source not in ("outside", "memory"):

@@ -436,7 +436,7 @@ def construct(m: Machine, kind: CType, args: list[Argument], span: ir.Span, fiel
     element = memory.element_type(kind)
     for at, (cell, where) in enumerate(args[:MOST_ITEMS]):
         value = received(m, cell.value, element if element != ir.UNKNOWN else ir.AUTO, where, "")
-        items.cells[fields[at] if at < len(fields) else m.terms.const(at)] = m.cell(value, element)
+        items.cells[fields[at] if at < len(fields) else m.terms.const(at)] = m.cell(value, element, f"[{at}]")
     return items
 
 

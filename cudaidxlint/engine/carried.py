@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
@@ -12,11 +13,12 @@ from cudaidxlint.engine.recorder import Statement, StepDraft
 from cudaidxlint.engine.values import Cell, Exit, Num, Ptr
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, limits
-from cudaidxlint.ir.updates import Update, accumulates
+from cudaidxlint.ir.updates import Update
 from cudaidxlint.limits import GUESSED_OTHER, MOST_BRANCHES
 from cudaidxlint.solver.terms import Symbol, Term, exact, subterms
 from cudaidxlint.trace.flags import FOREIGN
 from cudaidxlint.trace.imprecision import Reason
+from cudaidxlint.trace.records import Path
 
 
 class Total(NamedTuple):
@@ -29,14 +31,11 @@ class Total(NamedTuple):
     step: StepDraft
 
 
-def begin_total(m: Machine, update: Update, cell: Cell) -> Total | None:
-    """What has been added up so far is a step of its own, so that a use in a later turn counts."""
+def begin_total(m: Machine, cell: Cell, span: ir.Span) -> Total | None:
+    """What has been added up so far, at that place, is a step of its own, so that a use in a later turn counts."""
     old = cell.value
     if not (isinstance(old, Num) and isinstance(old.type, ir.Int) and old.type.bits == 32 and old.term.lo >= 0):
         return None
-    if not accumulates(update):
-        return None
-    span = update.assignments[0].span
     so_far = m.terms.symbol(f"the growth of {cell.name}", "derived", 0, m.options.max_elements, m.site(span))
     total = Num(m.terms.make("add", old.term, so_far), old.type, old.steps, old.flags | FOREIGN)
     value = _carried_step(m, cell, total, old.type, span, "+")
@@ -167,6 +166,15 @@ def written_unseen(m: Machine, way: Exit, expected: set[Cell]) -> list[Cell]:
             if not (is_any or new.term is old.term or isinstance(old.type, ir.Float)):
                 found.append(cell)
     return found
+
+
+def use_in_next_turn(m: Machine, way: Exit, accesses: Sequence[tuple[Ptr, Path]], span: ir.Span) -> None:
+    """A turn that addresses memory by a value which we lost track of is handed the next by the turn before."""
+    addressing = reduce(or_, (pointer.offset.symbols for pointer, _ in accesses), 0)
+    lost = sum(symbol.symbols for symbol in m.terms.members(addressing) if symbol.kind == "opaque")
+    for new in way.changes.values() if lost else ():
+        if isinstance(new, Num) and new.steps and new.term.symbols & lost:
+            m.use(new, "offset", span)
 
 
 def _bounding(flag: Num) -> int:

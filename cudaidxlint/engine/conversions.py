@@ -93,6 +93,8 @@ def _to_pointer(m: Machine, value: Value, to: Indirect, span: Span) -> Value:
         source = "opaque" if origin.fast else origin.source
         view = origin.made[key] = m.fresh(Indirect(to.to), origin.name, source, origin.span)
         view.origin.fast, view.origin.root, view.born = origin.fast, origin.root, 0
+    if origin.fast and memory.unviewed(value).target is not view:
+        view.origin.made[memory.VIEWED] = memory.unviewed(value)
     if m.launch:
         m.launch.casts.append((view, value))
     return value._replace(target=view)

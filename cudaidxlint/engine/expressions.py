@@ -191,7 +191,7 @@ def binary(m: Machine, node: ir.Binary) -> Value:
     if op == ",":
         right = m.eval(node.right)
         for side, value in ((node.left, left), (node.right, right)):
-            if isinstance(value, Ptr) and not isinstance(side, ir.Assign | ir.Binary):
+            if isinstance(value, Ptr) and not isinstance(side, ir.Assign) and getattr(side, "op", "") != ",":
                 # The operands of an `asm` statement.
                 memory.access(m, value, side.span)
         return right

@@ -15,10 +15,10 @@ from cudaidxlint.engine.templates import resolve, type_of
 from cudaidxlint.engine.values import Cell, Exit, Mark, Num, Obj, Target
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import I64, limits
-from cudaidxlint.ir.updates import Update, assigns, bisected, place_key, slots, updates_of
+from cudaidxlint.ir.updates import Update, adds, assigns, bisected, place_key, slots, updates_of
 from cudaidxlint.limits import LARGEST_TILE, MOST_CHOICES
 from cudaidxlint.solver.terms import Symbol, Term, bits, exact
-from cudaidxlint.trace.conditions import tests_a_limit
+from cudaidxlint.trace.conditions import capped, tests_a_limit
 from cudaidxlint.trace.flags import FOREIGN
 from cudaidxlint.trace.imprecision import Reason
 from cudaidxlint.trace.records import LoopRun, Operation
@@ -74,6 +74,14 @@ def for_each(m: Machine, node: ir.ForEach) -> None:
     item = calls.received(m, item, kind, span, variable.name)
     statements.bind(m, variable, m.cell(item, type_of(item), variable.name))
     _iterate(m, m.program.derived(node, _as_loop), None)
+    if m.program.derived(node, _changes_its_items):
+        memory.forget_elements(m, whole, Reason.LOOP)
+
+
+def _changes_its_items(node: ir.ForEach) -> bool:
+    kind, own = node.variable.type, (node.variable.slot,)
+    is_assigned = any(place_key(update.target) == own for update in updates_of(_as_loop(node)))
+    return isinstance(kind, ir.Reference) and is_assigned
 
 
 def _as_loop(node: ir.ForEach) -> ir.Loop:
@@ -106,8 +114,9 @@ def _iterate(m: Machine, node: ir.Loop, given: list[Induction] | None, own: dict
         entry = control.decide(m, comparing.truth(m, m.eval(condition)), condition.span, ends_a_loop=True)
         if entry is terms.zero:
             return
+    scattered, clock = len(m.scattered), m.state.clock
     exits, moved, unseen = _any_turn(m, node, given, own, entry, ())
-    if unseen:
+    if unseen or any(array.born <= clock for array in m.scattered[scattered:]):
         exits, moved, _ = _any_turn(m, node, given, own, entry, unseen)
     _leave(m, node, exits, moved)
 
@@ -127,14 +136,18 @@ def _any_turn(
     if given is None and isinstance(node.step, ir.Call) and not inductions:
         inductions += _stepped_fields(m, node.step)
     expected = {*(induction.cell for induction in inductions), *(cell for _, cell in others)}
+    added = {cell: span for cell in unseen if (span := m.additions.get(cell))}
+    totals = {cell: total for cell, span in added.items() if (total := carried.begin_total(m, cell, span))}
     for cell in unseen:
-        memory.forget(m, cell, Reason.LOOP, cell.value)
+        if cell not in totals:
+            memory.forget(m, cell, Reason.LOOP, cell.value)
     counter, turn = _advance(m, node, inductions, entry)
     if len(others) > 1 and (ends := m.program.derived(node, bisected)):
         low, high = map(m.place, ends)
         if carried.narrow_down(m, low, high, node.span):
             others = [(update, cell) for update, cell in others if cell not in (low, high)]
-    totals = {cell: total for update, cell in others if (total := carried.begin_total(m, update, cell))}
+    added = {cell: update.assignments[0].span for update, cell in others if all(map(adds, update.assignments))}
+    totals |= {cell: total for cell, span in added.items() if (total := carried.begin_total(m, cell, span))}
     is_checked = bool(others) and m.program.derived(node, syntax.has_tests)
     fresh = [
         symbol
@@ -160,11 +173,14 @@ def _any_turn(
         lead = _tested(inductions) if counter else None
         second, flags = (terms.make("add", lead.first.term, lead.amount.term), lead.amount.flags) if lead else (None, 0)
         m.launch.loops.append(LoopRun(node, m.frame.function, m.state.path, test, counter, second, flags))
+    accessed = len(m.launch.accesses) if m.launch else 0
     exits = _turn(m, node, mark, own)
     broken = bool(exits)
     if m.state.live and counter and condition is not None:
         _test_again(m, node, condition, _tested(inductions).cell)
     last = m.state.leave(mark) if m.state.live else None
+    if last and m.launch:
+        carried.use_in_next_turn(m, last, m.launch.accesses[accessed:], node.span)
     if last is None:
         # The body always leaves the loop, so there is no second turn.
         if isinstance(turn, Symbol) and turn is not counter:
@@ -199,7 +215,7 @@ def _leave(m: Machine, node: ir.Loop, ways: _Ways, inductions: list[Induction]) 
         if written and slots((condition,)) == written:
             m.state.assume(terms.negate(comparing.truth(m, m.eval(condition)).term), None)
             m.state.live = True
-    for truth in filter(tests_a_limit, guarded):
+    for truth in (truth for truth in guarded if tests_a_limit(truth) or (truth.op != "eq" and capped(terms, truth))):
         # The loop checked one element at a time, and later code reads the same elements under other symbols.
         checked = terms.symbol("checked", "flag", 0, 1)
         checked.depends = m.roots(truth.symbols)

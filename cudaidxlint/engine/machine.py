@@ -49,6 +49,10 @@ class Machine:
         self.frame = Frame(entry, Scope(entry.span.path, entry.scope), None, entry.span, self.state.mark())
         self.statement = Statement(entry.span)
         self.loop_depth = 0
+        self.additions: dict[Cell, Span | None] = {}
+        """Where a loop last wrote each cell, if that added to it."""
+        self.scattered: list[Obj] = []
+        """The arrays whose known elements were given up for a write at an unknown position."""
         self.launch: LaunchDraft | None = None
         self.postponed: dict[object, list[Any]] = {}
         """The contexts that wait to be joined, in the host's code or in the kernel that is running."""

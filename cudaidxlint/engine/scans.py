@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from cudaidxlint.engine import fitting, memory
 from cudaidxlint.engine.machine import Machine
-from cudaidxlint.engine.values import Argument, Num, Obj, Ptr, Value
+from cudaidxlint.engine.values import Argument, Indirect, Num, Obj, Ptr, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.updates import place_key
 from cudaidxlint.solver.terms import Term, exact
@@ -50,13 +50,22 @@ def _total(m: Machine, entries: Obj, count: Term, each: Term, span: ir.Span) -> 
 
 
 def copy_into_variable(m: Machine, args: Sequence[Argument], span: ir.Span) -> None:
-    """`memcpy(&n, source, …)`, also from the device. The variable gets the source's element, if it is a number."""
-    to, source = (arg.cell.value for arg in args[:2]) if len(args) > 2 else (None, None)
-    cell = to.target.cells.get(m.terms.zero) if isinstance(to, Ptr) and to.target.origin.fast else None
-    if cell is None or not isinstance(cell.type, ir.Int):
+    """`memcpy(&n, source, …)`, also from the device. A variable or an array gets the source's numbers."""
+    to, source = (_as_pointer(m, arg.cell.value) for arg in args[:2]) if len(args) > 2 else (None, None)
+    if to is None or not (to := memory.unviewed(to)).target.origin.fast:
         return
-    copied = memory.element(m, source.target, source.offset, span).value if isinstance(source, Ptr) else None
-    if isinstance(copied, Num) and copied.type == cell.type:
-        m.state.write(cell, copied)
-    else:
-        memory.forget(m, cell, Reason.UNKNOWN_CALL)
+    is_single = isinstance(to.target.type, Indirect) and not to.target.type.array
+    memory.forget_elements(m, to.target, Reason.UNKNOWN_CALL)
+    for at, cell in list(to.target.cells.items()) if source and to.offset is m.terms.zero else ():
+        if source and isinstance(at, Term) and isinstance(cell.type, ir.Int):
+            copied = memory.element(m, source.target, m.terms.make("add", source.offset, at), span).value
+            if isinstance(copied, Num) and copied.type == cell.type:
+                # The copy may end before this element.
+                reached = m.terms.symbol("copied", "flag", 0, 1)
+                m.state.write(cell, copied if is_single else memory.merge(m, reached, copied, cell.value))
+
+
+def _as_pointer(m: Machine, value: Value) -> Ptr | None:
+    if isinstance(value, Obj) and isinstance(value.type, Indirect):
+        return Ptr(value, m.terms.zero)
+    return value if isinstance(value, Ptr) else None

@@ -33,6 +33,10 @@ from cudaidxlint.trace.imprecision import Reason
 _DEBUG_ONLY = re.compile("DEBUG|DCHECK")
 _READS_INPUT = re.compile(r"f?read|[fs]?scanf|ato(i|ll?)|s(tr)?to(i|u?ll?)")
 """The functions of C and C++ by which a program reads its input."""
+_READS_A_RANGE = re.compile(
+    r"accumulate|(transform_)?reduce|m(in|ax)_element|(all|any|none)_of|(find|count|copy)(_if|_n)?|equal|distance|size"
+)
+"""The standard algorithms that leave the range in their first arguments as it is."""
 _WITHIN_A_WARP = re.compile("(?i)ballot|vote|match_a|lane|warp|popc")
 _PROPERTY = re.compile(
     r"(?i)(sm|cu|core|device|gpu|comm|warp)s?_?count|(num|n)_?(sms?|cus|cores|devices?|gpus?|warps?)|multi_?processor"
@@ -207,8 +211,14 @@ def _change(m: Machine, call: Call, reach: _Reach) -> None:
         forget_what_a_method_writes(m, call.this, call.name)
     for at, (cell, _) in enumerate(call.args):
         value = cell.value
+        if _is_array(value) or (isinstance(value, Obj) and at in call.writes):
+            _refill(m, call, reach, at, value)
         if isinstance(value, Ptr):
+            value = memory.unviewed(value)
             _fill(m, value.target, is_blind=is_blind)
+            if _is_array(value.target) or isinstance(value.target.type, Class):
+                _refill(m, call, reach, at, value.target)
+                continue
             pointee = value.target.cells.get(m.terms.zero) if value.target.origin.fast or at in call.writes else None
             if pointee and (
                 isinstance(pointee.value, Num) or pointee.type is DIM3 or at in call.writes or _reads_input(m, call)
@@ -218,6 +228,21 @@ def _change(m: Machine, call: Call, reach: _Reach) -> None:
             _overwrite(m, call, reach, cell)
         elif isinstance(value, Obj):
             _fill(m, value, is_blind=is_blind)
+
+
+def _is_array(value: Value) -> TypeGuard[Obj]:
+    return isinstance(value, Obj) and isinstance(value.type, Indirect) and value.type.array
+
+
+def _refill(m: Machine, call: Call, reach: _Reach, position: int, array: Obj) -> None:
+    """The elements that are still zero are there to be set."""
+    is_source = position > 0 if "memcpy" in call.name.lower() else position < 2 and _READS_A_RANGE.fullmatch(call.name)
+    if is_source or array.origin.source in ("outside", "memory") or array.origin.sizes:
+        return
+    unset = [cell for key, cell in array.cells.items() if not isinstance(key, str) and _awaits_a_value(m, cell.value)]
+    memory.forget_elements(m, array, Reason.UNKNOWN_CALL)
+    for cell in unset:
+        _overwrite(m, call, reach, cell)
 
 
 def _awaits_a_value(m: Machine, value: Value) -> bool:

@@ -96,10 +96,9 @@ def assigns(expr: ir.Expr) -> bool:
     return any(isinstance(part, ir.Assign) for part in walk(expr))
 
 
-def accumulates(update: Update) -> bool:
-    """Whether each assignment adds to the variable."""
-    key = place_key(update.target) or ()
-    return all((step := _step(assignment, key)) and step[0] == "+" for assignment in update.assignments)
+def adds(assignment: ir.Assign) -> bool:
+    step = _step(assignment, place_key(assignment.target) or ())
+    return step is not None and step[0] == "+"
 
 
 def bisected(loop: ir.Loop) -> tuple[ir.Expr, ir.Expr] | None:

@@ -82,6 +82,9 @@ def _constructed(kind: ir.Type, args: tuple[ir.Expr, ...], span: ir.Span) -> ir.
     fields: tuple[str, ...] = ()
     if len(args) == 1 and isinstance(args[0], ir.Construct) and args[0].type == ir.AUTO:
         fields, args = args[0].fields, args[0].args
+    elif isinstance(kind, ir.Named) and not kind.home and kind.name.endswith("vector") and len(args) < 3:
+        # Between parentheses they are not its elements.
+        return ir.Construct(kind, args, span, ("count", "value")[: len(args)])
     if (
         len(args) == 1
         and not fields
