@@ -13,6 +13,7 @@ from cudaidxlint.workspace.rules import rule_names
     ("arguments", "words"),
     [
         (["missing.cu"], "missing.cu: No such file or directory"),
+        (["--no-cache", "why", "a.cu:1"], "`why` must come before the options"),
         (["--formt", "json"], "unknown option '--formt'; the nearest is '--format'"),
         (["--format", "xml"], "invalid choice: 'xml'"),
         (["--select", "late-widenning"], "the nearest is 'late-widening'"),
