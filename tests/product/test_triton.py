@@ -142,11 +142,39 @@ def test_the_fix_casts_the_cheapest_operand_that_compiles(project, body, edits):
     assert (project.root / "ops.py").read_text() == text
 
 
-@pytest.mark.parametrize("use", ["tl.store(x, tl.rand(7, at))", "tl.store(x, at ^ n)", "tl.advance(x, (at,))"])
+@pytest.mark.parametrize(
+    "use",
+    [
+        "tl.store(x, tl.rand(7, at))",
+        "tl.store(x, at ^ n)",
+        "tl.advance(x, (at,))",
+        "tl.store(x, (at * n + 5) % 1000)",
+        "tl.store(x, (at * 7919 * 104729).to(tl.float32))",
+        "tl.store(x, (at + n) / 2)",
+        "tl.store(x, tl.where(at * at < n, 1.0, 0.0))",
+        "h = at\nh *= n\nh >>= 8\ntl.store(x, h)",
+        "h = at << 9\nh = h >> 24\ntl.store(x, tl.load(x + (h & 7)))",
+        "tl.store(x, 1, mask=at - 1 < n.to(tl.uint32))",
+    ],
+)
 def test_no_safe_fix_changes_a_random_number_a_hash_or_a_block_offset(project, use):
     project.write({"ops.py": (text := kernel(f"at = tl.program_id(0) * stride\ntl.store(x + at, 1)\n{use}"))})
     assert project.run("--fix").status == 1
     assert (project.root / "ops.py").read_text() == text
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "tl.store(x, at % 1000 + 1)",
+        "tl.store(x, (at * n).to(tl.int32))",
+        "tl.store(x, at * 0.5, mask=at * 2 < n)",
+        "twice = at * 2\ntl.store(x + twice, twice % 7)",
+    ],
+)
+def test_a_fix_is_safe_where_the_other_uses_keep_their_results(project, use):
+    project.write({"ops.py": kernel(f"at = tl.program_id(0) * stride\ntl.store(x + at, 1)\n{use}")})
+    assert project.run("--fix").status == 0
 
 
 @pytest.mark.parametrize(

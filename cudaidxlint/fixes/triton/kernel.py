@@ -12,6 +12,7 @@ from cudaidxlint.fixes.splices import Unsure
 from cudaidxlint.frontends.triton.modules import Def, Module, parse
 from cudaidxlint.frontends.triton.syntax import last_name, parameters
 from cudaidxlint.ir import nodes as ir
+from cudaidxlint.ir.integers import U32
 from cudaidxlint.ir.walk import walk
 from cudaidxlint.limits import MOST_CALLER_FILES
 
@@ -76,6 +77,45 @@ class Kernel:
         if isinstance(parent, ast.Tuple) and isinstance(outer, ast.Assign) and isinstance(outer.value, ast.Tuple):
             return dict(zip(parent.elts, outer.value.elts, strict=False)).get(target)
         return None
+
+    def readers(self, target: ast.Name) -> list[ast.Name]:
+        """The reads that the assigned value may reach. The target of `+=` is one."""
+        own, writes = self._statement(target), self.writes[target.id]
+        block = next(part for _, part in ast.iter_fields(self.parents[own]) if isinstance(part, list) and own in part)
+        later = block[block.index(own) + 1 :]
+        rewrites = {self._statement(write) for write in writes}
+        last = next((each for each in later if each in rewrites and not isinstance(each, ast.For)), None)
+        loops = [outer for outer in self.ancestors(target) if isinstance(outer, ast.For | ast.While)]
+        span = self.module.span
+        start, end = span(loops[-1]).start if loops and not last else span(own).end, span(last or self.node).end
+        updates = (write for write in writes if isinstance(self.parents[write], ast.AugAssign))
+        return [read for read in (*self.reads.get(target.id, ()), *updates) if start <= span(read).start < end]
+
+    def _statement(self, node: ast.expr) -> ast.stmt:
+        return next(outer for outer in self.ancestors(node) if isinstance(outer, ast.stmt))
+
+    def receiver(self, call: ast.Call, argument: ast.expr) -> tuple[Kernel, list[ast.Name]] | None:
+        """The helper of this file that gets an argument and does not change it, and its reads of that."""
+        callees = [each for each in self.module.functions if each.name == last_name(call)]
+        if len(callees) != 1 or not isinstance(call.func, ast.Name):
+            return None
+        helper = Kernel(self.code, self.module, callees[0])
+        names = dict(zip(call.args, helper.parameters, strict=False)) | {k.value: k.arg for k in call.keywords}
+        name = names.get(argument)
+        return (helper, helper.reads.get(name, [])) if name and name not in helper.writes else None
+
+    def is_unsigned(self, node: ast.expr | ast.stmt) -> bool:
+        """Whether it may be computed from a 32-bit unsigned value."""
+        waiting: list[ast.AST | None] = [node]
+        seen: set[str] = set()
+        while waiting:
+            for part in ast.walk(waiting.pop() or ast.Pass()):
+                if getattr(part, "attr", None) == "uint32" or getattr(part, "value", None) == "u32":
+                    return True
+                if isinstance(part, ast.Name) and part.id not in seen:
+                    seen.add(part.id)
+                    waiting += [self.parameters.get(part.id), *map(self.value_of, self.writes.get(part.id, ()))]
+        return any("unsigned" in self._kinds.get(name, ()) for name in seen)
 
     def is_tensor(self, node: ast.expr | None, seen: frozenset[str] = frozenset()) -> bool:
         """Whether it surely has a `to`. An argument need not: Triton makes a constant of one whose value is 1."""
@@ -147,6 +187,7 @@ class Kernel:
                 found = kinds.setdefault(name, set())
                 found.add("pointer" if node.slot in pointers else "integer")
                 found.update(["block"] * (node.slot in blocks))
+                found.update("unsigned" for part in parts if getattr(part, "type", None) in (U32, ir.Pointer(U32)))
 
 
 def _root(node: ast.expr) -> str:

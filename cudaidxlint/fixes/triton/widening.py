@@ -9,19 +9,14 @@ from contextlib import suppress
 from cudaidxlint.fixes.draft import Draft
 from cudaidxlint.fixes.goals import Goal
 from cudaidxlint.fixes.splices import Unsure
+from cudaidxlint.fixes.triton.fates import LOOPS, PASSING, may_have_wrapped
 from cudaidxlint.fixes.triton.kernel import Kernel
 from cudaidxlint.frontends.triton.syntax import last_name
 
-_PASSING = frozenset(
-    {"where", "minimum", "maximum", "min", "max", "cdiv", "abs", "sum", "cumsum", "multiple_of", "max_contiguous"}
-    | {"max_constancy", "reshape", "view", "ravel", "broadcast_to", "expand_dims", "trans", "permute"}
-)
-"""Their result is as wide as their operand."""
 _CONVERTING = frozenset(
     {"load", "store", "to", "cast", "full", "assume", "device_assert", "device_print"}
     | {"atomic_add", "atomic_max", "atomic_min", "atomic_xchg"}
 )
-_LOOPS = frozenset({"range", "static_range"})
 _NARROW_ONLY = {"make_block_ptr": (3, "offsets"), "advance": (1, "offsets"), "make_tensor_descriptor": (1, "shape")}
 _DEEPEST = 4
 
@@ -35,6 +30,7 @@ def widen(draft: Draft, goal: Goal) -> None:
         found = Kernel.around(draft.code, place)
         kernel = kernels.setdefault(found.node, found)
         steps.append((kernel, kernel.at(place)))
+    draft.reported.update(id(node) for _, node in steps)
     for kernel, node in steps:
         if id(node) not in draft.wide:
             _Widening(draft, kernel).step(node, [other for _, other in steps])
@@ -129,7 +125,12 @@ class _Widening:
         draft.visited[id(node), is_sure] = kernel.module.span(node)
         if is_sure:
             draft.wide[id(node)] = True
-        match parent := kernel.parents[node]:
+        parent = kernel.parents[node]
+        if isinstance(parent, ast.Compare | ast.UnaryOp):
+            self._keep_the_sign(parent)
+        elif isinstance(parent, ast.AugAssign):
+            self._operation(parent, parent.op)
+        match parent:
             case ast.BinOp() if kernel.is_pointer(parent) or isinstance(parent.op, ast.Div):
                 pass
             case ast.BinOp():
@@ -160,16 +161,29 @@ class _Widening:
             case _:
                 draft.cautions.append(f"`{kernel.text(node)}` then has 64 bits where we do not follow it")
 
-    def _operation(self, node: ast.BinOp, op: ast.operator) -> None:
+    def _operation(self, node: ast.BinOp | ast.AugAssign, op: ast.operator) -> None:
         kernel = self._kernel
+        left, right = (node.left, node.right) if isinstance(node, ast.BinOp) else (node.target, node.value)
         is_hash = isinstance(op, ast.Mult) and any(
             isinstance(side, ast.Constant) and isinstance(side.value, int) and side.value & 1 and side.value >> 19
-            for side in (node.left, node.right)
+            for side in (left, right)
         )
         if is_hash or isinstance(op, ast.BitXor):
             self._draft.cautions.append(f"`{kernel.text(node)}` may wrap on purpose")
-        elif isinstance(op, ast.FloorDiv | ast.Mod) and not kernel.is_constant(node.right):
+        elif isinstance(op, ast.FloorDiv | ast.Mod) and not kernel.is_constant(right):
             self._draft.costs[kernel.module.span(node)] = None
+        elif isinstance(op, ast.Add | ast.Sub | ast.Mult | ast.LShift):
+            self._keep_the_result(node)
+        if isinstance(op, ast.Sub):
+            self._keep_the_sign(node)
+
+    def _keep_the_result(self, node: ast.expr | ast.AugAssign) -> None:
+        if id(node) not in self._draft.reported and may_have_wrapped(self._kernel, node):
+            self._draft.cautions.append(f"`{self._kernel.text(node)}` is no offset, and may wrap on purpose")
+
+    def _keep_the_sign(self, node: ast.expr | ast.stmt) -> None:
+        if self._kernel.is_unsigned(node):
+            self._draft.cautions.append(f"`{self._kernel.text(node)}` is then no longer unsigned")
 
     def _in_a_tuple(self, items: ast.Tuple | ast.List, node: ast.expr, *, is_sure: bool) -> None:
         holder = self._kernel.parents[items]
@@ -188,11 +202,13 @@ class _Widening:
     def _argument(self, call: ast.Call, node: ast.expr, *, is_sure: bool) -> None:
         kernel, name = self._kernel, last_name(call)
         loop = kernel.parents[call]
-        if name in _LOOPS and isinstance(loop, ast.For) and isinstance(loop.target, ast.Name):
+        if name in LOOPS and isinstance(loop, ast.For) and isinstance(loop.target, ast.Name):
             self._draft.wide[id(call)] = True
             self._assigned(loop.target, is_sure=is_sure)
-        elif name in _PASSING:
+        elif name in PASSING:
             is_condition = name == "where" and call.args[:1] == [node]
+            if name in ("sum", "cumsum"):
+                self._keep_the_result(call)
             if not is_condition:
                 self._flow(call, is_sure=is_sure and name != "where")
         elif name not in _CONVERTING or any(keyword.arg == "bitcast" for keyword in call.keywords):
@@ -201,16 +217,12 @@ class _Widening:
     def _into_a_helper(self, call: ast.Call, node: ast.expr) -> None:
         """The helper is only checked, since it has other callers."""
         kernel, draft = self._kernel, self._draft
-        callees = [each for each in kernel.module.functions if each.name == last_name(call)]
-        if len(callees) == 1 and isinstance(call.func, ast.Name) and self._depth < _DEEPEST:
-            helper = Kernel(kernel.code, kernel.module, callees[0])
-            names = dict(zip(call.args, helper.parameters, strict=False)) | {k.value: k.arg for k in call.keywords}
-            if (name := names.get(node)) and name not in helper.writes:
-                before = len(draft.splices)
-                for read in helper.reads.get(name, ()):
-                    _Widening(draft, helper, self._depth + 1)._flow(read, is_sure=False)
-                if len(draft.splices) == before:
-                    return
+        if self._depth < _DEEPEST and (found := kernel.receiver(call, node)):
+            (helper, reads), before = found, len(draft.splices)
+            for read in reads:
+                _Widening(draft, helper, self._depth + 1)._flow(read, is_sure=False)
+            if len(draft.splices) == before:
+                return
         draft.cautions.append(f"`{last_name(call)}` then gets a 64-bit argument")
 
     def _assigned(self, target: ast.Name, *, is_sure: bool) -> None:
@@ -228,6 +240,10 @@ class _Widening:
         for read in kernel.reads.get(name, ()):
             if must_agree or (read.lineno, read.col_offset) > (target.lineno, target.col_offset):
                 self._flow(read, is_sure=is_sure and name not in kernel.parameters)
+        for read in kernel.readers(target):
+            if isinstance(change := kernel.parents[read], ast.AugAssign) and change.target is read:
+                self._operation(change, change.op)
+                self._assigned(read, is_sure=False)
         for update in updates if is_sure else ():
             self._draft.wide[id(kernel.parents[update])] = True
 
