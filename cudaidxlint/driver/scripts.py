@@ -6,6 +6,7 @@ alone only if those do not reach it either.
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 
 from cudaidxlint.driver.tasks import Backend, Outline, Task
@@ -22,7 +23,14 @@ def analyse(targets: Sequence[str], backend: Backend, nearness: Nearness, explai
     reached: set[tuple[str, int]] = set()
 
     def left(paths: Sequence[str], *kinds: str) -> list[tuple[str, Outline]]:
-        return [(p, f) for p in paths for f in known[p] if f.kind in kinds and (p, f.key) not in reached]
+        found = ((p, f) for p in paths for f in known[p] if f.kind in kinds and (p, f.key) not in reached)
+        return [(p, f) for p, f in found if f.kind != "host" or not f.local or is_imported(p, f)]
+
+    def is_imported(path: str, function: Outline) -> bool:
+        """Whether another file takes a private launcher from its module."""
+        module = os.path.basename(os.path.dirname(path) if path.endswith("__init__.py") else path[:-3])
+        others = set(backend.mentions(f"&{function.name}")).intersection(backend.mentions(f"&{module}"))
+        return any(other != path and nearness(path, other) for other in others)
 
     def users(path: str, function: Outline) -> list[str]:
         others = (other for other in backend.mentions(function.name) if other != path and nearness(path, other))

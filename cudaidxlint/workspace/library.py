@@ -122,7 +122,7 @@ Meaning: TypeAlias = Literal[
     "one lane", "permute", "pointer type", "position", "power of two", "program id", "programs", "range", "rank",
     "real", "real constant", "real type", "reshape", "same", "scalar", "split", "static range", "store", "stride",
     "subtract", "tensor", "tiles", "tuner", "view", "where", "zeros", "zeros like",
-    "bytes", "other device",
+    "bytes", "other device", "resize",
 ]  # fmt: skip
 
 

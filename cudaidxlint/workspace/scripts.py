@@ -15,6 +15,8 @@ _LANGUAGE = rb"triton|tl\."
 _GRID = rb"\[\s*(?:\(|lambda|\w*grid)"
 _KERNEL = rb"jit\b[^@]{0,400}?\bdef (\w+)|(\w+) = [\w.]*jit\("
 _WORD = rb"\w+"
+_IMPORT = rb"(?m)^[ \t]*(?:from [\w.]+ )?import +(?:\([^)]*|(?:.*\\\r?\n)*.*)"
+_PRIVATE_ATTRIBUTE = rb"\.(_\w+)"
 
 
 def is_python(path: str) -> bool:
@@ -45,15 +47,21 @@ def _launches(content: bytes) -> bool:
     return b"](" in content and (b"triton" in content or bool(re.search(_GRID, content)))
 
 
+def _borrowed(content: bytes) -> set[bytes]:
+    """The words of its imports and its private attributes, each after a `&`."""
+    imports = b" ".join(re.findall(_IMPORT, content))
+    return {b"&" + word for word in (*re.findall(_WORD, imports), *re.findall(_PRIVATE_ATTRIBUTE, content))}
+
+
 def scan(content: bytes) -> Scan:
     # Without its zeros, a UTF-16 file with a kernel is selected, and so gets its error message.
     content = content.replace(b"\0", b"")
     defines, launches = _defines(content), _launches(content)
     if not defines and not launches:
-        return Scan()
+        return Scan(words=b" %s " % b" ".join(_borrowed(content)))
     kernels = {first or second for first, second in re.findall(_KERNEL, content)} if defines else ()
     return Scan(
-        words=b" %s " % b" ".join(set(re.findall(_WORD, content))),
+        words=b" %s " % b" ".join({*re.findall(_WORD, content), *_borrowed(content)}),
         defines=b" %s " % b" ".join(kernels),
         device=defines,
         launches=launches,

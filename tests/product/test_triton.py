@@ -34,6 +34,7 @@ def test_a_folder_has_both_languages_and_no_code_is_run(project):
         BUG.replace("\n", "\r\n"),
         BUG.replace("    ", "\t"),
         *(f"# coding: {name}\n{ACCENTED}".encode(name) for name in ("utf-8", "latin-1", "gbk")),
+        f"# coding: shift_jis\n{ACCENTED}".replace("déjà", "表").encode("shift_jis"),
     ],
 )
 def test_a_file_as_people_save_it_is_found_and_mended_alike(project, saved):
@@ -58,6 +59,21 @@ def test_a_launch_in_another_file_decides_and_the_cache_follows_it(project):
         project.write({"pkg/use.py": "from .ops import k\n" + launch})
         assert project.found("pkg/ops.py") == found
         assert project.found("pkg/use.py") == found
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "found"),
+    [
+        ("use.py", "from ops import (\n    _run,\n)\n", FOUND),
+        ("use.py", "import ops as o\no._run(x)\n", FOUND),
+        ("use.py", "from other import _run\n", []),
+        ("tests/test_ops.py", "from ops import _run\n", []),
+    ],
+)
+def test_a_private_launcher_that_another_file_takes_gets_any_arguments(project, name, text, found):
+    launcher = LAUNCH.replace("run", "_run") + "import torch\ndef warm():\n    _run(torch.empty(8, 8))\n"
+    project.write({".git/keep": "", "ops.py": HEAD + KERNEL + launcher, name: text})
+    assert project.found("ops.py") == found
 
 
 def test_the_cache_follows_a_constant_of_another_module(project):

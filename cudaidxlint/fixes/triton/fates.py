@@ -20,6 +20,7 @@ _DEEPEST = 4
 _SMALL = 1 << 16
 
 Fate = Literal["index", "data"]
+_DATA: tuple[Fate] = ("data",)
 
 
 def may_have_wrapped(kernel: Kernel, node: ast.expr | ast.AugAssign) -> bool:
@@ -66,7 +67,7 @@ class _Walk:
             case ast.BinOp(op=op) | ast.AugAssign(op=op):
                 is_ring = isinstance(op, ast.Add | ast.Sub | ast.Mult | ast.LShift)
                 is_lost = isinstance(op, ast.Div) or (is_product and not is_ring)
-                yield from ["data"] if is_lost else self.result(parent, is_product=is_product)
+                yield from _DATA if is_lost else self.result(parent, is_product=is_product)
             case ast.Compare():
                 yield from self.result(parent, is_product=False) if is_product else ()
             case ast.UnaryOp() | ast.Subscript() | ast.IfExp() | ast.BoolOp():
@@ -96,7 +97,7 @@ class _Walk:
         if name in LOOPS or (is_access and (at == 0 or keyword in ("pointer", "base"))):
             yield "index"
         elif is_access:
-            yield from () if keyword == "mask" or at == _MASK_AT.get(name, 2) else ["data"]
+            yield from () if keyword == "mask" or at == _MASK_AT.get(name, 2) else _DATA
         elif name in ("to", "cast") and kind in ("int32", "uint32"):
             return
         elif (name in PASSING and (name, at) != ("where", 0)) or (name in ("to", "cast") and kind == "int64"):

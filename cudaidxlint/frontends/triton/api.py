@@ -71,18 +71,22 @@ class _File:
         self._record.launchers.update(launchers)
         ordered = [node for node in hosts if node in launchers]
         called = {name for node in ordered for name in syntax.traits(node).calls}
+        escaping = syntax.escaping(self._module.tree) if ordered else set()
 
         def is_first(node: Def) -> bool:
             is_nested = any(isinstance(outer, Def) for outer in self._definitions[node])
-            return not is_nested and (syntax.is_public(node) or node.name not in called)
+            is_offered = node.name in escaping or syntax.may_be_registered(node)
+            return is_offered or (not is_nested and (syntax.is_public(node) or node.name not in called))
 
         for node in sorted(ordered, key=lambda node: not is_first(node)):
             is_left = node not in self._record.entered or not self._record.launches.keys() >= {
                 *syntax.traits(node).launches
             }
-            if is_first(node) or is_left:
-                self._add(node, partial(entries.host, node=node, around=self._definitions[node]))
-        if syntax.traits(self._module.tree).launches:
+            # A private one stands by, should another file call it.
+            build = partial(entries.host, node=node, around=self._definitions[node])
+            self._add(node, build, is_spare=not (is_first(node) or is_left))
+        script = syntax.traits(self._module.tree)
+        if script.launches or any(node.name in script.calls and not is_first(node) for node in ordered):
             self._add(self._module.tree, partial(entries.host, node=self._module.tree, around=()))
 
     def lower_kernels(self) -> None:
@@ -103,7 +107,7 @@ class _File:
     def _add(self, node: Def | ast.Module, build: Callable[[Context], ir.Function], *, is_spare: bool = False) -> None:
         cx, record = self._context(), self._record
         before = set(record.entered), dict(record.launches)
-        cx.most_choices *= not is_spare
+        cx.most_choices *= not is_spare or node not in self._kernels
         try:
             function = build(cx)
         except Exception as error:
@@ -112,6 +116,9 @@ class _File:
             record.entered, record.launches = before
             self._failed.update(() if is_spare else [node])
             return
+        if is_spare and function.kind == "host":
+            function = function._replace(internal=True)
+            record.entered, record.launches = before
         lost = () if is_spare else cx.lost
         self._lost.update(self._module.line(span.start) for span in lost if span.path == self._module.path)
         if function.kind != "host" or record.entered - before[0] or record.launches:

@@ -8,6 +8,8 @@ from dataclasses import replace
 from cudaidxlint import limits
 from cudaidxlint.frontends.triton import (
     branches,
+    conditions,
+    effects,
     frameworks,
     language,
     launches,
@@ -18,7 +20,7 @@ from cudaidxlint.frontends.triton import (
     tensors,
 )
 from cudaidxlint.frontends.triton.context import Context, Returned
-from cudaidxlint.frontends.triton.modules import Def
+from cudaidxlint.frontends.triton.modules import Def, own_statements
 from cudaidxlint.frontends.triton.values import (
     DATA,
     Arguments,
@@ -81,6 +83,8 @@ def _call(cx: Context, callee: Value, args: Arguments) -> Value:
             return _instance(cx, callee, args)
         case Element() if cx.in_kernel:
             return language.convert(cx, args.get(0), callee)
+    if not isinstance(callee, External) or "." in callee.name:
+        effects.skip_call(cx, None, args)
     return _unseen(cx, args)
 
 
@@ -112,6 +116,9 @@ def _listed(cx: Context, entry: PythonEntry, args: Arguments) -> Value:
             return frameworks.allocate(cx, args, entry)
         case "tensor":
             return frameworks.fresh(cx, args, entry)
+        case "assume" if entry.of == "debug":
+            conditions.expect(cx, "mask" in args.keywords or conditions.truth(cx, args.get(0, "cond")))
+            return None
         case "assume" | "pointer type":
             return language.HANDLERS[entry.means](cx, args)
     if not cx.in_kernel:
@@ -163,8 +170,9 @@ def _function(cx: Context, function: Function, args: Arguments) -> Value:
     if not _is_worth_running(cx, function):
         if cx.in_kernel:
             cx.lose()
+        effects.skip_call(cx, function, args)
         return _unseen(cx, args)
-    scope = Scope(function.scope.module, function.scope)
+    scope, since = Scope(function.scope.module, function.scope), len(cx.written)
     given = bind(cx, function, args)
     if isinstance(node, Def):
         cx.record.entered.add(node)
@@ -177,6 +185,8 @@ def _function(cx: Context, function: Function, args: Arguments) -> Value:
         if isinstance(node, ast.Lambda):
             return cx.eval(node.body)
         way = statements.in_turn(cx, [lambda: cx.run(node.body), lambda: Returned(True, None, dict(cx.known))])
+    if any(isinstance(each, ast.Return) and each is not node.body[-1] for each in own_statements(node.body)):
+        effects.forget_fields(cx, since)
     if not isinstance(way, Returned):
         return cx.unknown()
     cx.known = dict(way.known)

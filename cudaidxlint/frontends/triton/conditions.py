@@ -17,6 +17,7 @@ from cudaidxlint.frontends.triton.values import (
     External,
     Foreign,
     Function,
+    Limit,
     Number,
     Pointer,
     Ratio,
@@ -139,7 +140,7 @@ def compare(cx: Context, op: str, a: Value, b: Value) -> Truth:
         int(side) if isinstance(side, float) and side.is_integer() and not cx.in_kernel else side for side in (a, b)
     )
     if not all(isinstance(side, int | Number | Foreign | Either) for side in (a, b)):
-        return unsure(cx)
+        return _limiting(cx, unsure(cx), op, a, b)
     x, y = numbers.number(cx, a), numbers.number(cx, b)
     if {slot for slot, _ in x.lanes - y.lanes if slot} & {slot for slot, _ in y.lanes - x.lanes}:
         # One range along two dimensions, as in a causal mask: its lane stands for two.
@@ -154,7 +155,18 @@ def compare(cx: Context, op: str, a: Value, b: Value) -> Truth:
         result.bounds = (right,)
     if op == "==" and x.rank_of and isinstance(b, int):
         result.if_true = ((x.rank_of, b),)
-    return result
+    return _limiting(cx, result, op, a, b) if result.is_unsure else result
+
+
+def _limiting(cx: Context, test: Number, op: str, a: Value, b: Value) -> Number:
+    """Notes the outcome at which a constant bounds a value that we do not follow."""
+    value, limit, is_upper = (b, a, op[0] == ">") if is_static(a) else (a, b, op[0] == "<")
+    if op != "==" and not cx.in_kernel and isinstance(limit, int | float) and limit > 1:
+        symbols = value.symbols if isinstance(value, Number) else ()
+        learnt = ((Limit(symbols or (value,)), True),)
+        test.if_true += learnt if is_upper else ()
+        test.if_false += () if is_upper else learnt
+    return test
 
 
 def _equality(cx: Context, a: Value, b: Value) -> Truth | None:
@@ -175,6 +187,12 @@ def _equality(cx: Context, a: Value, b: Value) -> Truth | None:
     if isinstance(a, tuple) and isinstance(b, tuple) and not any(isinstance(item, Spread) for item in a + b):
         return len(a) == len(b) and both(cx, [compare(cx, "==", x, y) for x, y in zip(a, b, strict=True)])
     return unsure(cx) if isinstance(a, Sizes | Ratio) else None
+
+
+def expect(cx: Context, test: Truth) -> None:
+    """A kernel's assertion is compiled only in debug mode. A witness must pass it, and no proof may rest on it."""
+    if isinstance(test, Number):
+        cx.do(ir.Guard(test.expr, cx.span, is_guess=True))
 
 
 def assume(cx: Context, test: Truth) -> None:

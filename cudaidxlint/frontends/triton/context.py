@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from cudaidxlint import limits
 from cudaidxlint.frontends.triton.modules import Module, Modules
-from cudaidxlint.frontends.triton.values import DATA, Arguments, Foreign, Number, Scope, Symbol, Value
+from cudaidxlint.frontends.triton.values import DATA, Arguments, Foreign, Number, Scope, Spread, Symbol, Value
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, I64
 from cudaidxlint.workspace.library import PythonEntry
@@ -87,6 +87,10 @@ class Context:
         self.known: dict[object, object] = {}
         """The truth of conditions, and the ranks, layouts and types of tensors, and the lane of each length."""
         self.fields: dict[tuple[Foreign, str], Value] = {}
+        self.written: list[tuple[Foreign, str]] = []
+        """The fields that any path has assigned, in order."""
+        self.changed: dict[int, tuple[Value, Scope | None]] = {}
+        """The lists and dictionaries that are out of date, by identity, and the scope that has their new value."""
         self.tensors: dict[Foreign, None] = {}
         """Those whose sizes the code has asked for."""
         self.stack: list[ast.AST] = []
@@ -109,7 +113,7 @@ class Context:
 
     def eval(self, node: ast.expr) -> Value:
         if isinstance(node, ast.Name | ast.Constant):
-            return self._handlers.evaluate(self, node)
+            return self._current(self._handlers.evaluate(self, node))
         self.spent += 1
         if self.spent > limits.PYTHON_EXPRESSIONS:
             raise TooLarge
@@ -117,7 +121,12 @@ class Context:
         value = self._handlers.evaluate(self, node)
         self.span = outer
         self.has_reals |= value is DATA
-        return value
+        return self._current(value)
+
+    def _current(self, value: Value) -> Value:
+        if id(value) not in self.changed or self.changed[id(value)][1] is self.scope:
+            return value
+        return (Spread(self.unknown()),) if isinstance(value, tuple) else self.unknown()
 
     def run(self, body: Sequence[ast.stmt]) -> Exit:
         return self._handlers.run(self, body)

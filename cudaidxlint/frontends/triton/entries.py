@@ -23,6 +23,7 @@ def function_in(cx: Context, node: Def, around: Nesting) -> Function:
             scope = names.class_scope(cx, Class(outer, scope))
         else:
             scope = Scope(scope.module, scope, _inputs(cx, Function(outer, scope), None), bindings_of(outer.body))
+            scope.shared = syntax.nonlocals(outer)
     with cx.using(scope=scope):
         function: Function = names.define(cx, node)
     return function

@@ -180,7 +180,18 @@ def _call(cx: Context, node: ast.Call) -> Value:
             value = value.first if isinstance(value.first, dict) else value.second
         args.keywords |= value if isinstance(value, dict) else {}
         args.is_open |= not isinstance(value, dict)
-    return cx.call(callee, args)
+    result = cx.call(callee, args)
+    if isinstance(result, Foreign) and not (cx.in_kernel or result.is_tensor) and result.span == cx.span:
+        result.sources = (*args.positional, *args.keywords.values(), _receiver(cx, node.func, callee))
+    return result
+
+
+def _receiver(cx: Context, node: ast.expr, callee: Value) -> Value:
+    """What a chain of methods starts from."""
+    while isinstance(node, ast.Attribute | ast.Call):
+        node = node.value if isinstance(node, ast.Attribute) else node.func
+    is_method = isinstance(node, ast.Name) and not isinstance(callee, Function)
+    return cx.eval(node) if is_method else None
 
 
 def _subscript(cx: Context, node: ast.Subscript) -> Value:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from cudaidxlint.frontends.triton import branches, conditions, numbers, sequences, tensors
+from cudaidxlint.frontends.triton import branches, conditions, effects, numbers, sequences, tensors
 from cudaidxlint.frontends.triton.context import Context
 from cudaidxlint.frontends.triton.values import (
     Arguments,
@@ -206,6 +206,7 @@ _HANDLERS: dict[str, Handler] = {
     "is contiguous": _is_contiguous,
     "bounded": _bounded,
     "scalar": lambda cx, tensor, args, entry: Foreign(cx.text(), cx.span, is_input=True),
+    "resize": lambda cx, tensor, args, entry: effects.resize(cx, tensor),
     "itself": lambda cx, tensor, args, entry: tensor,
 }
 

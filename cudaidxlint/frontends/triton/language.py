@@ -74,6 +74,9 @@ def convert(cx: Context, value: Value, kind: Value) -> Value:
         return replace(converted, lanes=source.lanes, address=source.address)
     if isinstance(known.type, ir.Float):
         return DATA
+    if isinstance(value, Pointer):
+        # The address leaves as a number.
+        cx.do(ir.Unary("*", value.expr, cx.span))
     return conditions.truth(cx, value) if known.type == BOOL else numbers.cast(cx, value, known.type)
 
 

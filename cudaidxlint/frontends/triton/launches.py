@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from cudaidxlint import limits
 from cudaidxlint.frontends.triton import branches, calls, kernels, numbers, sequences, tensors, tuning
 from cudaidxlint.frontends.triton.context import Context
 from cudaidxlint.frontends.triton.modules import Def
-from cudaidxlint.frontends.triton.values import Arguments, Either, Function, Launcher, Value
+from cudaidxlint.frontends.triton.values import (
+    Arguments,
+    Either,
+    Foreign,
+    Function,
+    Launcher,
+    Limit,
+    Number,
+    Sizes,
+    Symbol,
+    Value,
+)
 from cudaidxlint.ir import nodes as ir
-from cudaidxlint.ir.integers import I32, U32
+from cudaidxlint.ir.integers import BOOL, I32, U32
 
 LANGUAGE = "triton.language"
 _WARP, _USUAL_WARPS = 32, 4
@@ -38,6 +51,7 @@ def launch(cx: Context, launcher: Launcher, args: Arguments) -> Value:
         extents = _extents(cx, branches.each(cx, grid, sizes), launcher.span)
         lowered = kernels.lower(cx, kernel, bound)
     tensors.note_ranks(cx)
+    _guard_by_limits(cx)
     span = cx.scope.module.span(args.node.func)
     skips = _SKIPPED if _is_for_a_gpu(cx) else None
     vector = ir.Construct(ir.Named("dim3"), extents, launcher.span)
@@ -52,6 +66,35 @@ def launch(cx: Context, launcher: Launcher, args: Arguments) -> Value:
         )
     )
     return cx.unknown()
+
+
+def _guard_by_limits(cx: Context) -> None:
+    """A limit on a value that we do not follow may be one on the sizes that it is computed from."""
+    tested = [value for key in cx.known if isinstance(key, Limit) for value in key.values]
+    symbols = dict.fromkeys(symbol for value in tested for source in _sources(value) for symbol in _sizes(source))
+    if sizes := tuple(ir.Local(symbol.slot, symbol.name, cx.span) for symbol in symbols):
+        cx.do(ir.Guard(ir.Opaque(sizes, cx.span, BOOL), cx.span))
+
+
+def _sources(value: Value) -> tuple[Value, ...]:
+    """A limit on what a kernel is compiled for is one on a tile."""
+    value = value.tensor if isinstance(value, Sizes) else value
+    if isinstance(value, Symbol):
+        return value.sources if value.kind == "opaque" else ()
+    return value.sources if isinstance(value, Foreign) and not value.parts.get("is constant") else ()
+
+
+def _sizes(value: Value) -> Iterator[Symbol]:
+    parts = [*_sources(value), *(value if isinstance(value, tuple) else ())]
+    if isinstance(value, Symbol) and value.kind != "opaque":
+        yield value
+    elif isinstance(value, Number | Sizes):
+        parts += value.symbols if isinstance(value, Number) else [value.tensor]
+    elif isinstance(value, Foreign):
+        parts += [value.parts.get("#"), *value.free.values()]
+        parts += [value.shape.count, *value.shape.axes.values()] if value.shape else []
+    for part in parts:
+        yield from _sizes(part)
 
 
 def _is_for_a_gpu(cx: Context) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from cudaidxlint import limits
-from cudaidxlint.frontends.triton import conditions, expressions, numbers, sequences, statements, syntax
+from cudaidxlint.frontends.triton import conditions, effects, expressions, numbers, sequences, statements, syntax
 from cudaidxlint.frontends.triton.context import Context, Exit, Returned
 from cudaidxlint.frontends.triton.values import TURNS, Data, Foreign, Number, Pointer, Range, Spread, Value, is_integer
 from cudaidxlint.ir import nodes as ir
@@ -93,7 +93,8 @@ def _loop(
 ) -> Exit:
     span, scope, written = cx.span, cx.scope, syntax.assigned(node.body)
     varying = {*written, *(syntax.names_in(node.target) if isinstance(node, ast.For) else ())}
-    steady = {}
+    steady, since = {}, len(cx.written)
+    effects.enter_loop(cx, () if cx.in_kernel else node.body)
     for statement in node.body if not syntax.jumps(node.body) else ():
         found = syntax.increment(statement)
         if found and written[found[0]] == 1 and varying.isdisjoint(syntax.names_in(found[2])):
@@ -114,6 +115,7 @@ def _loop(
     last = () if advance is None or is_plain else (ir.Eval(advance),)
     cx.out.append(ir.Loop((), test, advance if is_plain else None, (*body, *last), span))
     scope.names = {name: cx.unknown(name) for name in varying} | after
+    effects.forget_fields(cx, since)
     return Returned(conditions.unsure(cx), cx.unknown(), {}) if isinstance(way, Returned) else None
 
 

@@ -9,7 +9,7 @@ from cudaidxlint.frontends.triton import branches, conditions, numbers, sequence
 from cudaidxlint.frontends.triton.context import Context
 from cudaidxlint.frontends.triton.values import DATA, TILE, Arguments, Either, Number, Pointer, Value, is_integer
 from cudaidxlint.ir import nodes as ir
-from cudaidxlint.ir.integers import BOOL, I32
+from cudaidxlint.ir.integers import BOOL, I32, I64, U64
 
 
 def pointer_of(cx: Context, value: Value) -> Pointer | None:
@@ -61,7 +61,22 @@ def store(cx: Context, target: Value, mask: Value, value: Value = None) -> None:
         pointer.buffer.holds_indices |= isinstance(value, int) and value < 0
         pointer.buffer.holds_indices |= isinstance(value, Number) and bool(value.lanes) and not value.is_guess
     if pointer and test is not False:
+        if kept := _kept(cx, pointer, value):
+            cx.out.append(
+                ir.If(test.expr, (ir.Eval(kept),), (), cx.span) if isinstance(test, Number) else ir.Eval(kept)
+            )
         cx.out.append(_access(cx, pointer, test))
+
+
+def _kept(cx: Context, pointer: Pointer, value: Value) -> ir.Expr | None:
+    """An address that is stored is as good as used. So is a product that is stored in 64 bits."""
+    if isinstance(value, Pointer):
+        return ir.Unary("*", value.expr, cx.span)
+    if not (isinstance(value, Number) and value.is_product) or value.is_mixed:
+        return None
+    is_wide = pointer.element in (I64, U64) or (pointer.element is None and numbers.is_long(value))
+    cell = ir.Unary("*", pointer.expr, cx.span)
+    return ir.Assign("", cell, ir.Cast(I64, value.expr, value.expr.span), cx.span) if is_wide else None
 
 
 def load(cx: Context, source: Value, mask: Value, other: Value = None) -> Value:

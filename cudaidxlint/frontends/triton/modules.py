@@ -10,8 +10,10 @@ import warnings
 from bisect import bisect_right
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import accumulate
+from tokenize import detect_encoding
 from typing import NamedTuple
 
 from cudaidxlint.errors import LintError
@@ -21,6 +23,7 @@ from cudaidxlint.source.text import decode, read_bytes
 _SOURCE_FOLDERS = ("", "src", "python")
 _LONGEST_NAME = 32
 _GLOBAL = re.compile(rb"[\r\n][ \t]+global ([\w, ]+)(?=[\r\n#])")
+_CHANGED = re.compile(rb"[\r\n][ \t]+(\w+)(?:\[.*\] *[-+*|]?=[^=]|\.(\w+)\()")
 Def = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -41,8 +44,7 @@ class Module:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                # `ast` counts columns in UTF-8, so each byte of another encoding must stay one byte.
-                self.tree = ast.parse(re.sub("[\udc80-\udcff]", "_", decode(content)))
+                self.tree = ast.parse(_text(content))
         except SyntaxError as error:
             python = f"Python {sys.version_info.major}.{sys.version_info.minor}"
             raise LintError(f"{python}, which runs the linter, cannot read line {error.lineno}: {error.msg}") from None
@@ -77,7 +79,20 @@ class Module:
         for names in _GLOBAL.findall(self.content):
             for name in names.decode().replace(",", " ").split():
                 found.setdefault(name, []).append(ast.Global([name]))
+        for name, method in _CHANGED.findall(self.content):
+            own = found.get(name.decode(), [])
+            if own and isinstance(own[-1], ast.expr) and (not method or method.decode() in MUTATORS):
+                own.append(ast.Global([name.decode()]))
         return found
+
+
+def _text(content: bytes) -> str:
+    """`ast` counts columns in UTF-8, so a character of another encoding must keep its number of bytes."""
+    with suppress(SyntaxError, UnicodeError, LookupError):
+        encoding = detect_encoding(iter(content.splitlines(keepends=True)).__next__)[0]
+        if not encoding.startswith("utf-8"):
+            return re.sub("[^\0-\x7f]", lambda found: "_" * len(found[0].encode(encoding)), content.decode(encoding))
+    return re.sub("[\udc80-\udcff]", "_", decode(content))
 
 
 parse = lru_cache(maxsize=256)(Module)

@@ -36,6 +36,8 @@ def lookup(cx: Context, name: str) -> Value:
 
 
 def _within(cx: Context, scope: Scope, name: str) -> Value:
+    if name in scope.shared:
+        return cx.unknown(name)
     if name not in scope.names and name in scope.bindings:
         # A definition that leads back to itself finds this.
         scope.names[name] = cx.unknown(name)

@@ -70,6 +70,7 @@ def number(cx: Context, value: Value) -> Number:
                     given.symbols[0].usual = max(value.default, limits.USUAL_SETTING)
             else:
                 value.parts["#"] = cx.symbol(value.name, "opaque", 0)
+                value.parts["#"].symbols[0].sources = value.sources
         if value.parts.get("is constant"):
             as_constant(value.parts["#"].symbols[0])
     found: Number = value.parts["#"]
@@ -148,6 +149,9 @@ def binary(cx: Context, op: str, a: Value, b: Value) -> Value:
         return _power(cx, a, b)
     x, y = number(cx, a), number(cx, b)
     result = _combine(cx, x, y, op, lambda left, right: _operation(cx, op, left, right))
+    is_narrow_product = op == "*" and not (result.is_exact or is_long(result))
+    result.is_product = is_narrow_product or (op in ("+", "-", "*") and (x.is_product or y.is_product))
+    result.is_mixed = any(n.is_mixed or n.is_loaded or (n.is_product and not result.is_product) for n in (x, y))
     if op in ("//", ">>") and b != 1:
         # Many lanes share each quotient, so it spans no dimension of a buffer.
         result.lanes = frozenset()
@@ -287,9 +291,8 @@ def cast(cx: Context, value: Value, kind: ir.Int) -> Value:
     operand = ir.Cast(I64, source.wide, source.wide.span) if source.wide else source.expr
     if kind.bits == 32 and (source.is_exact or (source.wide and source.is_guess)):
         return Number(ir.Fits(operand, kind, cx.span), kind, lanes=source.lanes, is_loaded=source.is_loaded)
-    return Number(
-        ir.Cast(kind, operand, cx.span), kind, lanes=source.lanes, address=source.address, is_loaded=source.is_loaded
-    )
+    result = Number(ir.Cast(kind, operand, cx.span), kind, lanes=source.lanes, address=source.address)
+    return replace(result, is_loaded=source.is_loaded, is_product=source.is_product, is_mixed=source.is_mixed)
 
 
 def hold(cx: Context, value: Value, name: str = "") -> Value:

@@ -9,8 +9,9 @@ from functools import reduce
 from math import prod
 
 from cudaidxlint import limits
-from cudaidxlint.frontends.triton import branches, conditions, language, members, numbers, sequences, tensors
+from cudaidxlint.frontends.triton import branches, conditions, effects, language, members, numbers, sequences, tensors
 from cudaidxlint.frontends.triton.context import Context
+from cudaidxlint.frontends.triton.modules import MUTATORS
 from cudaidxlint.frontends.triton.values import (
     DATA,
     Arguments,
@@ -146,12 +147,14 @@ FUNCTIONS: dict[str, Handler] = {
 
 
 def method(cx: Context, receiver: Value, name: str, args: Arguments) -> Value:
+    if name in MUTATORS and not (name == "pop" and isinstance(receiver, dict)):
+        effects.forget(cx, receiver)
     if isinstance(receiver, dict):
         key = args.get(0)
         if name in ("get", "pop") and is_static(key):
             return receiver[key] if key in receiver else args.get(1)
         if name in ("copy", "keys", "values", "items"):
-            return receiver if name == "copy" else tuple(getattr(receiver, name)())
+            return dict(receiver) if name == "copy" else tuple(getattr(receiver, name)())
     if isinstance(receiver, Sizes | tuple) and name == "numel":
         return FUNCTIONS["math.prod"](cx, replace(args, positional=[receiver]))
     if isinstance(receiver, int) and name == "bit_length":

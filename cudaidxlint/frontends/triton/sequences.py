@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cudaidxlint import limits
-from cudaidxlint.frontends.triton import branches, conditions, tensors
+from cudaidxlint.frontends.triton import branches, conditions, numbers, tensors
 from cudaidxlint.frontends.triton.conditions import Truth
 from cudaidxlint.frontends.triton.context import Context
 from cudaidxlint.frontends.triton.values import (
@@ -110,8 +110,16 @@ def operate(cx: Context, op: str, a: Value, b: Value) -> Value:
 
 def contains(cx: Context, whole: Value, value: Value) -> Truth:
     known = items(cx, whole)
-    if not is_plain(known) or len(known) > limits.PYTHON_CHOICES:
+    if isinstance(whole, Range) and isinstance(whole.step, int) and whole.step > 0:
+        tests = [conditions.compare(cx, "<=", whole.start, value), conditions.compare(cx, "<", value, whole.stop)]
+        rest = numbers.binary(cx, "%", numbers.binary(cx, "-", value, whole.start), whole.step)
+        return conditions.both(cx, [*tests, whole.step == 1 or conditions.compare(cx, "==", rest, 0)])
+    if not is_plain(known):
         return conditions.unsure(cx)
+    if len(known) > limits.PYTHON_CHOICES:
+        is_sizes = isinstance(value, Number | Foreign) and all(type(each) is int for each in known)
+        ends = [(min(known), value), (value, max(known))] if is_sizes else []
+        return conditions.both(cx, [*(conditions.compare(cx, "<=", *pair) for pair in ends), conditions.unsure(cx)])
     return conditions.either(cx, [conditions.compare(cx, "==", value, each) for each in known])
 
 

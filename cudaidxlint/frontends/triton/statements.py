@@ -7,7 +7,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from cudaidxlint.frontends.triton import branches, conditions, expressions, loops, names, numbers, sequences
+from cudaidxlint.frontends.triton import (
+    branches,
+    conditions,
+    effects,
+    expressions,
+    loops,
+    names,
+    numbers,
+    sequences,
+    syntax,
+)
 from cudaidxlint.frontends.triton.context import DEAD, Context, Exit, Returned
 from cudaidxlint.frontends.triton.modules import MUTATORS, Import, bound_by
 from cudaidxlint.frontends.triton.values import Either, Foreign, Grid, Number, Sizes, Spread, Value, is_static
@@ -49,10 +59,19 @@ def assign(cx: Context, target: ast.expr, value: Value) -> None:
         case ast.Tuple(parts) | ast.List(parts):
             _unpack(cx, parts, value)
         case ast.Attribute(base, name) if isinstance(owner := cx.eval(base), Foreign):
-            cx.fields[owner, name] = _held(cx, value, "")
-        case ast.Subscript(ast.Name(name), key) if isinstance(old := names.lookup(cx, name), dict | tuple):
-            is_entry = isinstance(old, dict) and is_static(at := cx.eval(key))
-            cx.scope.names[name] = {**old, at: _held(cx, value, "")} if is_entry else cx.unknown(name)  # type: ignore[dict-item]
+            effects.set_field(cx, owner, name, _held(cx, value, ""))
+        case ast.Subscript(base, key):
+            _set_item(cx, base, key, value)
+
+
+def _set_item(cx: Context, base: ast.expr, key: ast.expr, value: Value) -> None:
+    old, at = cx.eval(base), key.value if isinstance(key, ast.Constant) else cx.eval(key)
+    if isinstance(base, ast.Name) and isinstance(old, dict) and is_static(at):
+        effects.become(cx, base.id, old, {**old, at: _held(cx, value, "")})
+    elif isinstance(old, Foreign) and is_static(at):
+        old.parts.pop(("part", at), None)
+    else:
+        effects.forget(cx, old)
 
 
 def _held(cx: Context, value: Value, name: str) -> Value:
@@ -60,7 +79,7 @@ def _held(cx: Context, value: Value, name: str) -> Value:
     if isinstance(value, Grid):
         held = Grid(_held(cx, item, "") for item in value)
         held.spans = value.spans
-        return held
+        return value if all(a is b for a, b in zip(held, value, strict=True)) else held
     if name:
         _call_it(value, name)
     is_launcher = cx.scope.is_entry or bool(cx.stack and cx.stack[-1] in cx.record.launchers)
@@ -110,16 +129,19 @@ def _annotated(cx: Context, node: ast.AnnAssign) -> Exit:
 
 def _update(cx: Context, node: ast.AugAssign) -> Exit:
     op = expressions.OPERATORS[type(node.op)]
-    assign(cx, node.target, expressions.operate(cx, op, cx.eval(node.target), cx.eval(node.value)))
+    old = cx.eval(node.target)
+    assign(cx, node.target, expressions.operate(cx, op, old, cx.eval(node.value)))
+    if isinstance(old, dict) and isinstance(node.target, ast.Name):
+        effects.become(cx, node.target.id, old, cx.scope.names[node.target.id])
     return None
 
 
 def _evaluate(cx: Context, node: ast.Expr) -> Exit:
     match node.value:
-        case ast.Call(ast.Attribute(ast.Name(name), method)) as call if method in MUTATORS and isinstance(
+        case ast.Call(ast.Attribute(ast.Name(name) as base, method)) as call if method in MUTATORS and isinstance(
             cx.scope.names.get(name), tuple | dict
         ):
-            cx.scope.names[name] = _mutated(cx, cx.scope.names[name], method, call)
+            effects.become(cx, name, cx.scope.names[name], _mutated(cx, cx.eval(base), method, call))
         case ast.Constant():
             pass
         case _:
@@ -145,6 +167,9 @@ def _if(cx: Context, node: ast.If) -> Exit:
 
 def _assert(cx: Context, node: ast.Assert) -> Exit:
     test = expressions.test(cx, node.test)
+    if cx.in_kernel:
+        conditions.expect(cx, test)
+        return None
     conditions.assume(cx, test)
     return DEAD if test is False else None
 
@@ -193,6 +218,8 @@ def _any_of(cx: Context, ways: Sequence[Sequence[ast.stmt]]) -> Exit:
 
 def _define(cx: Context, node: ast.FunctionDef | ast.ClassDef) -> Exit:
     cx.scope.names[node.name] = names.define(cx, node)
+    if isinstance(node, ast.FunctionDef):
+        cx.scope.shared |= syntax.nonlocals(node)
     return None
 
 

@@ -8,7 +8,9 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from cudaidxlint.frontends.triton.modules import Def, bound_by, own_statements
+from cudaidxlint.frontends.triton.modules import MUTATORS, Def, bound_by, own_statements
+
+_PLAIN_DECORATORS = frozenset({"staticmethod", "classmethod", "cache", "lru_cache", "no_grad", "inference_mode"})
 
 
 class Traits(NamedTuple):
@@ -20,6 +22,10 @@ class Traits(NamedTuple):
     checks: bool
     yields: bool
     has_result: bool
+    changes_items: bool
+    """Of a list or a dictionary that it has not made."""
+    fields: tuple[str, ...]
+    """The attributes that it assigns."""
 
 
 @lru_cache(maxsize=4096)
@@ -27,6 +33,12 @@ def traits(function: Def | ast.Lambda | ast.Module) -> Traits:
     nodes = list(_own_nodes(function))
     calls = [node for node in nodes if isinstance(node, ast.Call)]
     kinds = set(map(type, nodes))
+    stores = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)]
+    changed = [node.value for node in stores if isinstance(node, ast.Subscript)]
+    changed += [
+        call.func.value for call in calls if isinstance(call.func, ast.Attribute) and call.func.attr in MUTATORS
+    ]
+    made = {node.id for node in stores if isinstance(node, ast.Name)}
     return Traits(
         len(nodes),
         tuple(call for call in calls if _is_launch(call)),
@@ -34,6 +46,8 @@ def traits(function: Def | ast.Lambda | ast.Module) -> Traits:
         not kinds.isdisjoint({ast.Assert, ast.Raise}),
         not kinds.isdisjoint({ast.Yield, ast.YieldFrom, ast.Await}),
         any(isinstance(node, ast.Return) and node.value for node in nodes),
+        any(getattr(node, "id", "") not in made for node in changed),
+        tuple(node.attr for node in stores if isinstance(node, ast.Attribute)),
     )
 
 
@@ -64,6 +78,27 @@ def last_name(node: ast.expr) -> str:
 
 def is_public(function: Def) -> bool:
     return not function.name.startswith("_") or function.name.endswith("__")
+
+
+def may_be_registered(function: Def) -> bool:
+    return any(last_name(decorator) not in _PLAIN_DECORATORS for decorator in function.decorator_list)
+
+
+def escaping(module: ast.Module) -> set[str]:
+    """The last names that it reads other than to call them, and its strings."""
+    nodes = list(ast.walk(module))
+    callees = {node.func for node in nodes if isinstance(node, ast.Call)}
+    reads = (node for node in nodes if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load))
+    strings = {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+    return strings | {last_name(node) for node in reads if node not in callees}
+
+
+@lru_cache(maxsize=4096)
+def nonlocals(function: Def) -> frozenset[str]:
+    """The names of outer functions that it or an inner function may assign."""
+    inner = (nonlocals(node) for node in own_statements(function.body) if isinstance(node, Def))
+    own = (node.names for node in own_statements(function.body) if isinstance(node, ast.Nonlocal))
+    return frozenset[str]().union(*own, *inner)
 
 
 def has_decorator(function: Def | ast.Lambda, *names: str) -> bool:

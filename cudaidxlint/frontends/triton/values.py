@@ -46,6 +46,8 @@ class Symbol:
     """For a stride: its tensor's, where the code asked for it."""
     is_named: bool = False
     """It has taken the name of the first variable that held it."""
+    sources: tuple[Value, ...] = ()
+    """As in the `Foreign` that it stands for."""
 
 
 @dataclass(eq=False, slots=True)
@@ -98,6 +100,10 @@ class Number:
     is_inner: bool = False
     """It is the stride of an axis other than the first."""
     is_quotient: bool = False
+    is_product: bool = False
+    """It is a 32-bit product, or a sum or a conversion of one."""
+    is_mixed: bool = False
+    """It is made of data, or of some of a product's bits, as a hash is."""
     is_loaded: bool = False
     """It comes from a table. A packed batch is long on whichever axis such an index runs along."""
     is_unsure: bool = False
@@ -149,6 +155,15 @@ class Foreign:
     owner: Class | None = None
     parts: dict[object, Value] = field(default_factory=dict)
     """Its attributes and items, and what it is as a number or a truth value."""
+    sources: tuple[Value, ...] = ()
+    """What the call that we did not follow has computed it from."""
+
+
+@dataclass(eq=False, slots=True)
+class Limit:
+    """A key of `Context.known`: these values, which we do not follow, have passed a test of their size."""
+
+    values: tuple[Value, ...]
 
 
 @dataclass(eq=False, slots=True)
@@ -223,6 +238,8 @@ class Scope:
     """For a scope that is not executed: its names are evaluated when they are first needed."""
     is_entry: bool = False
     """It has a function of its own in the IR."""
+    shared: frozenset[str] = frozenset()
+    """The names that an inner function may assign at any time."""
 
 
 @dataclass(eq=False, slots=True)
