@@ -46,6 +46,7 @@ FILL = "def _fill(o, x):\n    o['n'] = x.numel()\n"
     [
         ("o = {'n': 1}\n_fill(o, x)\n_go(x, o['n'])", FILL),
         ("o = {'n': 1}\n_outer(o, x)\n_go(x, o['n'])", FILL + "def _outer(o, x):\n    _fill(o, x)\n    return 1"),
+        ("o = {'n': 1}\n_outer(x, p=o)\n_go(x, o['n'])", FILL + "def _outer(x, p):\n    _fill(p, x)"),
         ("o = {'n': 1}\nfor _ in c:\n    _go(x, o['n'])\n    _fill(o, x)", FILL),
         ("o = {'n': 1}\nsame = o\nsame['n'] = x.numel()\n_go(x, o['n'])", ""),
         ("o = {'a': {'n': 1}}\no['a']['n'] = x.numel()\n_go(x, o['a']['n'])", ""),
@@ -64,6 +65,7 @@ def test_no_proof_rests_on_a_value_that_was_changed_in_place(body, before):
 @pytest.mark.parametrize(
     "body",
     [
+        "o = {'n': 1}\nc.log(o)\n_go(x, o['n'])",
         "o = {'n': 1}\nown = o.copy()\nown['n'] = x.numel()\n_go(x, o['n'])",
         "o = {'n': 1}\nif c:\n    o['n'] = 2\nelse:\n    o['n'] = 3\n_go(x, o['n'])",
     ],

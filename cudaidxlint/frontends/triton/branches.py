@@ -46,12 +46,15 @@ def _decided(cx: Context, test: Truth) -> Truth:
 def _sides(cx: Context, test: Number, *arms: Callable[[], Any]) -> tuple[Number, _Side, _Side]:
     test = numbers.hold(cx, test)
     scope, sides = cx.scope, []
-    names = scope.names
+    names, changed = scope.names, dict(cx.changed)
     for arm, learnt in zip(arms, (test.if_true, test.if_false), strict=True):
         scope.names = dict(names)
-        with cx.using(out=[], known=cx.known | dict(learnt), fields=dict(cx.fields), span=cx.span):
+        with cx.using(
+            out=[], known=cx.known | dict(learnt), fields=dict(cx.fields), span=cx.span, changed=dict(cx.changed)
+        ):
             sides.append(_Side(arm(), cx.out, scope.names, cx.known, cx.fields))
-    scope.names = names
+            changed |= cx.changed
+    scope.names, cx.changed = names, changed
     if sides[0].code or sides[1].code:
         cx.out.append(ir.If(test.expr, tuple(sides[0].code), tuple(sides[1].code), cx.span))
     for side, other in zip(sides, (ir.Unary("!", test.expr, cx.span), test.expr), strict=True):

@@ -83,8 +83,6 @@ def _call(cx: Context, callee: Value, args: Arguments) -> Value:
             return _instance(cx, callee, args)
         case Element() if cx.in_kernel:
             return language.convert(cx, args.get(0), callee)
-    if not isinstance(callee, External) or "." in callee.name:
-        effects.skip_call(cx, None, args)
     return _unseen(cx, args)
 
 
@@ -170,7 +168,8 @@ def _function(cx: Context, function: Function, args: Arguments) -> Value:
     if not _is_worth_running(cx, function):
         if cx.in_kernel:
             cx.lose()
-        effects.skip_call(cx, function, args)
+        else:
+            effects.skip_call(cx, function, args)
         return _unseen(cx, args)
     scope, since = Scope(function.scope.module, function.scope), len(cx.written)
     given = bind(cx, function, args)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from cudaidxlint.frontends.triton import names, syntax
+from cudaidxlint.frontends.triton import syntax
 from cudaidxlint.frontends.triton.context import Context
 from cudaidxlint.frontends.triton.modules import MUTATORS
 from cudaidxlint.frontends.triton.values import Arguments, Either, Foreign, Function, Value
+
+_DEEPEST = 3
 
 
 def forget(cx: Context, whole: Value) -> None:
@@ -47,41 +49,51 @@ def resize(cx: Context, tensor: Foreign) -> Foreign:
     return tensor
 
 
-def skip_call(cx: Context, function: Function | None, args: Arguments) -> None:
-    """A call that is not run may fill any dictionary, and do to its other arguments what its own code does to any."""
-    values = [*(function.args if function else ()), *args.positional, *args.keywords.values()]
-    traits = syntax.traits(function.node) if function else None
-    for value in values:
-        if isinstance(value, dict) or (traits and traits.changes_items):
+def skip_call(cx: Context, function: Function, args: Arguments, depth: int = 0) -> None:
+    """Forgets what a function that is not run, or one that it calls, changes in its arguments."""
+    traits, own = syntax.traits(function.node), (each.arg for each, _ in syntax.parameters(function.node))
+    given = dict(zip(own, [*function.args, *args.positional], strict=False)) | args.keywords
+    given = {name: value for name, value in given.items() if isinstance(value, dict | tuple | Either | Foreign)}
+    for name, value in given.items():
+        if name in traits.changed:
             forget(cx, value)
-        if traits and isinstance(value, Foreign):
-            for name in traits.fields:
-                set_field(cx, value, name, cx.unknown(name))
-            if _resizes(cx, traits.calls):
+        if isinstance(value, Foreign):
+            for field in (field for owner, field in traits.fields if owner == name):
+                set_field(cx, value, field, cx.unknown(field))
+            if any(owner == name and _resizes(cx, method) for owner, method in traits.methods):
                 resize(cx, value)
+    with cx.using(scope=function.scope):
+        for call in traits.hands_on if depth < _DEEPEST else ():
+            _hand_on(cx, call, given.get, depth + 1)
+
+
+def _hand_on(cx: Context, call: ast.Call, value_of: Callable[[str], Value], depth: int) -> None:
+    def given(node: ast.expr) -> Value:
+        return value_of(node.id) if isinstance(node, ast.Name) else None
+
+    args = Arguments(
+        call, [*map(given, call.args)], {each.arg: given(each.value) for each in call.keywords if each.arg}
+    )
+    is_given = any(value is not None for value in (*args.positional, *args.keywords.values()))
+    if is_given and isinstance(callee := cx.eval(call.func), Function):
+        skip_call(cx, callee, args, depth)
 
 
 def enter_loop(cx: Context, body: Iterable[ast.stmt]) -> None:
     """Each turn sees what the earlier ones have changed."""
     for node in (node for statement in body for node in ast.walk(statement)):
         match node:
-            case ast.Attribute(ast.Name(name), field, ast.Store()) if isinstance(
-                owner := names.lookup(cx, name), Foreign
-            ):
-                set_field(cx, owner, field, cx.unknown(field))
-            case ast.Attribute(ast.Name(name), method) if method in MUTATORS or _resizes(cx, [method]):
-                value = names.lookup(cx, name)
-                resize(cx, value) if isinstance(value, Foreign) and method not in MUTATORS else forget(cx, value)
-            case ast.Call(ast.Name(name), given) if isinstance(callee := names.lookup(cx, name), Function):
-                values = [names.lookup(cx, each.id) for each in given if isinstance(each, ast.Name)]
-                if changes_its_arguments(cx, callee):
-                    skip_call(cx, callee, Arguments(node, values, {}))
+            case ast.Attribute(ast.Name(name), field) if isinstance(owner := cx.scope.names.get(name), Foreign):
+                if isinstance(node.ctx, ast.Store):
+                    set_field(cx, owner, field, cx.unknown(field))
+                elif _resizes(cx, field):
+                    resize(cx, owner)
+            case ast.Attribute(ast.Name(name), method) if method in MUTATORS:
+                forget(cx, cx.scope.names.get(name))
+            case ast.Call(ast.Name()):
+                _hand_on(cx, node, cx.scope.names.get, 0)
 
 
-def changes_its_arguments(cx: Context, function: Function) -> bool:
-    traits = syntax.traits(function.node)
-    return traits.changes_items or bool(traits.fields) or _resizes(cx, traits.calls)
-
-
-def _resizes(cx: Context, methods: Iterable[str]) -> bool:
-    return any((entry := cx.meanings.get("." + name)) and entry.means == "resize" for name in methods)
+def _resizes(cx: Context, method: str) -> bool:
+    entry = cx.meanings.get("." + method)
+    return entry is not None and entry.means == "resize"

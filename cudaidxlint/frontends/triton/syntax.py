@@ -22,10 +22,14 @@ class Traits(NamedTuple):
     checks: bool
     yields: bool
     has_result: bool
-    changes_items: bool
-    """Of a list or a dictionary that it has not made."""
-    fields: tuple[str, ...]
-    """The attributes that it assigns."""
+    changed: frozenset[str]
+    """The names whose items it changes."""
+    hands_on: tuple[ast.Call, ...]
+    """Its calls of a plain name."""
+    fields: tuple[tuple[str, str], ...]
+    """The attributes that it assigns, each after its owner's name."""
+    methods: tuple[tuple[str, str], ...]
+    """Those that it calls."""
 
 
 @lru_cache(maxsize=4096)
@@ -35,10 +39,8 @@ def traits(function: Def | ast.Lambda | ast.Module) -> Traits:
     kinds = set(map(type, nodes))
     stores = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)]
     changed = [node.value for node in stores if isinstance(node, ast.Subscript)]
-    changed += [
-        call.func.value for call in calls if isinstance(call.func, ast.Attribute) and call.func.attr in MUTATORS
-    ]
-    made = {node.id for node in stores if isinstance(node, ast.Name)}
+    methods = [call.func for call in calls if isinstance(call.func, ast.Attribute)]
+    changed += [method.value for method in methods if method.attr in MUTATORS]
     return Traits(
         len(nodes),
         tuple(call for call in calls if _is_launch(call)),
@@ -46,9 +48,15 @@ def traits(function: Def | ast.Lambda | ast.Module) -> Traits:
         not kinds.isdisjoint({ast.Assert, ast.Raise}),
         not kinds.isdisjoint({ast.Yield, ast.YieldFrom, ast.Await}),
         any(isinstance(node, ast.Return) and node.value for node in nodes),
-        any(getattr(node, "id", "") not in made for node in changed),
-        tuple(node.attr for node in stores if isinstance(node, ast.Attribute)),
+        frozenset(map(_whole, changed)),
+        tuple(call for call in calls if isinstance(call.func, ast.Name)),
+        tuple((_whole(node.value), node.attr) for node in stores if isinstance(node, ast.Attribute)),
+        tuple((_whole(node.value), node.attr) for node in methods),
     )
+
+
+def _whole(node: ast.expr) -> str:
+    return _whole(node.value) if isinstance(node, ast.Subscript) else getattr(node, "id", "")
 
 
 def _is_launch(call: ast.Call) -> bool:
