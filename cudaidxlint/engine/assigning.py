@@ -6,6 +6,7 @@ from cudaidxlint.engine import (
     calls,
     comparing,
     conversions,
+    forgetting,
     memory,
     scans,
 )
@@ -49,8 +50,8 @@ def assign(m: Machine, node: ir.Assign) -> Value:
         _keep(m, value, cell, pointer, node.span)
     for other in others:
         m.state.write(other, memory.merge(m, comparing.flag(m).term, value, other.value))
-    if pointer and (whole := memory.unviewed(pointer)) is not pointer:
-        memory.forget_elements(m, whole.target, Reason.UNKNOWN_VALUE)
+    if pointer and (whole := forgetting.unviewed(pointer)) is not pointer:
+        forgetting.contents(m, whole.target, Reason.UNKNOWN_VALUE)
     if m.loop_depth:
         m.additions[cell] = node.span if adds(node) else None
     if pointer is None:

@@ -131,7 +131,8 @@ def call(m: Machine, node: ir.Call) -> Value:
         cell, where = args[at]
         if isinstance(cell.value, Num) and cell.value.type:
             args[at] = Argument(m.temporary(conversions.stored(m, cell.value, narrow, where)), where)
-    return unknown_call(m, name, args, result, node.span, writes=node.writes)
+    writes = node.writes if callee.homes or m.launch else (*node.writes, *unseen.structs_by_address(args))
+    return unknown_call(m, name, args, result, node.span, writes=writes)
 
 
 def call_cell(m: Machine, node: ir.Call) -> Cell:
@@ -391,8 +392,9 @@ def received(m: Machine, value: Value, kind: CType, span: ir.Span, name: str) ->
         return built
     if isinstance(value, Obj) and isinstance(kind, ir.Int) and kind.bits > 1:
         value = operators.as_integer(m, value, span)
-    if isinstance(value, Obj) and value.type == ir.AUTO and isinstance(kind, Class):
-        if kind.record and m.program.derived(kind.record, syntax.takes_a_list):
+    is_array = isinstance(kind, Indirect) and kind.array
+    if isinstance(value, Obj) and value.type == ir.AUTO and (isinstance(kind, Class) or (is_array and value.cells)):
+        if isinstance(kind, Class) and kind.record and m.program.derived(kind.record, syntax.takes_a_list):
             # Its items are the elements, not a constructor's arguments.
             return Obj(kind, m.unknown(name).origin, m.state.clock)
         items = [Argument(cell, span) for cell in value.cells.values()]

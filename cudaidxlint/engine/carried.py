@@ -14,7 +14,7 @@ from cudaidxlint.engine.values import Cell, Exit, Num, Ptr
 from cudaidxlint.ir import nodes as ir
 from cudaidxlint.ir.integers import BOOL, limits
 from cudaidxlint.ir.updates import Update
-from cudaidxlint.limits import GUESSED_OTHER, MOST_BRANCHES
+from cudaidxlint.limits import GUESSED_OTHER, MOST_BRANCHES, SMALL
 from cudaidxlint.solver.terms import Symbol, Term, exact, subterms
 from cudaidxlint.trace.flags import FOREIGN
 from cudaidxlint.trace.imprecision import Reason
@@ -124,6 +124,8 @@ def forget(m: Machine, update: Update, cell: Cell, *, is_checked: bool) -> Symbo
         new = cell.value
         if isinstance(new, Num) and any(symbol.kind == "counter" for symbol in m.terms.members(new.term.symbols)):
             return None
+    if isinstance(old, Ptr) and old.target.origin.fast and old.target.cells:
+        m.state.write(cell, old._replace(offset=memory.opaque(m, None, cell.name, 0, SMALL, Reason.LOOP)))
     if not isinstance(old, Num):
         return None
     if isinstance(old.type, ir.Float):

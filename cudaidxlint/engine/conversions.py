@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cudaidxlint.engine import comparing, fitting, floating, memory
+from cudaidxlint.engine import comparing, fitting, floating, forgetting, memory
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.templates import DIM3, identity
 from cudaidxlint.engine.values import Cell, Class, CType, Indirect, Num, Obj, Ptr, Value
@@ -93,8 +93,7 @@ def _to_pointer(m: Machine, value: Value, to: Indirect, span: Span) -> Value:
         source = "opaque" if origin.fast else origin.source
         view = origin.made[key] = m.fresh(Indirect(to.to), origin.name, source, origin.span)
         view.origin.fast, view.origin.root, view.born = origin.fast, origin.root, 0
-    if origin.fast and memory.unviewed(value).target is not view:
-        view.origin.made[memory.VIEWED] = memory.unviewed(value)
+    forgetting.note_view(view, value)
     if m.launch:
         m.launch.casts.append((view, value))
     return value._replace(target=view)

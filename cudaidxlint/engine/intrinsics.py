@@ -14,6 +14,7 @@ from cudaidxlint.engine import (
     fast_division,
     fitting,
     floating,
+    forgetting,
     memory,
     templates,
 )
@@ -25,6 +26,7 @@ from cudaidxlint.ir.integers import I32, I64, U32, U64, limits
 from cudaidxlint.limits import HIGHEST_RANK, MOST_ITEMS
 from cudaidxlint.trace.flags import FOREIGN
 from cudaidxlint.trace.hardware import MOST_BLOCKS_IN_A_CLUSTER, MOST_THREADS
+from cudaidxlint.trace.imprecision import Reason
 
 _PASSING = re.compile(
     r"forward|move|as_const|c?ref|proclaim_\w+|\w+_pointer_cast|\w*CHECK_NOTNULL|"
@@ -123,7 +125,8 @@ def call(m: Machine, callee: ir.Global, args: Sequence[Argument], node: ir.Call)
                 items.cells[("first", "second")[at % 2]] = item
         return items
     elif name == "get" and isinstance(first, Obj) and callee.args and isinstance(callee.args[0], ir.Const):
-        return memory.element(m, first, m.terms.const(callee.args[0].value), span).value
+        m.referents = [memory.element(m, first, m.terms.const(callee.args[0].value), span)]
+        return m.referents[0].value
     elif name in ("accumulate", "reduce") and len(args) >= 3:
         return _fold(m, args, span)
     elif name in _GROUPS:
@@ -227,8 +230,14 @@ def method(m: Machine, obj: Obj, name: str, args: Sequence[Argument], span: ir.S
     if isinstance(kind, Class) and (kind.name in _GROUPS.values() or kind.name == "thread_block_tile"):
         return _group(m, kind, name, span)
     if name in ("at", "front", "back") and len(args) == (name == "at"):
-        at = fitting.settled(m, args[0].cell.value).term if args else m.terms.const(-(name == "back"))
-        return memory.element(m, obj, at, m.site(span)).value
+        last = len(obj.cells) - 1 if _is_written_out(obj) else -1
+        at = fitting.settled(m, args[0].cell.value).term if args else m.terms.const(last if name == "back" else 0)
+        m.referents = [memory.element(m, obj, at, m.site(span))]
+        return m.referents[0].value
+    if name in ("fill", "assign", "swap"):
+        for changed in (obj, args[0].cell.value if args and name == "swap" else None):
+            if isinstance(changed, Obj):
+                forgetting.contents(m, changed, Reason.UNKNOWN_CALL)
     if name in ("push_back", "emplace_back") and len(args) == 1:
         cell, where = args[0]
         element = memory.element_type(kind)

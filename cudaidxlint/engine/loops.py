@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cudaidxlint.engine import calls, carried, comparing, control, fitting, memory, statements, syntax
+from cudaidxlint.engine import calls, carried, comparing, control, fitting, forgetting, memory, statements, syntax
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.templates import resolve, type_of
 from cudaidxlint.engine.values import Cell, Exit, Mark, Num, Obj, Target
@@ -75,7 +75,7 @@ def for_each(m: Machine, node: ir.ForEach) -> None:
     statements.bind(m, variable, m.cell(item, type_of(item), variable.name))
     _iterate(m, m.program.derived(node, _as_loop), None)
     if m.program.derived(node, _changes_its_items):
-        memory.forget_elements(m, whole, Reason.LOOP)
+        forgetting.contents(m, whole, Reason.LOOP)
 
 
 def _changes_its_items(node: ir.ForEach) -> bool:

@@ -33,8 +33,6 @@ from cudaidxlint.trace.imprecision import Reason
 from cudaidxlint.workspace.library import BoundedEntry
 
 ANY_ELEMENT = "*"
-VIEWED = "viewed"
-"""In what a local object has made: the pointer that was cast to give it."""
 _VECTORS = {
     f"{sign}{name}{length}": Int(bits, not sign)
     for sign in ("", "u")
@@ -118,22 +116,6 @@ def forget(m: Machine, cell: Cell, reason: Reason, likely: Value | None = None) 
         if isinstance(likely, Num):
             value = merge(m, m.terms.symbol("as first seen", "flag", 0, 1), likely, value)
         m.state.write(cell, value)
-
-
-def unviewed(pointer: Ptr) -> Ptr:
-    """The pointer to the variable or the local array itself, where this one sees it as another type."""
-    viewed = pointer.target.origin.made.get(VIEWED)
-    return unviewed(viewed) if isinstance(viewed, Ptr) else pointer
-
-
-def forget_elements(m: Machine, obj: Obj, reason: Reason) -> None:
-    """Of an array or a container that the code has filled. A witness may keep what is not a mere first value."""
-    if obj.origin.source == "zero":
-        obj.origin.source, obj.origin.reason = "opaque", reason
-        obj.origin.made.clear()
-    for key, cell in obj.cells.items():
-        if isinstance(cell.value, Num) and (key == ANY_ELEMENT or isinstance(key, Term)):
-            forget(m, cell, reason, cell.value if cell.value.term is not m.terms.zero else None)
 
 
 def _child(parent: Origin, name: str, span: Span | None) -> Origin:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from cudaidxlint.engine import fitting, memory
+from cudaidxlint.engine import fitting, forgetting, memory
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.values import Argument, Indirect, Num, Obj, Ptr, Value
 from cudaidxlint.ir import nodes as ir
@@ -52,10 +52,10 @@ def _total(m: Machine, entries: Obj, count: Term, each: Term, span: ir.Span) -> 
 def copy_into_variable(m: Machine, args: Sequence[Argument], span: ir.Span) -> None:
     """`memcpy(&n, source, …)`, also from the device. A variable or an array gets the source's numbers."""
     to, source = (_as_pointer(m, arg.cell.value) for arg in args[:2]) if len(args) > 2 else (None, None)
-    if to is None or not (to := memory.unviewed(to)).target.origin.fast:
+    if to is None or not (to := forgetting.unviewed(to)).target.origin.fast:
         return
     is_single = isinstance(to.target.type, Indirect) and not to.target.type.array
-    memory.forget_elements(m, to.target, Reason.UNKNOWN_CALL)
+    forgetting.contents(m, to.target, Reason.UNKNOWN_CALL)
     for at, cell in list(to.target.cells.items()) if source and to.offset is m.terms.zero else ():
         if source and isinstance(at, Term) and isinstance(cell.type, ir.Int):
             copied = memory.element(m, source.target, m.terms.make("add", source.offset, at), span).value

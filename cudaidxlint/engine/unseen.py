@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeGuard
 
-from cudaidxlint.engine import fitting, memory
+from cudaidxlint.engine import fitting, forgetting, memory
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.templates import DIM3
 from cudaidxlint.engine.values import (
@@ -214,7 +214,7 @@ def _change(m: Machine, call: Call, reach: _Reach) -> None:
         if _is_array(value) or (isinstance(value, Obj) and at in call.writes):
             _refill(m, call, reach, at, value)
         if isinstance(value, Ptr):
-            value = memory.unviewed(value)
+            value = forgetting.unviewed(value)
             _fill(m, value.target, is_blind=is_blind)
             if _is_array(value.target) or isinstance(value.target.type, Class):
                 _refill(m, call, reach, at, value.target)
@@ -230,6 +230,13 @@ def _change(m: Machine, call: Call, reach: _Reach) -> None:
             _fill(m, value, is_blind=is_blind)
 
 
+def structs_by_address(args: Sequence[Argument]) -> list[int]:
+    """The positions of the pointers to local structs, which a function that is not declared may fill."""
+    targets = (cell.value.target if isinstance(cell.value, Ptr) else None for cell, _ in args)
+    kinds = (memory.element_type(target.type) if target and target.origin.fast else None for target in targets)
+    return [at for at, kind in enumerate(kinds) if isinstance(kind, Class) and kind.record]
+
+
 def _is_array(value: Value) -> TypeGuard[Obj]:
     return isinstance(value, Obj) and isinstance(value.type, Indirect) and value.type.array
 
@@ -240,7 +247,7 @@ def _refill(m: Machine, call: Call, reach: _Reach, position: int, array: Obj) ->
     if is_source or array.origin.source in ("outside", "memory") or array.origin.sizes:
         return
     unset = [cell for key, cell in array.cells.items() if not isinstance(key, str) and _awaits_a_value(m, cell.value)]
-    memory.forget_elements(m, array, Reason.UNKNOWN_CALL)
+    forgetting.contents(m, array, Reason.UNKNOWN_CALL)
     for cell in unset:
         _overwrite(m, call, reach, cell)
 
@@ -260,7 +267,7 @@ def _overwrite(m: Machine, call: Call, reach: _Reach, cell: Cell) -> None:
         and not _reads_input(m, call)
         and (old.cells or old.origin.source in ("outside", "memory"))
     ):
-        _forget_fields(m, old)
+        forgetting.contents(m, old, Reason.UNKNOWN_CALL)
         return
     kind = old.type or ir.UNKNOWN
     origin = _origin(m, call, reach, cell.name)
@@ -284,16 +291,7 @@ def _only_picks(call: Call) -> bool:
 def forget_what_a_method_writes(m: Machine, obj: Obj, name: str) -> None:
     """A method that is declared, and not as const, may change any field."""
     if isinstance(obj.type, Class) and obj.type.record and name in obj.type.record.prototypes:
-        _forget_fields(m, obj)
-
-
-def _forget_fields(m: Machine, obj: Obj) -> None:
-    """Of a class that we cannot see, such as a tensor, the sizes are taken to stay."""
-    for key, cell in obj.cells.items() if isinstance(obj.type, Class) and obj.type.record else ():
-        if isinstance(cell.value, Obj):
-            _forget_fields(m, cell.value)
-        elif isinstance(cell.value, Num) and not str(key).endswith(")"):
-            memory.forget(m, cell, Reason.UNKNOWN_CALL, cell.value if cell.value.term.symbols else None)
+        forgetting.contents(m, obj, Reason.UNKNOWN_CALL)
 
 
 def _is_constant(m: Machine, value: Value) -> bool:
