@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TypeGuard
 
 from cudaidxlint.findings.model import Finding, Label, Witness
-from cudaidxlint.ir.nodes import Span
-from cudaidxlint.judge import describe, reach
+from cudaidxlint.ir.nodes import Int, Span
+from cudaidxlint.judge import describe, reach, tuning
 from cudaidxlint.judge.claim import Claim, Fault
 from cudaidxlint.judge.doubts import Doubt
 from cudaidxlint.judge.exemptions import needs_an_unseen_grid
@@ -24,9 +24,9 @@ from cudaidxlint.judge.rules import (
     unguarded_divmod32,
     wrong_guard,
 )
-from cudaidxlint.judge.steps import Failure, culprits, is_product, is_thread_index, place_of
+from cudaidxlint.judge.steps import Failure, culprits, is_product, is_thread_index, numbers_given, place_of
 from cudaidxlint.solver.replay import Replay
-from cudaidxlint.solver.terms import SIZES, Symbol, exact
+from cudaidxlint.solver.terms import SIZES, Symbol, exact, subterms
 from cudaidxlint.source.places import Location
 from cudaidxlint.trace.flags import GUESSED
 from cudaidxlint.trace.records import Launch, Step, Use
@@ -72,7 +72,8 @@ def failed(inquiry: Inquiry, failure: Failure) -> Candidate:
     source = exact(step.node)
     is_per_element = isinstance(source, Symbol) and source.kind == "count"
     level = "note" if claim.rule == "dim3-narrowing" and not is_per_element else _level(failure)
-    level = "note" if needs_an_unseen_grid(inquiry, failure) else level
+    far = tuning.absurd_width(inquiry, failure) or _behind_a_narrowing(failure)
+    level = "note" if far or needs_an_unseen_grid(inquiry, failure) else level
     sized = (
         each for each in inquiry.trace.launches if use.kind == "launch" and use.value in (n.term for n in each.grid)
     )
@@ -90,8 +91,20 @@ def failed(inquiry: Inquiry, failure: Failure) -> Candidate:
     witness = _witness(inquiry, failure._replace(found=found._replace(values=values)))
     candidate = _candidate(inquiry, fault, claim, level, witness, tuple(flow), _driver(failure))
     site = Site(inquiry.trace, values, failure.path, use.launch, step.node.args[0], step, use)
-    finding = candidate.finding._replace(needs=needs, unusual=unusual)
+    finding = candidate.finding._replace(needs=needs, unusual=far or unusual)
     return candidate._replace(finding=finding, remoteness=remoteness, site=site)
+
+
+def _behind_a_narrowing(failure: Failure) -> str:
+    """The kernel gets the size in 32 bits too, so it is sound until the host's narrowing is mended by widening."""
+    step, _, found = failure
+    if step.launch is None or step.widened:
+        return ""
+    replay = Replay(found.values)
+    cuts = {node for node in found.question.released[1:] if replay(node.args[0]) > node.range[1]}
+    narrow = (n.term for n in numbers_given(step.launch) if isinstance(n.type, Int) and n.type.bits <= 32)
+    is_behind = is_thread_index(step) and not cuts.isdisjoint(subterms(narrow))
+    return "it takes a size that the host has already cut to 32 bits" if is_behind else ""
 
 
 def _launch_after(inquiry: Inquiry, step: Step) -> Launch | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from cudaidxlint.ir.nodes import Span
@@ -10,7 +11,8 @@ from cudaidxlint.judge.outcomes import Status
 from cudaidxlint.judge.witness import Found
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.trace.flags import BLOCK, FOREIGN
-from cudaidxlint.trace.records import Operation, Path, Step, Use
+from cudaidxlint.trace.records import Launch, Operation, Path, Step, Use
+from cudaidxlint.trace.values import Aggregate, Number
 
 
 class Failure(NamedTuple):
@@ -85,3 +87,13 @@ def is_extent(step: Step, use: Use) -> bool:
         if term.op in ("fit", "min", "max", "ite"):
             stack += term.args
     return False
+
+
+def numbers_given(launch: Launch) -> Iterator[Number]:
+    """To the kernel, as arguments or within them."""
+    values = [argument.value for argument in launch.arguments]
+    for value in values:
+        if isinstance(value, Number):
+            yield value
+        elif isinstance(value, Aggregate):
+            values += (member.value for member in value.members)

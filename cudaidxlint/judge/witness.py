@@ -259,11 +259,16 @@ def _real_shape(inquiry: Inquiry, question: Question, net: Network) -> list[tupl
     caps: list[tuple[int, Number, Number]] = []
     for symbol in inquiry.terms.members(quantity.symbols):
         at = net.place[symbol]
-        if symbol.kind not in ("input", "axis"):
-            continue
         if exact(quantity).op == "div" and symbol.symbols & quantity.inverse:
-            if question.most.lo >> 30 and symbol.kind == "axis" and symbol.hi >= SHORTEST_ROW:
+            if question.most.lo >> 30 and _is_an_axis(symbol, question.path) and symbol.hi >= SHORTEST_ROW:
                 caps.append((at, SHORTEST_ROW, FAR))
-        elif quantity.degree > 1 and question.released:
+        elif symbol.kind in ("input", "axis") and quantity.degree > 1 and question.released:
             caps.append((at, -FAR, LARGEST_FACTOR))
     return caps
+
+
+def _is_an_axis(symbol: Symbol, path: Path) -> bool:
+    """Or a constant that we cannot see, and that the code requires an axis to equal."""
+    pairs = ([exact(arg) for arg in known.term.args] for known in path if known.term.op == "eq")
+    equals = (each for pair in pairs if symbol.kind == "constant" and symbol in pair for each in pair)
+    return any(isinstance(each, Symbol) and each.kind == "axis" for each in (symbol, *equals))

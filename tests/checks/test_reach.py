@@ -187,3 +187,65 @@ def test_of_sizes_without_a_buffer_the_one_that_wraps_first_leads():
         }
     """)
     assert (finding.location.line, [label.location.line for label in finding.related]) == (4, [3])
+
+
+STRIDING = """
+__global__ void fill(float* p, %s n) {
+  const unsigned threads = gridDim.x * blockDim.x;
+  for (auto done = n - n; done < n; done += threads) if (threadIdx.x < n - done) p[threadIdx.x] = 0;
+}
+void run(float* p, %s n, unsigned blocks) { fill<<<blocks, 256>>>(p, n); }
+"""
+
+
+def level_at(text, line):
+    return {finding.level for finding in lint_source(text).findings if finding.location.line == line}
+
+
+def test_a_grid_that_is_far_wider_than_any_data_makes_a_note():
+    assert level_at(STRIDING % ("unsigned", "unsigned"), 3) <= {"note"}
+    assert level_at(STRIDING % ("size_t", "size_t"), 3) == {"warning"}
+
+
+def test_a_block_size_that_overrides_a_default_is_no_size():
+    text = """
+    __global__ void fill(float* p) { p[threadIdx.x] = 0; }
+    void record(unsigned threads, float* p);
+    void run(float* p, size_t wanted) {
+      const unsigned threads = wanted > 0 ? (unsigned)wanted : 256u;
+      record(threads, p);
+      fill<<<1, threads>>>(p);
+    }
+    """
+    assert not blocking(text)
+    assert blocking(text.replace("wanted > 0 ? (unsigned)wanted", "wanted > 0 ? (unsigned)wanted / 4"))
+
+
+BEHIND = """
+__global__ void fill(char* p, %s n) {
+  const unsigned i = blockIdx.x * 256 + threadIdx.x;
+  if (i < n) p[(size_t)i] = 0;
+}
+void run(char* p, size_t count) {
+  const unsigned n = count;
+  fill<<<((size_t)n + 255) / 256, 256>>>(p, n);
+}
+"""
+
+
+@pytest.mark.parametrize(("kind", "lines"), [("unsigned", [7]), ("size_t", [3, 7])])
+def test_a_kernel_that_gets_a_narrowed_size_in_32_bits_yields_to_the_narrowing(kind, lines):
+    assert [finding.location.line for finding in blocking(BEHIND % kind)] == lines
+
+
+def test_a_constant_that_an_axis_must_equal_is_a_whole_row():
+    text = """
+    __global__ void clear(float* p, int rows) { int r = blockIdx.x * 8 + threadIdx.y; if (r < rows) p[r] = 0; }
+    template <int N> void run(torch::Tensor x) {
+      TORCH_CHECK(x.size(-1) == N);
+      const int rows = x.numel() / N;
+      clear<<<(rows + 7) / 8, dim3(32, 8)>>>(x.data_ptr<float>(), rows);
+    }
+    """
+    assert level_at(text, 5) == {"note"}
+    assert blocking(text.replace("x.size(-1) == N", "x.is_cuda()"))

@@ -9,13 +9,13 @@ from cudaidxlint.judge.claim import Claim
 from cudaidxlint.judge.inquiry import Inquiry
 from cudaidxlint.judge.launch_finding import candidate
 from cudaidxlint.judge.outcomes import Candidate
+from cudaidxlint.judge.tuning import chosen_block
 from cudaidxlint.judge.witness import Found, Question, answer
 from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.search import Values
-from cudaidxlint.solver.terms import SIZES, Symbol, Term, exact
+from cudaidxlint.solver.terms import SIZES, Term
 from cudaidxlint.trace.hardware import MOST_BLOCKS, MOST_THREADS, most_threads
 from cudaidxlint.trace.records import Launch
-from cudaidxlint.trace.values import Number
 
 
 class Refusal(NamedTuple):
@@ -54,7 +54,7 @@ def _refusals(inquiry: Inquiry, launched: Launch, reported: int) -> Iterator[Ref
     yield from _skipped(inquiry, launched)
     x, y, z = launched.block
     threads = inquiry.terms.make("mul", inquiry.terms.make("mul", x.term, y.term), z.term)
-    if not any(_is_callers_choice(launched, extent.term) for extent in launched.block):
+    if not any(chosen_block(launched, extent.term) for extent in launched.block):
         widest = max(launched.block, key=lambda extent: extent.term.hi)
         refused = list(_exceeds(inquiry, launched, threads, MOST_THREADS, "the block", widest.site))
         yield from refused or _exceeds(
@@ -81,14 +81,6 @@ def _skipped(inquiry: Inquiry, launched: Launch) -> Iterator[Refusal]:
             if any(symbol.kind == "thread" for offset in offsets for symbol in terms.members(offset.symbols)):
                 own = own._replace(finding=own.finding._replace(level="note"))
             yield Refusal(own, launched, total, launched.skips_from - 1, found.values)
-
-
-def _is_callers_choice(launched: Launch, extent: Term) -> bool:
-    """A block size that is passed in as it is was chosen as one, unless the kernel also takes it as a size."""
-    source = exact(extent)
-    values = (argument.value for argument in launched.arguments)
-    is_size = any(isinstance(value, Number) and exact(value.term) is source for value in values)
-    return isinstance(source, Symbol) and source.kind == "input" and not is_size
 
 
 def _exceeds(
