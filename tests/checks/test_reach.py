@@ -249,3 +249,15 @@ def test_a_constant_that_an_axis_must_equal_is_a_whole_row():
     """
     assert level_at(text, 5) == {"note"}
     assert blocking(text.replace("x.size(-1) == N", "x.is_cuda()"))
+
+
+def test_an_empty_axis_does_not_get_a_grid_past_a_check_of_its_blocks():
+    text = """
+    __global__ void clear(float* p) { p[blockIdx.y] = 0; }
+    void run(float* p, unsigned short cols, int rows) {
+      const int tiles = cols / 128;
+      if ((long long)tiles * rows <= 4096) clear<<<dim3(tiles, rows), 128>>>(p);
+    }
+    """
+    assert not blocking(text)
+    assert blocking(text.replace("4096", "409600"))

@@ -15,7 +15,7 @@ from cudaidxlint.solver.replay import Replay
 from cudaidxlint.solver.search import Values
 from cudaidxlint.solver.terms import SIZES, Term
 from cudaidxlint.trace.hardware import MOST_BLOCKS, MOST_THREADS, most_threads
-from cudaidxlint.trace.records import Launch
+from cudaidxlint.trace.records import Condition, Launch
 
 
 class Refusal(NamedTuple):
@@ -83,6 +83,15 @@ def _skipped(inquiry: Inquiry, launched: Launch) -> Iterator[Refusal]:
             yield Refusal(own, launched, total, launched.skips_from - 1, found.values)
 
 
+def _with_work(inquiry: Inquiry, launched: Launch, found: Found) -> Found:
+    """A witness that slips past a check of the whole grid by leaving another axis empty is remote."""
+    terms, known = inquiry.terms, sum(symbol.symbols for symbol in found.values)
+    extents = (extent.term for extent in launched.grid if not extent.term.symbols & ~known)
+    filled = [Condition(terms.make("le", terms.one, term), None) for term in extents if Replay(found.values)(term) < 1]
+    other = answer(inquiry, found.question._replace(path=(*launched.path, *filled))) if filled else found
+    return other if isinstance(other, Found) else found._replace(remote=True)
+
+
 def _exceeds(
     inquiry: Inquiry, launched: Launch, term: Term, most: int, what: str, site: Span | None
 ) -> Iterator[Refusal]:
@@ -92,6 +101,7 @@ def _exceeds(
         return
     found = answer(inquiry, Question(term, inquiry.terms.const(most), launched.path))
     if isinstance(found, Found):
+        found = _with_work(inquiry, launched, found)
         unit = "blocks" if what.startswith("grid") else "threads"
         claim = Claim(
             "launch-limit", f"{what} can exceed {most} {unit}, and the launch is then refused", f"becomes {what}", site
