@@ -33,6 +33,7 @@ from cudaidxlint.engine.overloading import (
     deduced_class,
     is_in_vain,
     methods,
+    of_any_specialisation,
     overloads,
 )
 from cudaidxlint.engine.program import last_name
@@ -116,6 +117,11 @@ def call(m: Machine, node: ir.Call) -> Value:
     chosen = choose(m, functions, args)
     if chosen and not frameworks.overrides(m, chosen.function, len(args)):
         return invoke(m, chosen, args, node.span)
+    for each in of_any_specialisation(m, callee) if m.state.live and not (functions.candidates or m.launch) else ():
+        if (special := choose(m, each, args)) and special.function.result == ir.VOID:
+            mark = m.state.mark()
+            invoke(m, special, args, node.span)
+            m.state.rewind(mark)
     result = resolve(m, node.type)
     if known := frameworks.function(m, node, callee, args, result):
         return known
@@ -356,7 +362,7 @@ def _parameter(m: Machine, function: ir.Function, at: int, kind: CType, args: Se
     if param.storage == "pack":
         values = (conversions.stored(m, arg.cell.value, ir.AUTO, arg.span) for arg in args[at:])
         return m.cell(Pack(tuple(values)), ir.UNKNOWN, param.name)
-    if at >= len(args):
+    if at >= len(args) or any(earlier.storage == "pack" for earlier in function.params[:at]):
         if param.init is None:
             return m.cell(outside(m, param, kind), kind, param.name)
         with templates.inside(m, scope):

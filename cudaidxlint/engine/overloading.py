@@ -33,6 +33,16 @@ def overloads(m: Machine, node: ir.Global) -> Overloads:
     return Overloads(name, m.program.find(ir.Function, node.name, node.homes, scope.path), args)
 
 
+def of_any_specialisation(m: Machine, node: ir.Global) -> list[Overloads]:
+    """What `Format<N>::run` may mean, where `N` is not visible and only the explicit specialisations define it."""
+    owner = resolve(m, node.owner) if node.owner is not None else None
+    if not (isinstance(owner, Class) and any(isinstance(arg, Num) and arg.term.symbols for arg in owner.args)):
+        return []
+    records = m.program.find(ir.Record, owner.name, (), m.frame.scope.path)
+    kinds = (Class(owner.name, owner.args, each) for each in records if each.specializes and not each.template)
+    return [methods(m, kind, last_name(node.name), templates.arguments(m, node.args)) for kind in kinds]
+
+
 def methods(m: Machine, kind: CType, name: str, args: tuple[object, ...] = ()) -> Overloads:
     if isinstance(kind, Class):
         for holder in templates.lineage(m, kind):
@@ -115,8 +125,8 @@ def _variadic(function: ir.Function) -> bool:
 
 def _takes(function: ir.Function, count: int) -> bool:
     params = function.params
-    if params and params[-1].storage == "pack":
-        return count >= len(params) - 1
+    if any(param.storage == "pack" for param in params):
+        return count >= sum(param.init is None and param.storage != "pack" for param in params)
     # A default may stand on a declaration that we do not see.
     needed = sum(param.init is None for param in params)
     return count <= len(params) and (count >= needed or (count >= max(needed - 2, 3) and function.kind == "host"))
