@@ -215,7 +215,11 @@ def _leave(m: Machine, node: ir.Loop, ways: _Ways, inductions: list[Induction]) 
         if written and slots((condition,)) == written:
             m.state.assume(terms.negate(comparing.truth(m, m.eval(condition)).term), None)
             m.state.live = True
-    for truth in (truth for truth in guarded if tests_a_limit(truth) or (truth.op != "eq" and capped(terms, truth))):
+    counters = {induction.cell for induction in inductions}
+    only_checks = all(cell in counters for way in exits for cell in way.changes)
+    for truth in guarded:
+        if not (tests_a_limit(truth) or (only_checks and truth.op != "eq" and capped(terms, truth))):
+            continue
         # The loop checked one element at a time, and later code reads the same elements under other symbols.
         checked = terms.symbol("checked", "flag", 0, 1)
         checked.depends = m.roots(truth.symbols)

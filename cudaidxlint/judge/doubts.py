@@ -55,8 +55,11 @@ def explanation(inquiry: Inquiry, step: Step) -> Doubt:
         if unknown := max(inquiry.terms.members(symbols & inquiry.imprecise), key=attrgetter("hi", "id"), default=None):
             each = inquiry.imprecision_of[unknown.symbols]
             return Doubt(each.reason, f"The value of `{unknown.name}` is not known.", each.place)
-    is_joined = any(known.role == "example" and known.term.op != "le" for use in step.uses for known in use.path)
-    return Doubt(Reason.CONTEXTS if is_joined else Reason.SOLVER)
+    examples = [known for use in step.uses for known in use.path if known.role == "example" and known.term.op != "le"]
+    if any(known.span is None for known in examples):
+        return Doubt(Reason.CONTEXTS)
+    # One with a place is a check that we only guess at.
+    return Doubt(Reason.UNKNOWN_CONDITION if examples else Reason.SOLVER)
 
 
 def _symbols(step: Step) -> int:
