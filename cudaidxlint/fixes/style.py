@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from cudaidxlint.fixes.splices import Splice
 from cudaidxlint.source.tokens import blanked
@@ -37,6 +37,7 @@ class Style:
         """C compiles it, or could."""
         ending = re.search(r"\r\n|\n|\r", text)
         self.newline = ending[0] if ending else "\n"
+        self._count = cache(lambda pattern: len(re.findall(pattern, self.code)))
 
     @cached_property
     def _types(self) -> Counter[str]:
@@ -51,15 +52,13 @@ class Style:
 
     def wide(self, signed: bool) -> str:
         names = [name for name in (_SIGNED if signed else _UNSIGNED) if not (self.is_c and "::" in name)]
-        if not self._types and re.search(r"\bextern\s+__global__", self.code) and "include" not in self.code:
+        if not self._types and self.mentions(r"\bextern\s+__global__") and not self.mentions("include"):
             return "long long" if signed else "unsigned long long"  # It is compiled at run time, without headers.
         return max(names, key=self._types.__getitem__)
 
     def narrow(self, signed: bool) -> str:
         names = ("int", "int32_t") if signed else ("unsigned", "unsigned int", "uint32_t")
-        return max(
-            names, key=lambda name: len(re.findall(rf"(?<![\w:]){name}\b(?! (?:int|long|char|short)\b)", self.code))
-        )
+        return max(names, key=lambda name: self._count(rf"(?<![\w:]){name}\b(?! (?:int|long|char|short)\b)"))
 
     def cast(self, name: str, is_postfix: bool, is_lossless: bool = False) -> tuple[str, str]:
         """The text before and after an operand. One that is not a postfix expression gets parentheses."""
@@ -70,7 +69,7 @@ class Style:
         return (form.format(name), "") if is_postfix else (form.format(name) + "(", ")")
 
     def mentions(self, pattern: str) -> bool:
-        return bool(re.search(pattern, self.code))
+        return bool(self._count(pattern))
 
     def line_start(self, offset: int) -> int:
         return max(self._text.rfind("\n", 0, offset), self._text.rfind("\r", 0, offset)) + 1
