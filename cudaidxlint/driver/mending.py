@@ -168,7 +168,7 @@ def write_all(changes: Changes) -> None:
     for path, (old, _) in changes.items():
         if read_bytes(path) != old:
             raise LintError(f"{shown(path)}: changed while it was being linted, so nothing was fixed")
-        if not os.access(path, os.W_OK) or not os.stat(path).st_mode & 0o222:
+        if not os.access(path, os.W_OK):
             raise LintError(f"{shown(path)}: the file is read-only, so nothing was fixed")
     for path, (_, new) in changes.items():
         write(path, new)

@@ -107,11 +107,12 @@ def test_a_c_file_gets_the_c_header(tmp_path):
     assert "int64_t n = (int64_t)r * c;" in (tmp_path / "make.c").read_text()
 
 
-def test_a_read_only_file_stops_the_run_before_any_is_written(tmp_path, capsys):
+def test_a_read_only_file_stops_the_run_before_any_is_written(tmp_path, capsys, monkeypatch):
     contents = {"a.cu": BAD, "b.cu": BAD.replace(b"void k", b"void other")}
     for name, content in contents.items():
         (tmp_path / name).write_bytes(content)
-    (tmp_path / "b.cu").chmod(0o444)
+    # The superuser may write any file, so its mode would not do.
+    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK or not str(path).endswith("b.cu"))
     assert main(["--fix"]) == 2
     assert "b.cu: the file is read-only, so nothing was fixed" in capsys.readouterr().err
     assert {name: (tmp_path / name).read_bytes() for name in contents} == contents
