@@ -31,7 +31,11 @@ class Total(NamedTuple):
     step: StepDraft
 
 
-def begin_total(m: Machine, cell: Cell, span: ir.Span) -> Total | None:
+def begin_totals(m: Machine, additions: dict[Cell, ir.Span]) -> dict[Cell, Total]:
+    return {cell: total for cell, span in additions.items() if (total := _begin_total(m, cell, span))}
+
+
+def _begin_total(m: Machine, cell: Cell, span: ir.Span) -> Total | None:
     """What has been added up so far, at that place, is a step of its own, so that a use in a later turn counts."""
     old = cell.value
     if not (isinstance(old, Num) and isinstance(old.type, ir.Int) and old.type.bits == 32 and old.term.lo >= 0):

@@ -79,9 +79,9 @@ def for_each(m: Machine, node: ir.ForEach) -> None:
 
 
 def _changes_its_items(node: ir.ForEach) -> bool:
-    kind, own = node.variable.type, (node.variable.slot,)
-    is_assigned = any(place_key(update.target) == own for update in updates_of(_as_loop(node)))
-    return isinstance(kind, ir.Reference) and is_assigned
+    if not isinstance(node.variable.type, ir.Reference):
+        return False
+    return any(place_key(update.target) == (node.variable.slot,) for update in updates_of(_as_loop(node)))
 
 
 def _as_loop(node: ir.ForEach) -> ir.Loop:
@@ -136,8 +136,7 @@ def _any_turn(
     if given is None and isinstance(node.step, ir.Call) and not inductions:
         inductions += _stepped_fields(m, node.step)
     expected = {*(induction.cell for induction in inductions), *(cell for _, cell in others)}
-    added = {cell: span for cell in unseen if (span := m.additions.get(cell))}
-    totals = {cell: total for cell, span in added.items() if (total := carried.begin_total(m, cell, span))}
+    totals = carried.begin_totals(m, {cell: span for cell in unseen if (span := m.additions.get(cell))})
     for cell in unseen:
         if cell not in totals:
             memory.forget(m, cell, Reason.LOOP, cell.value)
@@ -147,7 +146,7 @@ def _any_turn(
         if carried.narrow_down(m, low, high, node.span):
             others = [(update, cell) for update, cell in others if cell not in (low, high)]
     added = {cell: update.assignments[0].span for update, cell in others if all(map(adds, update.assignments))}
-    totals |= {cell: total for cell, span in added.items() if (total := carried.begin_total(m, cell, span))}
+    totals |= carried.begin_totals(m, added)
     is_checked = bool(others) and m.program.derived(node, syntax.has_tests)
     fresh = [
         symbol

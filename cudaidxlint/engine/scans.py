@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from cudaidxlint.engine import fitting, forgetting, memory
+from cudaidxlint.engine import comparing, fitting, forgetting, memory
 from cudaidxlint.engine.machine import Machine
 from cudaidxlint.engine.values import Argument, Indirect, Num, Obj, Ptr, Value
 from cudaidxlint.ir import nodes as ir
@@ -54,15 +54,17 @@ def copy_into_variable(m: Machine, args: Sequence[Argument], span: ir.Span) -> N
     to, source = (_as_pointer(m, arg.cell.value) for arg in args[:2]) if len(args) > 2 else (None, None)
     if to is None or not (to := forgetting.unviewed(to)).target.origin.fast:
         return
-    is_single = isinstance(to.target.type, Indirect) and not to.target.type.array
     forgetting.contents(m, to.target, Reason.UNKNOWN_CALL)
-    for at, cell in list(to.target.cells.items()) if source and to.offset is m.terms.zero else ():
-        if source and isinstance(at, Term) and isinstance(cell.type, ir.Int):
+    if source is None or to.offset is not m.terms.zero:
+        return
+    is_single = isinstance(to.target.type, Indirect) and not to.target.type.array
+    for at, cell in list(to.target.cells.items()):
+        if isinstance(at, Term) and isinstance(cell.type, ir.Int):
             copied = memory.element(m, source.target, m.terms.make("add", source.offset, at), span).value
             if isinstance(copied, Num) and copied.type == cell.type:
-                # The copy may end before this element.
-                reached = m.terms.symbol("copied", "flag", 0, 1)
-                m.state.write(cell, copied if is_single else memory.merge(m, reached, copied, cell.value))
+                # The copy may end before an element of an array.
+                value = copied if is_single else memory.merge(m, comparing.flag(m, "copied").term, copied, cell.value)
+                m.state.write(cell, value)
 
 
 def _as_pointer(m: Machine, value: Value) -> Ptr | None:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from cudaidxlint.fixes.triton.kernel import Kernel
 from cudaidxlint.frontends.triton.syntax import last_name
+from cudaidxlint.limits import SMALL
 
 PASSING = frozenset(
     {"where", "minimum", "maximum", "min", "max", "cdiv", "abs", "sum", "cumsum", "multiple_of", "max_contiguous"}
@@ -16,8 +17,8 @@ PASSING = frozenset(
 """Their result is as wide as their operand."""
 LOOPS = frozenset({"range", "static_range"})
 _MASK_AT = {"load": 1, "store": 2, "make_block_ptr": None, "make_tensor_descriptor": None}
-_DEEPEST = 4
-_SMALL = 1 << 16
+DEEPEST = 4
+"""Nested helpers that a value is followed into."""
 
 Fate = Literal["index", "data"]
 _DATA: tuple[Fate] = ("data",)
@@ -29,7 +30,7 @@ def may_have_wrapped(kernel: Kernel, node: ast.expr | ast.AugAssign) -> bool:
     operands = [getattr(node, side, None) for side in ("left", "right", "value")]
     literals = [side.value for side in operands if isinstance(side, ast.Constant)]
     is_product = isinstance(op, ast.Mult | ast.LShift)
-    if any(isinstance(n, float) or (isinstance(n, int) and n < _SMALL and not is_product) for n in literals):
+    if any(isinstance(n, float) or (isinstance(n, int) and n < SMALL and not is_product) for n in literals):
         return False
     return set(_Walk(kernel, set()).result(node, is_product=is_product)) == {"data"}
 
@@ -102,7 +103,7 @@ class _Walk:
             return
         elif (name in PASSING and (name, at) != ("where", 0)) or (name in ("to", "cast") and kind == "int64"):
             yield from self.result(call, is_product=is_product)
-        elif self._depth < _DEEPEST and (found := self._kernel.receiver(call, node)):
+        elif self._depth < DEEPEST and (found := self._kernel.receiver(call, node)):
             helper, reads = found
             for read in reads:
                 yield from _Walk(helper, self._seen, self._depth + 1).result(read, is_product=is_product)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from cudaidxlint.fixes.draft import Draft
 from cudaidxlint.fixes.goals import Goal
 from cudaidxlint.fixes.splices import Unsure
-from cudaidxlint.fixes.triton.fates import LOOPS, PASSING, may_have_wrapped
+from cudaidxlint.fixes.triton.fates import DEEPEST, LOOPS, PASSING, may_have_wrapped
 from cudaidxlint.fixes.triton.kernel import Kernel
 from cudaidxlint.frontends.triton.syntax import last_name
 
@@ -18,7 +18,6 @@ _CONVERTING = frozenset(
     | {"atomic_add", "atomic_max", "atomic_min", "atomic_xchg"}
 )
 _NARROW_ONLY = {"make_block_ptr": (3, "offsets"), "advance": (1, "offsets"), "make_tensor_descriptor": (1, "shape")}
-_DEEPEST = 4
 
 
 def widen(draft: Draft, goal: Goal) -> None:
@@ -217,7 +216,7 @@ class _Widening:
     def _into_a_helper(self, call: ast.Call, node: ast.expr) -> None:
         """The helper is only checked, since it has other callers."""
         kernel, draft = self._kernel, self._draft
-        if self._depth < _DEEPEST and (found := kernel.receiver(call, node)):
+        if self._depth < DEEPEST and (found := kernel.receiver(call, node)):
             (helper, reads), before = found, len(draft.splices)
             for read in reads:
                 _Widening(draft, helper, self._depth + 1)._flow(read, is_sure=False)

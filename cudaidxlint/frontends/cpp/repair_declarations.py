@@ -11,7 +11,7 @@ from cudaidxlint.frontends.cpp.shapes import Head, is_name, looks_like_macro, wo
 
 _CLASS_KEYS = ("struct", "class", "union", "enum")
 _DROPPED = words("typename struct class union enum virtual explicit friend register thread_local consteval constinit")
-_FAILURES = frozenset({"throw", "abort", "exit", "_Exit", "terminate"})
+_FAILURES = words("throw abort exit _Exit terminate")
 _INLINE = words("inline __inline __inline__ __forceinline__ constexpr")
 _EXPORT = re.compile(r'"C"|"default"|dllexport|[A-Z\d_]*(?:EXPORT|_API|_DLL|_PUBLIC|EXTERN_C)[A-Z\d_]*')
 _HIDDEN = re.compile(r'"hidden"|"internal"|[A-Z\d_]+_(?:HIDDEN|NO_EXPORT|LOCAL)[A-Z\d_]*')
